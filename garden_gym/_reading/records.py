@@ -45,7 +45,8 @@ def table_from_records(
     columns: list[str] = []
     by_spelling: dict[str, int] = {}
     by_key: dict[str, int] = {}
-    rows, lines = [], []
+    rows: list[list[str]] = []
+    lines = []
     for number, record in records:
         if not isinstance(record, Mapping):
             raise InputError(
