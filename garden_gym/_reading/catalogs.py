@@ -111,7 +111,7 @@ def _attribute_names(attributes: Sequence[str] | str | None) -> list[str] | None
     parts = list(given) if isinstance(given, Iterable) else [given]
     if not all(isinstance(name, str) for name in parts):
         raise InputError(f"attributes must be a list of column names, not {attributes!r:.80}")
-    names = [name.strip() for name in parts if name.strip()]
+    names = [name for part in parts if (name := str(part).strip())]
     if not 1 <= len(names) <= MAX_ATTRIBUTES:
         raise InputError(f"name 1 to {MAX_ATTRIBUTES} attributes, not {len(names)}")
     return names

@@ -14,6 +14,10 @@ _MISSING = frozenset(
     | {"#n/a", "#value!", "#ref!", "#div/0!", "#name?", "#num!", "#null!"}
 )
 _INVISIBLE = re.compile(r"\x1b\[[0-9;]*[A-Za-z]|[\x00-\x08\x0e-\x1b\x7f-\x84\x86-\x9f\xad\u200b\u2060\ufeff]")
+_DATE = re.compile(
+    r"\d{4}([-/.])\d\d?\1\d\d?(?!\d)|\d\d?([-/.])\d\d?\2(19|20)\d\d\b|\d\d?/\d\d?/\d\d$"
+    r"|(\d\d?[ -][A-Za-z]{3,9}|[A-Za-z]{3,9} \d\d?,)[ -](19|20)\d\d\b"
+)
 _SURROGATE = re.compile("[\ud800-\udfff]")
 
 
@@ -32,6 +36,11 @@ _UNIT = re.compile(
 
 class AmbiguousNumber(InputError):
     """A number such as 1,234 in a table that does not show which mark is the decimal one."""
+
+
+def composed(text: str) -> str:
+    """The text with composed accents, and plain spaces for no-break ones."""
+    return text if text.isascii() else unicodedata.normalize("NFC", text).replace("\xa0", " ")
 
 
 def tidy(text: str) -> str:
@@ -107,6 +116,11 @@ def split_unit(text: str) -> tuple[str, str, str]:
 def looks_numeric(text: str) -> bool:
     """Whether a cell is a number, with or without a unit."""
     return bool(readings(split_unit(text)[1]))
+
+
+def looks_like_date(text: str) -> bool:
+    """Whether a cell starts with a date such as 2024-01-31, 31.01.2024 or 31 Jan 2024."""
+    return bool(_DATE.match(text))
 
 
 def number_text(number: float) -> str:

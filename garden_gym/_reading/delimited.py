@@ -8,6 +8,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from .._errors import InputError
+from .cells import composed
 from .grid import (
     HEADER_WITHIN,
     SAMPLE_ROWS,
@@ -44,7 +45,9 @@ class _Trial:
 def read_delimited(text: str, source: str, expect: Sequence[str], remarks: Remarks, *, plain: bool) -> Table:
     """The table in a text. A `plain` one has an entry a line, unless it clearly has columns."""
     check_size(source, text.count("\n") - 1, 0)
-    lines = [line + "\n" for line in text.split("\n")]
+    if not re.search(r'[^\s,;|"]', text):
+        raise InputError(f"{source} has only empty cells: export it again with its data")
+    lines = [line + "\n" for line in composed(text).split("\n")]
     if declared := re.match(r'"?sep=(.)"?[,;\t]*\n', lines[0], re.IGNORECASE):
         lines[0] = "\n"
     separator = declared[1] if declared else _find_separator(lines, expect, plain)

@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from .._errors import InputError
-from .cells import is_missing, listed, looks_numeric, name_key, tidy
+from .cells import is_missing, listed, looks_like_date, looks_numeric, name_key, tidy
 from .table import Table, check_size
 from .text import Remarks
 
@@ -16,8 +16,7 @@ HEADER_WITHIN = 30
 SAMPLE_ROWS = 200
 
 _TOTAL = re.compile(r"(grand |sub-?)?(totals?|sum|summe|gesamt|totaal|totale)( ?\(.*\))?:?", re.IGNORECASE)
-_UNIT = re.compile(r"[(\[].*[)\]]|units?:?|-*", re.IGNORECASE)
-_DATE = re.compile(r"\d{1,4}[-/.]\d\d?[-/.]\d{1,4}\b")
+_UNIT = re.compile(r"[(\[].*[)\]]|units?:?|[-:]*", re.IGNORECASE)
 
 
 @dataclass
@@ -135,7 +134,7 @@ def check_header(grid: Grid, header: int, expect: Sequence[str], where: str) -> 
 
 
 def _is_figure(cell: str) -> bool:
-    return looks_numeric(cell) or bool(_DATE.match(cell))
+    return looks_numeric(cell) or looks_like_date(cell)
 
 
 def _is_title(rows: list[list[str]], r: int, width: int) -> bool:
@@ -154,7 +153,7 @@ def _heads_numbers(rows: list[list[str]], above: int, r: int) -> bool:
         if (
             not is_missing(cell)
             and all(map(looks_numeric, after))
-            and not all(map(looks_numeric, before or [""]))
+            and sum(map(looks_numeric, before)) * 2 <= len(before)
         ):
             return True
     return False
@@ -169,7 +168,7 @@ def _is_units_row(rows: list[list[str]]) -> bool:
     over_numbers = False
     for c, cell in enumerate(rows[0]):
         below = [row[c] for row in rows[1:20] if c < len(row) and not is_missing(row[c])]
-        if below and all(map(looks_numeric, below)) and not is_missing(cell) and not looks_numeric(cell):
+        if sum(map(looks_numeric, below)) > len(below) / 2 and not (is_missing(cell) or looks_numeric(cell)):
             over_numbers = True
         elif not _UNIT.fullmatch(cell):
             return False

@@ -52,23 +52,22 @@ def _unique(
     if made_up:
         example = next(iter(made_up.values()))
         remarks.note(f"Names were made up for {counted(names.count(''), 'item')}, such as {example!r:.120}.")
-    reserved = set(map(_key, names))
+    reserved = set(map(_key, names))  # The first item with a given name keeps it.
+    used: set[str] = set()
     copies: dict[str, int] = {}
     unique, repeated = [], {}
     for given, row in zip(names, rows, strict=True):
-        name = base = given or made_up[row]
-        key = _key(base)
-        if key in copies or (not given and key in reserved):
+        name = given or made_up[row]
+        key = _key(name)
+        if key in used or (not given and key in reserved):
             copy = copies.get(key, 1) + 1
-            while f"{key} ({copy})" in reserved:
+            while (numbered := f"{key} ({copy})") in reserved or numbered in used:
                 copy += 1
-            copies[key], name = copy, f"{base} ({copy})"
-            reserved.add(f"{key} ({copy})")
+            copies[key], name = copy, f"{name} ({copy})"
             if given:
                 repeated[key] = repr(name)
-        else:
-            copies[key] = 1
-            reserved.add(key)
+            key = numbered
+        used.add(key)
         unique.append(name)
     if repeated:
         remarks.note(f"Repeated names got a number: {listed(list(repeated.values()), 3)}.")

@@ -87,7 +87,7 @@ def _parse(text: str, source: str) -> dict[str, Any]:
     try:
         # TOML would read [0,1, 0,2] as four numbers.
         for number, line in enumerate(lines, 1):
-            if re.search(r"\[\s*0,\d+\s*(, +0,\d+\s*)*\]", line) and "cost" in line.lower():
+            if re.search(r"[\[ ]0,\d+ *[,\]]", line) and "cost" in line.lower():
                 raise InputError(f"{source}, line {number}: write decimals with a point (0.1), not a comma")
         return dict(json.loads(text) if text.lstrip().startswith("{") else tomllib.loads(text))
     except InputError:

@@ -7,7 +7,7 @@ import re
 from collections.abc import Collection
 
 from .._errors import InputError
-from .cells import AmbiguousNumber, is_missing, listed, looks_numeric
+from .cells import AmbiguousNumber, is_missing, listed, looks_like_date, looks_numeric
 from .columns import UNKNOWN, Column, read_column
 from .table import Table
 from .text import Remarks
@@ -37,7 +37,7 @@ def find_name_column(table: Table, taken: Collection[int]) -> int | None:
     for c in distinct:
         if table.columns[c].lower().endswith("name") or c == table.find(*_LIKELY_NAME_HEADERS):
             return c
-    worded = [c for c in distinct if not looks_numeric(samples[c][0]) and not _is_free_text(samples[c])]
+    worded = [c for c in distinct if _are_short_words(samples[c])]
     worded.sort(key=lambda c: _is_id(table.columns[c], samples[c]))
     # In a short table, a column of colours can differ in each row too.
     return worded[0] if worded and len(table.rows) > 10 and len(free) + len(taken) > 1 else None
@@ -88,6 +88,11 @@ def _judge(table: Table, position: int) -> Column | str:
         return "ids"
     if _is_free_text(sample) or (_TEXT_HEADER.fullmatch(header) and len(set(sample)) > 1):
         return "free text"
+    if sum(map(looks_like_date, sample)) > len(sample) / 2:
+        return "dates"
+    words = {cell for cell in sample if not looks_numeric(cell)}
+    if len(words) > 10 * MAX_PROPOSED_VALUES:  # No cleaning would bring so many down to a few.
+        return "too many different values"
     try:
         column = read_column(table, position)
     except AmbiguousNumber:
@@ -113,6 +118,10 @@ def _is_id(header: str, cells: list[str]) -> bool:
         numbers[1] - numbers[0] == 1 or len(numbers) >= _SAMPLE
     )
     return evenly_numbered or (numbers[0] >= 10**7 and len(set(map(len, cells))) == 1)
+
+
+def _are_short_words(cells: list[str]) -> bool:
+    return not (looks_numeric(cells[0]) or looks_like_date(cells[0]) or _is_free_text(cells))
 
 
 def _is_free_text(cells: list[str]) -> bool:

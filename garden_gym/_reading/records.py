@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 
 from .._errors import InputError, unknown_name
-from .cells import listed, name_key, number_text, tidy
+from .cells import composed, listed, name_key, number_text, tidy
 from .table import Table, check_size
 from .text import Remarks
 
@@ -22,7 +22,7 @@ _MAX_DEPTH = 8
 def cell_text(value: object) -> str:
     """A typed value as a CSV file would hold it. A list becomes `a;b`."""
     if isinstance(value, str):
-        return value.strip()
+        return composed(value).strip()
     if value is None:
         return ""
     if isinstance(value, bool | np.bool_):
