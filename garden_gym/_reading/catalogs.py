@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 import difflib
+import gc
 import os
 import warnings
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
@@ -90,12 +92,25 @@ def read_catalog(
                 f"and the catalog {source.name!r} is already loaded: name a file, or leave that option out"
             )
         return _from_catalog(source, wanted, merge)
-    if isinstance(source, str | os.PathLike):
-        expect = [name_column or "name", popularity_column or "popularity", *(wanted or ())]
-        table, name = read_table(source, expect=expect, sheet=sheet, encoding=encoding), Path(source).stem
-    else:
-        table, name = _table_of(source, sheet), "custom"
-    return _from_table(table, name, wanted, merge, name_column, popularity_column)
+    with _collector_paused():
+        if isinstance(source, str | os.PathLike):
+            expect = [name_column or "name", popularity_column or "popularity", *(wanted or ())]
+            table, name = read_table(source, expect=expect, sheet=sheet, encoding=encoding), Path(source).stem
+        else:
+            table, name = _table_of(source, sheet), "custom"
+        return _from_table(table, name, wanted, merge, name_column, popularity_column)
+
+
+@contextmanager
+def _collector_paused() -> Iterator[None]:
+    """Rows form no cycles, and scanning them again and again makes a large table cost more per row."""
+    was_on = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_on:
+            gc.enable()
 
 
 @cache

@@ -1,6 +1,7 @@
 """Catalogs from files, records and other catalogs."""
 
 import csv
+import gc
 import io
 import json
 import random
@@ -235,6 +236,7 @@ def test_bad_popularity_is_refused_with_its_line(tmp_path, cell, message):
 def test_bad_arguments_name_the_cause(source, options, message):
     with pytest.raises(InputError, match=message):
         load_catalog(source, **options)
+    assert gc.isenabled()
 
 
 @needs_data
