@@ -73,9 +73,7 @@ class Catalog:
         ]
 
         self.combinations: Ints = frozen(
-            np.array(
-                [[ids[row[a]] for row in rows] for a, ids in enumerate(self._ids)], dtype=np.int64
-            ).T
+            np.array([[ids[row[a]] for row in rows] for a, ids in enumerate(self._ids)], dtype=np.int64).T
         )
         """Value ids, one row per combination."""
         self.combination_of: Ints = frozen(np.array(owners, dtype=np.int64))

@@ -1,0 +1,72 @@
+"""Agents from the text that `--agent` takes."""
+
+from __future__ import annotations
+
+import inspect
+from collections.abc import Callable
+from typing import cast
+
+from garden_gym import Policy, View, load_catalog, load_population
+from garden_gym._calling import Caller
+from garden_gym._plugins import Factory, construct, resolve
+from garden_gym._reading import CatalogSource, PopulationSource
+from garden_gym._rules import turn_limit
+from garden_gym._solver import DEFAULT_BUDGET
+
+from ._optimal import Optimal
+from ._sb3 import SB3Agent
+from ._scripted import VOI, AskAll, Chatty, Direct, Forgetful, MaxEntropy, Random
+
+_BUILT_IN: dict[str, Factory] = {
+    "direct": Direct,
+    "ask-all": AskAll,
+    "chatty": Chatty,
+    "forgetful": Forgetful,
+    "voi": VOI,
+    "max-entropy": MaxEntropy,
+    "random": Random,
+    "optimal": Optimal,
+}
+
+
+class _FunctionPolicy:
+    def __init__(self, function: Callable[[View], int]) -> None:
+        self.act = function
+        self.pure = getattr(function, "pure", False)
+
+
+def make_agent(
+    spec: str | Policy | Callable[[View], int],
+    *,
+    catalog: CatalogSource = "garden",
+    population: PopulationSource = "realistic",
+    max_turns: int | None = None,
+    budget: int = DEFAULT_BUDGET,
+) -> Policy:
+    """The policy for `name`, `name:key=value,...`, `module:Class`, `file.py:Class` or `sb3:model.zip`.
+
+    A constructor that names `catalog`, `population` or `max_turns` is handed them; the population is
+    an assumption, which the customers need not match. A policy passes through, and a function of the
+    view becomes one.
+    """
+    shop = load_catalog(catalog)
+    limit = turn_limit(shop, max_turns)
+    if isinstance(spec, str) and spec.startswith("sb3:"):
+        return SB3Agent(spec.removeprefix("sb3:"), catalog=shop, max_turns=limit)
+    name = spec if isinstance(spec, str) else getattr(spec, "__name__", None)
+    agent, options = resolve(spec, _BUILT_IN, kind="agent") if isinstance(spec, str) else (spec, {})
+    context = {"catalog": shop, "population": load_population(population), "max_turns": limit}
+    if agent is Optimal:
+        context["budget"] = budget
+    if callable(agent) and (isinstance(agent, type) or not hasattr(agent, "act")):
+        if isinstance(agent, type) or not _takes_a_view(agent, {*context, *options}):
+            return Caller(
+                cast(Policy, construct(agent, options, context, label=f"agent {name!r}")), name
+            ).policy
+        return _FunctionPolicy(cast(Callable[[View], int], agent))
+    return Caller(cast(Policy, agent), name).policy
+
+
+def _takes_a_view(function: Factory, supplied: set[str]) -> bool:
+    first = next(iter(inspect.signature(function).parameters.values()), None)
+    return first is not None and first.default is first.empty and first.name not in supplied

@@ -1,0 +1,45 @@
+"""Check that your agent keeps the contract of a policy.
+
+examples:
+  garden-gym check --agent my_agent.py:MyAgent
+"""
+
+from __future__ import annotations
+
+import argparse
+from typing import Any
+
+from .._arguments import AGENT_HELP, add_seed_argument, add_shop_arguments, load_shop
+from .._policy_check import check_policy
+from .._saving import stamp
+from .._terminal import say
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--agent", action="append", required=True, metavar="SPEC", help=f"{AGENT_HELP}; repeatable"
+    )
+    parser.add_argument(
+        "--episodes", type=int, default=300, metavar="N", help="dialogues to try (default: 300)"
+    )
+    add_seed_argument(parser)
+    add_shop_arguments(parser)
+
+
+def run(args: argparse.Namespace) -> dict[str, Any]:
+    catalog, population, max_turns = load_shop(args)
+    results = []
+    for spec in args.agent:
+        advice = check_policy(
+            spec,
+            catalog=catalog,
+            population=population,
+            max_turns=max_turns,
+            episodes=args.episodes,
+            seed=args.seed,
+        )
+        say(f"{spec} passes.", "bold")
+        for line in advice:
+            say(f"  {line}")
+        results.append({"agent": spec, "advice": advice})
+    return stamp(catalog, population, args.seed) | {"results": results}

@@ -1,0 +1,60 @@
+"""The regret of each turn of a dialogue."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+from garden_gym import Catalog, Dialogue, Solver, load_population
+from garden_gym._reading import PopulationSource
+from garden_gym._solver import shared_solver
+from garden_gym._wording import item_phrase
+
+
+@dataclass(frozen=True, kw_only=True)
+class TurnRegret:
+    """What a turn lost, in expected satisfaction, against the best action given what had been said.
+
+    Unless `exact`, it is measured against the lower bounds of a bounded lookahead.
+    """
+
+    action: int | None
+    best_action: int
+    regret: float
+    exact: bool
+    verdict: str
+
+
+def explain(dialogue: Dialogue, *, population: PopulationSource | Solver = "realistic") -> list[TurnRegret]:
+    """Each turn's regret with these customers. Over many dialogues, their sum averages the agent's regret."""
+    solver = (
+        population
+        if isinstance(population, Solver)
+        else shared_solver(dialogue.catalog, load_population(population), dialogue.max_turns)
+    )
+    regrets = []
+    for view, turn in zip(dialogue.views(), dialogue.turns, strict=False):
+        appraisal = solver.appraise(view)
+        regret, best = appraisal.regret(turn.action), appraisal.best_action
+        exact = solver.exact and appraisal.exact
+        verdict = describe_regret(dialogue.catalog, turn.action, best, regret)
+        regrets.append(
+            TurnRegret(action=turn.action, best_action=best, regret=regret, exact=exact, verdict=verdict)
+        )
+    return regrets
+
+
+def describe_regret(catalog: Catalog, action: int | None, best: int, regret: float) -> str:
+    """Such as "asking size lost 0.12; best: recommend the plum"."""
+    done = "an unreadable turn" if action is None else _phrase(catalog, action, "ing")
+    if regret < 1e-9:
+        return f"{done} lost nothing"
+    amount = f"{regret:.2f}" if regret >= 0.005 else "under 0.005"
+    return f"{done} lost {amount}; best: {_phrase(catalog, best, '')}"
+
+
+def _phrase(catalog: Catalog, action: int, ending: str) -> str:
+    if action < catalog.tell_action:
+        return f"ask{ending} {catalog.attributes[action]}"
+    if action == catalog.tell_action:
+        return f"tell{ending} the plan"
+    return f"recommend{ending} {item_phrase(catalog, action - catalog.tell_action - 1)}"

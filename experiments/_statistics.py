@@ -1,0 +1,55 @@
+"""Means with 95% intervals, on the core dependencies alone."""
+
+from __future__ import annotations
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+Interval = tuple[float, float]
+
+_Z = 1.959963984540054
+_SMALL_T = {1: 12.7062, 2: 4.3027, 3: 3.1824, 4: 2.7764}
+
+
+class Estimate(NamedTuple):
+    """A mean and its 95% interval, which is None for fewer than two observations."""
+
+    mean: float
+    interval: Interval | None
+
+    @property
+    def margin(self) -> float | None:
+        """Half of the interval's width."""
+        return None if self.interval is None else (self.interval[1] - self.interval[0]) / 2
+
+
+def estimate(values: ArrayLike) -> Estimate:
+    """The mean of independent observations, with Student's interval. NaNs are left out."""
+    numbers = np.asarray(values, dtype=np.float64)
+    numbers = numbers[~np.isnan(numbers)]
+    if len(numbers) < 2:
+        return Estimate(float(numbers[0]) if len(numbers) else math.nan, None)
+    mean = float(numbers.mean())
+    margin = _t_quantile(len(numbers) - 1) * float(numbers.std(ddof=1)) / math.sqrt(len(numbers))
+    return Estimate(mean, (mean - margin, mean + margin))
+
+
+def share_interval(share: float, count: int) -> Interval:
+    """Wilson's interval for a share, which stays honest at 0 and 1."""
+    pull = _Z**2 / count
+    centre = (share + pull / 2) / (1 + pull)
+    margin = _Z * math.sqrt(share * (1 - share) / count + pull / (4 * count)) / (1 + pull)
+    return max(0.0, min(share, centre - margin)), min(1.0, max(share, centre + margin))
+
+
+def _t_quantile(degrees: int) -> float:
+    # The Cornish-Fisher series is within 0.1% from 5 degrees of freedom on.
+    terms = (
+        (_Z**3 + _Z) / 4,
+        (5 * _Z**5 + 16 * _Z**3 + 3 * _Z) / 96,
+        (3 * _Z**7 + 19 * _Z**5 + 17 * _Z**3 - 15 * _Z) / 384,
+    )
+    return _SMALL_T.get(degrees) or _Z + sum(term / degrees**power for power, term in enumerate(terms, 1))

@@ -1,0 +1,94 @@
+"""Tables, messages and progress bars for people. Users' text is never read as markup."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+
+from rich import box
+from rich.console import Console
+from rich.progress import BarColumn, MofNCompleteColumn, TextColumn, TimeRemainingColumn
+from rich.progress import Progress as ProgressBar
+from rich.table import Table
+from rich.text import Text
+
+from garden_gym._wording import printable
+
+from ._evaluation import Progress
+from ._statistics import Interval
+
+out = Console(markup=False, emoji=False, highlight=False)
+"""For results. It is quiet under `--json`."""
+err = Console(markup=False, emoji=False, highlight=False, stderr=True)
+
+
+def say(text: str = "", style: str = "") -> None:
+    """Print one line of a result."""
+    out.print(Text(printable(text), style), soft_wrap=True)
+
+
+def warn(text: str) -> None:
+    """Print a message on standard error."""
+    for line in text.split("\n"):
+        err.print(Text(printable(line)), soft_wrap=True)
+
+
+def show_table(
+    title: str, columns: Sequence[str], rows: Iterable[Sequence[str]], *, text_columns: int = 1
+) -> None:
+    """Print a table whose first `text_columns` hold words and the others figures, which never wrap."""
+    listed = [[printable(cell) for cell in row] for row in rows]
+    table = Table(
+        box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True, padding=(0, 0, 0, 1)
+    )
+    for index, column in enumerate(columns):
+        header = Text("\n".join(map(printable, column.split("\n"))))
+        if index < text_columns:
+            table.add_column(header, overflow="fold")
+        else:
+            table.add_column(header, justify="right", no_wrap=True)
+    for row in listed:
+        table.add_row(*map(Text, row))
+    if title:
+        say(title, "bold")
+    # A pipe has no width, and a name folded there could not be searched for.
+    console = out if out.is_terminal else Console(width=240, quiet=out.quiet)
+    console.print(table)
+    say()
+
+
+def figure(value: float | None, interval: Interval | None = None, *, digits: int = 4) -> str:
+    """A number, with the margin of its interval if it has one."""
+    if value is None or math.isnan(value):
+        return "-"
+    if interval is None:
+        return f"{round(value, digits) + 0.0:.{digits}f}"
+    return f"{value:.{min(digits, 3)}f} ±{(interval[1] - interval[0]) / 2:.{min(digits, 3)}f}"
+
+
+def percent(share: float | None) -> str:
+    """A share."""
+    return "-" if share is None or math.isnan(share) else f"{round(share, 6) + 0.0:.1%}"
+
+
+@contextmanager
+def progress_bar() -> Iterator[Progress]:
+    """Yield a `Progress` that draws one bar on a terminal's standard error, and nothing elsewhere."""
+    columns = (
+        TextColumn("{task.description}", markup=False),
+        BarColumn(),
+        MofNCompleteColumn(),
+        TimeRemainingColumn(),
+    )
+    with ProgressBar(*columns, console=err, transient=True, disable=not err.is_terminal) as bar:
+        task, current = bar.add_task("", total=None), ""
+
+        def report(label: str, done: int, total: int) -> None:
+            nonlocal current
+            if label != current:
+                current = label
+                bar.reset(task, description=printable(label)[:60], total=total, completed=done)
+            bar.update(task, completed=done, total=total)
+
+        yield report
