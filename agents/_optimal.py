@@ -34,7 +34,7 @@ class Optimal:
 
     def act(self, view: View) -> int:
         """The best action."""
-        return self.solver(view).appraise(view).best_action
+        return self.solver(view).best_action(view)
 
     def action_values(self, view: View) -> Floats:
         """The expected satisfaction after each action, playing best from then on."""

@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike
 Interval = tuple[float, float]
 
 _Z = 1.959963984540054
-_SMALL_T = {1: 12.7062, 2: 4.3027, 3: 3.1824, 4: 2.7764}
+_SMALL_T = {1: 12.7062, 2: 4.3027, 3: 3.1824, 4: 2.7764, 5: 2.5706}
 
 
 class Estimate(NamedTuple):
@@ -46,7 +46,7 @@ def share_interval(share: float, count: int) -> Interval:
 
 
 def _t_quantile(degrees: int) -> float:
-    # The Cornish-Fisher series is within 0.1% from 5 degrees of freedom on.
+    # The Cornish-Fisher series is within 0.1% from 6 degrees of freedom on.
     terms = (
         (_Z**3 + _Z) / 4,
         (5 * _Z**5 + 16 * _Z**3 + 3 * _Z) / 96,

@@ -67,7 +67,7 @@ class Appraisal:
             return view.recommend(int(view.catalog.first_item[self._belief.likeliest()]))
         asked = [view.catalog.attribute_of[value] for value in view.answer_ids]
         tied = np.flatnonzero(self._questions >= good_enough).tolist()
-        return int(max(tied, key=lambda a: (round(self.expected_confidence[a], 9), -asked.count(a))))
+        return int(max(tied, key=lambda a: (round(self.expected_confidence.item(a), 9), -asked.count(a))))
 
     def action_value(self, action: int | None) -> float:
         """The value of one action. None is a turn spent on nothing."""

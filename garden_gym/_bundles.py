@@ -29,7 +29,7 @@ def bundle_values(
     already be told apart. Only dialogues in which every answer is right count as successes.
     """
     values = np.full(len(catalog.attributes), -np.inf)
-    remaining, chosen, all_right = list(askable), [], 1.0
+    remaining, chosen, all_right = list(askable), list[int](), 1.0
     cell = np.zeros_like(belief.goals) if cell is None else cell
     for size in range(min(len(prices), len(askable))):
         hits = {a: answer_chances(catalog.sizes[a], noise)[0] for a in remaining}

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import difflib
 import importlib
 import math
@@ -41,9 +42,9 @@ def unknown_name(kind: str, name: object, choices: Iterable[str]) -> InputError:
 def check_number(name: str, value: object, low: float = 0.0, high: float = math.inf) -> float:
     """`value` as a finite float in [low, high]."""
     if isinstance(value, numbers.Real) and not isinstance(value, bool):
-        number = float(value) if abs(value) < 1e308 else math.nan
-        if low <= number <= high:
-            return number
+        with contextlib.suppress(OverflowError):
+            if math.isfinite(value) and low <= float(value) <= high:
+                return float(value)
     if math.isinf(high):
         wanted = "a finite number" if math.isinf(low) else f"a number of at least {low:g}"
     else:

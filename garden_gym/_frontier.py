@@ -140,9 +140,8 @@ class Expander:
         cell = (self.catalog.combinations[:, attribute][groups.member_goal] - offset) * count
         cell += groups.member_group
         mass = np.bincount(cell, groups.member_weight, size * count).reshape(size, count)
-        peak = np.zeros(size * count)
-        np.maximum.at(peak, cell, groups.member_weight)
-        peak = peak.reshape(size, count)
+        peak = np.zeros((size, count))
+        np.maximum.at(peak.reshape(-1), cell, groups.member_weight)
         chance = hit * mass + miss * (mass.sum(axis=0) - mass)
         joint = np.maximum(hit * peak, miss * _highest_other(peak))
         chance *= share
@@ -159,7 +158,8 @@ class Expander:
         node = groups.node[group]
         if self.population.noise == 0:  # Hearing a certain answer again teaches nothing.
             answer = np.where(groups.frontier.asked[node, self._attribute[answer]], -1, answer)
-        return groups.frontier.keys[node] + self._stated_code[groups.added[group]] + self._answer_code[answer]
+        keys: Keys = groups.frontier.keys[node] + self._stated_code[groups.added[group]]
+        return keys + self._answer_code[answer]
 
     def work(self, groups: Groups, group: Ints, answer: Ints) -> Floats:
         """About how many table cells it takes to expand each of these replies."""
@@ -192,7 +192,8 @@ class Expander:
 
 
 def _addition_chance(chance: float, added: Ints, others: Ints) -> Floats:
-    return np.where(added < 0, 1 - chance * (others > 0), chance / np.maximum(others, 1))
+    chances: Floats = np.where(added < 0, 1 - chance * (others > 0), chance / np.maximum(others, 1))
+    return chances
 
 
 def _highest_other(table: Floats) -> Floats:

@@ -17,7 +17,7 @@ from ._frontier import Children, Expander, Frontier, Groups, Keys
 from ._stakes import GainBound, Stakes
 from ._view import View
 
-CELLS_PER_NODE = 1_000
+CELLS_PER_NODE = 500
 """The budget counts this many cells of belief tables as one node."""
 
 
@@ -26,6 +26,13 @@ class Track(NamedTuple):
 
     told: bool
     idle: int
+
+
+class _Solution(NamedTuple):
+    """By number of questions: every node's gain, and the raw value of each question at expanded nodes."""
+
+    gains: dict[int, Floats]
+    asking: dict[int, Floats]
 
 
 def _no_ints() -> Ints:
@@ -65,7 +72,7 @@ class Search:
         self._idle = view.turns - view.questions if view else 0
         self._cells_left = float(budget * CELLS_PER_NODE)
         self._layers: dict[int, _Layer] = {}
-        self._gains: dict[tuple[Track, bool], dict[int, Floats]] = {}
+        self._solutions: dict[tuple[Track, bool], _Solution] = {}
         self.complete = True
         """Whether the budget cut nothing off."""
         if view is None:
@@ -92,23 +99,18 @@ class Search:
 
     def gain(self, questions: int, node: int, track: Track, *, upper: bool = False) -> float:
         """A node's gain, or the upper bound on it."""
-        return float(self._solve(track, upper)[questions][node])
+        return float(self._solve(track, upper).gains[questions][node])
 
     def opening_value(self, *, upper: bool = False) -> float:
         """The value of a search from every opening."""
-        gains = self._solve(Track(False, 0), upper)[0]
+        gains = self._solve(Track(False, 0), upper).gains[0]
         finish = self._stakes.finish(0, False, self._stakes.max_turns)
         return float(finish + self._opening_top + self._opening_chance @ gains)
 
     def question_values(self, questions: int, node: int, track: Track, *, upper: bool = False) -> Floats:
         """The raw value of each question at an expanded node; -inf for what was stated."""
-        layer = self._layers[questions]
-        row, width = int(layer.expanded.searchsorted(node)), layer.expected_top.shape[1]
-        edges = slice(*layer.edge_question.searchsorted([row * width, (row + 1) * width]))
-        later = self._solve(track, upper).get(questions + 1, np.zeros(0))
-        gained = layer.edge_chance[edges] * later[layer.edge_child[edges]]
-        gains = np.bincount(layer.edge_question[edges] - row * width, gained, width)
-        return self._ask_then_finish(questions, track, layer.expected_top[row]) + gains
+        row = self._layers[questions].expanded.searchsorted(node)
+        return np.array(self._solve(track, upper).asking[questions][row])
 
     def expected_top(self, questions: int, node: int) -> Floats:
         """The expected chance of the likeliest goal after each question at an expanded node."""
@@ -117,7 +119,7 @@ class Search:
 
     def _bound(self, questions: int) -> GainBound:
         turns_left = self._stakes.max_turns - questions - self._idle
-        return GainBound(self._stakes, questions, turns_left, self._expander.branching)
+        return self._stakes.gain_bound(questions, turns_left, self._expander.branching)
 
     def _open(self) -> tuple[Frontier | None, Floats]:
         groups, children = self._expander.openings()
@@ -143,10 +145,8 @@ class Search:
         following, reach, node = self._admit(
             questions + 1, bound, groups, children, reach[parent] * children.chance
         )
-        question = parent * width + np.array(expander.catalog.attribute_of)[children.answer]
-        order = np.argsort(question, kind="stable")
-        layer.edge_question, layer.edge_child = question[order], node[order]
-        layer.edge_chance = children.chance[order]
+        layer.edge_question = parent * width + np.array(expander.catalog.attribute_of)[children.answer]
+        layer.edge_child, layer.edge_chance = node, children.chance
         return following, reach
 
     def _admit(
@@ -197,13 +197,14 @@ class Search:
         askable = expected_top >= 0
         return np.where(askable, price + stakes.stay[questions + 1] * np.maximum(expected_top, 0), -np.inf)
 
-    def _solve(self, track: Track, upper: bool) -> dict[int, Floats]:
-        """Every node's gain, layer by layer."""
+    def _solve(self, track: Track, upper: bool) -> _Solution:
+        """Work back from the deepest layer."""
         upper = upper and not self.complete
-        if (track, upper) in self._gains:
-            return self._gains[track, upper]
-        stakes, gains = self._stakes, dict[int, Floats]()
-        after_telling = None if track.told else self._solve(Track(True, track.idle + 1), upper)
+        if (track, upper) in self._solutions:
+            return self._solutions[track, upper]
+        stakes, solution = self._stakes, _Solution({}, {})
+        gains = solution.gains
+        after_telling = None if track.told else self._solve(Track(True, track.idle + 1), upper).gains
         for questions, layer in reversed(self._layers.items()):
             gain = gains[questions] = np.zeros(len(layer.keys))
             turns_left = stakes.max_turns - questions - track.idle
@@ -212,16 +213,17 @@ class Search:
             if upper:
                 gain += layer.slack
             if self._known and len(layer.borrowed):
-                gain[layer.borrowed] = self._known._solve(track, False)[questions][layer.borrowed_from]
+                gain[layer.borrowed] = self._known._solve(track, False).gains[questions][layer.borrowed_from]
             if len(layer.expanded):
                 asking = self._ask_then_finish(questions, track, layer.expected_top)
                 if len(layer.edge_child):
                     gained = layer.edge_chance * gains[questions + 1][layer.edge_child]
                     asking += np.bincount(layer.edge_question, gained, asking.size).reshape(asking.shape)
+                solution.asking[questions] = asking
                 finish = stakes.finish(questions, track.told, turns_left)
                 finishing = finish + stakes.stay[questions] * layer.top[layer.expanded]
                 gain[layer.expanded] = np.maximum(asking.max(axis=1) - finishing, 0)
             if after_telling is not None:
                 np.maximum(gain, after_telling[questions], out=gain)
-        self._gains[track, upper] = gains
-        return gains
+        self._solutions[track, upper] = solution
+        return solution

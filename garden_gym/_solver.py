@@ -17,10 +17,10 @@ from ._reading import CatalogSource, PopulationSource, load_catalog, load_popula
 from ._rules import turn_limit
 from ._search import Search
 from ._stakes import Stakes, outlasting
-from ._view import View
+from ._view import View, posterior_of
 
-DEFAULT_BUDGET = 100_000
-DEFAULT_LOOKAHEAD = 500
+DEFAULT_BUDGET = 200_000
+DEFAULT_LOOKAHEAD = 1_000
 
 _CACHED_WEIGHTS = 8_000_000
 
@@ -81,6 +81,17 @@ class Solver:
         )
         return max(lower, float(bundles.max())), self._whole.opening_value(upper=True)
 
+    def best_action(self, view: View) -> int:
+        """`appraise(view).best_action`, without the search where no question can gain anything."""
+        self._check(view)
+        belief = posterior_of(view, self.population.noise)
+        bound = self._stakes.gain_bound(view.questions, view.turns_left, self._expander.branching)
+        if bound.low < belief.chances.max() < bound.high:
+            return self.appraise(view).best_action
+        if not view.told and view.turns_left > 1:
+            return view.tell()
+        return view.recommend(self.catalog.first_item.item(belief.likeliest()))
+
     def appraise(self, view: View) -> Appraisal:
         """The value of each action in any view, the best action, and the regret of the others."""
         appraisal = self._appraisals.get(view)
@@ -94,13 +105,16 @@ class Solver:
     def _whole(self) -> Search:
         return Search(self._expander, self._stakes, None, self.budget)
 
-    def _appraise(self, view: View) -> Appraisal:
+    def _check(self, view: View) -> None:
         if view.catalog != self.catalog:
             raise InputError(f"this plan is for {self.catalog!r}, but the view is of {view.catalog!r}")
         if view.max_turns != self.max_turns:
             raise InputError(f"this plan is for max_turns={self.max_turns}, not {view.max_turns}")
         if view.turns_left < 1:
             raise InputError(f"all {view.max_turns} turns are spent, so the dialogue is over")
+
+    def _appraise(self, view: View) -> Appraisal:
+        self._check(view)
         stakes, known = self._stakes, self._whole if self.budget and self.exact else None
         if stakes.stay[view.questions] <= 0:
             stakes, known = Stakes(outlasting(self.population, view.questions), self.max_turns), None

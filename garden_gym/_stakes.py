@@ -33,6 +33,7 @@ class Stakes:
         self.stay = among_stayers(weights)
         self.cost = among_stayers(weights * [t.question_cost for t in types])
         self.care = among_stayers(weights * [t.cares for t in types])
+        self._gain_bounds: dict[tuple[int, int, float], GainBound] = {}
 
     def recommend(self, questions: int, told: bool) -> float:
         """Recommending a wrong item now. The right one adds `stay[questions]`."""
@@ -63,6 +64,13 @@ class Stakes:
             lost += self.lose(questions + more - 1, told)
             prices.append(lost + self.finish(questions + more, told, turns_left - more))
         return np.array(prices)
+
+    def gain_bound(self, questions: int, turns_left: int, branching: float) -> GainBound:
+        """The bound at this point of a dialogue."""
+        key = questions, turns_left, branching
+        if key not in self._gain_bounds:
+            self._gain_bounds[key] = GainBound(self, *key)
+        return self._gain_bounds[key]
 
 
 class GainBound:
@@ -98,7 +106,7 @@ class GainBound:
         gain = np.full(len(top), np.inf)
         for slope, intercept in self._lines:
             np.minimum(gain, slope * top + intercept, out=gain)
-        return np.maximum(gain, 0)
+        return gain.clip(min=0)
 
 
 def outlasting(population: Population, questions: int) -> Population:

@@ -182,6 +182,9 @@ class View:
         catalog = self.catalog
         return {catalog.attributes[catalog.attribute_of[v]]: catalog.value_names[v] for v in ids}
 
+    def __hash__(self) -> int:
+        return hash((self.opening_ids, self.volunteered_ids, self.answer_ids, self.told, self.turns))
+
     def __repr__(self) -> str:
         return (
             f"View(opening={self.opening}, volunteered={self.volunteered}, answers={self.answers}, "

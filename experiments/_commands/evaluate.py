@@ -26,7 +26,7 @@ from .._arguments import (
 )
 from .._evaluation import evaluate, evaluate_log
 from .._results import AgentResult, Evaluation
-from .._terminal import figure, percent, progress_bar, say, show_table, warn
+from .._terminal import between, figure, percent, progress_bar, say, show_table, warn
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -78,10 +78,7 @@ def _show(evaluation: Evaluation, title: str) -> None:
     if evaluation.optimum is not None:
         say(f"The optimum is {evaluation.optimum:.4f}.")
     elif evaluation.optimum_bounds is not None:
-        low, high = evaluation.optimum_bounds
-        say(
-            f"The optimum lies between {math.floor(low * 1e4) / 1e4:.4f} and {math.ceil(high * 1e4) / 1e4:.4f}."
-        )
+        say(f"The optimum lies {between(evaluation.optimum_bounds)}.")
     say()
     regret = "regret\nat most" if evaluation.regret_against == "upper bound" else "regret"
     columns = ["agent", "satis-\nfaction", regret, "success", "left", "asks", "method"]

@@ -64,7 +64,7 @@ def run(args: argparse.Namespace) -> dict[str, Any]:
     else:
         dialogues = [d for spec in args.agent or ["voi"] for d in _play(spec, shop, episodes, args)]
 
-    explained = []
+    explained: list[tuple[Dialogue, list[TurnRegret]]] = []
     with progress_bar() as progress:
         for dialogue in dialogues:
             progress("explaining", len(explained), len(dialogues))
@@ -113,6 +113,5 @@ def _show(dialogue: Dialogue, turns: list[TurnRegret]) -> None:
     if (outcome := dialogue.outcome) is not None:
         ending = "they left" if outcome.left else "right item" if outcome.success else "wrong item"
         untold = ", wanted to be told the plan" * outcome.untold
-        say(
-            f"  Satisfaction {outcome.satisfaction:+.2f}: {ending}, questions cost {outcome.question_cost:.2f}{untold}."
-        )
+        cost = f"questions cost {outcome.question_cost:.2f}"
+        say(f"  Satisfaction {outcome.satisfaction:+.2f}: {ending}, {cost}{untold}.")

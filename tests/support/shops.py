@@ -1,0 +1,58 @@
+"""Seeded random shops, and the data that tests share."""
+
+import json
+import random
+from pathlib import Path
+
+import pytest
+
+from garden_gym import Catalog, Customer, Item, Population
+
+ROOT = Path(__file__).parents[2]
+REFERENCE = json.loads((ROOT / "tests/data/reference.json").read_text())
+
+
+def public_data(name):
+    path = ROOT.parent / "shared/data" / name
+    if not path.exists():
+        pytest.skip(f"the public data set {name} is not beside the checkout")
+    return path
+
+
+def small_shop(seed):
+    """A catalog, a population with correlated traits and a turn limit, often at the edges of their range."""
+    rng = random.Random(seed)
+    sizes = [rng.choice([1, 2, 2, 3]) for _ in range(rng.choice([1, 2, 3, 3, 3]))]
+    items = [
+        Item(
+            f"item {n}",
+            tuple(f"v{rng.randrange(size)}" for size in sizes),
+            rng.choice([n == 0, 1, 2, 3, 7]) + 0.0,
+        )
+        for n in range(rng.randint(1, 10))
+    ]
+    types = [
+        Customer(
+            patience=rng.choice([0, 1, 2, 3, None, None]),
+            question_cost=rng.choice([0, 0.01, 0.03, 0.2]),
+            cares=rng.random() < 0.5,
+        )
+        for _ in range(rng.randint(1, 3))
+    ]
+    population = Population(
+        types=types,
+        weights=[rng.choice([0.1, 1, 5]) for _ in types],
+        noise=rng.choice([0, 0.05, 0.1, 0.3, 0.8, 1]),
+        extra=rng.choice([0, 0.3, 1]),
+        volunteer=rng.choice([0, 0.4, 1]),
+    )
+    return Catalog([f"a{a}" for a in range(len(sizes))], items), population, rng.choice([1, 2, 3, 4, 5, 5])
+
+
+def grid_catalog(combinations, sizes, *, seed=0, skew=1.0):
+    """Distinct random rows whose popularity falls with rank to the power of `skew`."""
+    rng, rows = random.Random(seed), {}
+    while len(rows) < combinations:
+        rows[tuple(f"v{rng.randrange(size)}" for size in sizes)] = None
+    items = [Item(f"item {n}", row, n**-skew) for n, row in enumerate(rows, 1)]
+    return Catalog([f"a{a}" for a in range(len(sizes))], items)
