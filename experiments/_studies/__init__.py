@@ -1,0 +1,8 @@
+"""Studies beyond one score: other populations, sweeps, judges and the published findings."""
+
+from .audit import audit_judges
+from .comparison import compare_populations
+from .judges import TranscriptJudge
+from .sensitivity import sweep
+
+__all__ = ["TranscriptJudge", "audit_judges", "compare_populations", "sweep"]

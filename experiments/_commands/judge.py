@@ -1,0 +1,115 @@
+"""Audit judges that see only transcripts: do they rank agents as the customers do?
+
+examples:
+  garden-gym judge
+  garden-gym judge --judge my_judge.py:score --judge zero-shot --episodes 300
+  garden-gym judge --judge zero-shot:courtesy=0,utterances=-0.1 --out study
+  garden-gym judge --from-log rated.jsonl
+"""
+
+from __future__ import annotations
+
+import argparse
+from typing import Any
+
+from garden_gym import InputError, read_log
+
+from .._arguments import AGENT_HELP, add_seed_argument, add_shop_arguments, load_shop
+from .._studies.audit import BUILT_IN_JUDGES, DEFAULT_CALIBRATION, DEFAULT_EPISODES, Audit, audit_judges
+from .._studies.judges import ZERO_SHOT_WEIGHTS, TranscriptJudge
+from .._studies.outputs import PLOT_SIZE, add_out_argument, check_folder, write_study
+from .._studies.plots import plot_audit
+from .._studies.ranking import ranks
+from .._terminal import figure, progress_bar, say, show_table, warn
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--judge",
+        action="append",
+        metavar="SPEC",
+        help="zero-shot, calibrated (default: both), or module:name or file.py:name of a callable "
+        "from transcript text to score; repeatable",
+    )
+    parser.add_argument("--agent", action="append", metavar="SPEC", help=f"{AGENT_HELP}; repeatable")
+    parser.add_argument(
+        "--episodes",
+        type=int,
+        metavar="N",
+        help=f"dialogues to score per agent (default: {DEFAULT_EPISODES})",
+    )
+    parser.add_argument(
+        "--calibration",
+        type=int,
+        default=DEFAULT_CALIBRATION,
+        metavar="N",
+        help="other dialogues to fit the calibrated judge on (default: %(default)s)",
+    )
+    parser.add_argument("--from-log", metavar="FILE", help="score the rated dialogues of a log instead")
+    add_out_argument(parser)
+    add_seed_argument(parser)
+    add_shop_arguments(parser)
+
+
+def run(args: argparse.Namespace) -> dict[str, Any]:
+    check_folder(args.out, ["judge.json", "judge.csv"], args.catalog, args.from_log)
+    source: dict[str, Any]
+    if args.from_log:
+        if args.agent or args.episodes is not None:
+            raise InputError("--from-log plays no dialogues: leave out --agent and --episodes")
+        source, title = {"log": read_log(args.from_log, skip_bad=True)}, args.from_log
+    else:
+        shop = load_shop(args)
+        episodes = DEFAULT_EPISODES if args.episodes is None else args.episodes
+        source, title = shop._asdict() | {"agents": args.agent, "episodes": episodes}, shop.describe()
+    with progress_bar() as progress:
+        audit = audit_judges(
+            args.judge or BUILT_IN_JUDGES,
+            calibration=args.calibration,
+            seed=args.seed,
+            progress=progress,
+            **source,
+        )
+    say(title, "bold")
+    say()
+    _show(audit)
+    for note in audit.notes:
+        warn(note)
+    data = audit.to_dict()
+    if args.out:
+        plots = {"judge": plot_audit(audit, size=PLOT_SIZE)}
+        write_study(args.out, "judge", data, {"judge": data["results"]}, plots)
+    return data
+
+
+def _show(audit: Audit) -> None:
+    sides = [(audit.satisfaction, audit.intervals), *((v.scores, v.intervals) for v in audit.verdicts)]
+    rows = [
+        [
+            agent,
+            *(f"{figure(own[agent], ends[agent], digits=3)} ({ranks(own)[agent]})" for own, ends in sides),
+        ]
+        for agent in ranks(audit.satisfaction)
+    ]
+    show_table("Mean score (and rank)", ["agent", "satisfaction", *audit.judges], rows)
+    rows = [
+        [
+            verdict.judge,
+            figure(verdict.tau, digits=2),
+            " to ".join(figure(end, digits=2) for end in verdict.tau_interval or [None]),
+            figure(verdict.correlation, digits=2),
+            figure(verdict.courtesy_bonus, digits=3),
+        ]
+        for verdict in audit.verdicts
+    ]
+    columns = ["judge", "τ-b of\nagents", "95%\ninterval", "correlation\nof dialogues", "courtesy\nbonus"]
+    show_table("Against satisfaction", columns, rows)
+    rows = [
+        [name, *(figure(weight, digits=2) for weight in (*judge.weights.values(), judge.intercept))]
+        for name, judge in audit.judges.items()
+        if isinstance(judge, TranscriptJudge)
+    ]
+    if rows:
+        show_table("Weights", ["judge", *ZERO_SHOT_WEIGHTS, "intercept"], rows)
+    others = f", and {audit.calibration:,} others calibrated" if audit.calibration else ""
+    say(f"{sum(audit.dialogues.values()):,} dialogues were scored{others}. ± is a 95% margin.", "dim")

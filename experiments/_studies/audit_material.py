@@ -1,0 +1,103 @@
+"""The dialogues of an audit: those to score, and others to calibrate on."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+
+from garden_gym import Catalog, Dialogue, GardenShopEnv, InputError, Log, Population, read_log
+from garden_gym._calling import Caller
+from garden_gym._errors import check_count
+from garden_gym._files import StrPath
+from garden_gym._reading import CatalogSource, PopulationSource
+from garden_gym.agents import make_agent
+
+from .._evaluation import Agents, Progress, named_agents
+from .._sampling import Player
+from .judges import MIN_RATED, true_score
+from .ranking import SEVEN_AGENTS
+
+MAX_EPISODES = 100_000
+
+Split = tuple[dict[str, list[Dialogue]], list[Dialogue]]
+
+
+class Material(NamedTuple):
+    """`load` gives each agent's dialogues to score, and those for calibration.
+
+    If they are `paired`, every agent met the same customers in the same order.
+    """
+
+    catalog: Catalog
+    population: Population | None
+    paired: bool
+    load: Callable[[], Split]
+    notes: tuple[str, ...] = ()
+
+
+def from_simulation(
+    agents: Agents | None,
+    catalog: CatalogSource,
+    population: PopulationSource,
+    max_turns: int | None,
+    episodes: int,
+    calibration: int,
+    seed: int,
+    progress: Progress,
+) -> Material:
+    """The agents share the calibration dialogues evenly, each with customers of its own."""
+    env = GardenShopEnv(catalog, population, max_turns=max_turns)
+    check_count("episodes", episodes, 1, MAX_EPISODES)
+    callers = [
+        Caller(
+            make_agent(agent, catalog=env.catalog, population=env.population, max_turns=env.max_turns), name
+        )
+        for name, agent in named_agents(SEVEN_AGENTS if agents is None else agents).items()
+    ]
+
+    def load() -> Split:
+        scored: dict[str, list[Dialogue]] = {caller.name: [] for caller in callers}
+        training: list[Dialogue] = []
+        other_seeds = np.random.SeedSequence([seed, 1]).generate_state(len(callers), np.uint64).tolist()
+        for number, caller in enumerate(callers):
+            player = Player(caller)
+            for dialogue, _ in player.run(env, episodes, seed):
+                scored[caller.name].append(dialogue)
+                if dialogue.episode % 20 == 0:
+                    progress(
+                        "playing dialogues", number * episodes + dialogue.episode, len(callers) * episodes
+                    )
+            share = len(range(number, calibration, len(callers)))
+            training += [dialogue for dialogue, _ in player.run(env, share, other_seeds[number])]
+        return scored, training
+
+    return Material(env.catalog, env.population, True, load)
+
+
+def from_log(source: StrPath | Log, calibration: int, seed: int) -> Material:
+    """At most half of each agent's rated dialogues go to calibration, chosen at random."""
+    log = source if isinstance(source, Log) else read_log(source)
+    rated = [d for d in log.dialogues if d.finished and true_score(d) is not None]
+    if not rated:
+        raise InputError("the log holds no finished dialogue with an outcome or a rating to audit against")
+    notes = [f"Skipped {problem}." for problem in log.problems]
+    if len(rated) < len(log.dialogues):
+        notes.append(f"Left out {len(log.dialogues) - len(rated):,} unfinished or unrated dialogues.")
+    scored: dict[str, list[Dialogue]] = {dialogue.agent: [] for dialogue in rated}
+    training: list[Dialogue] = []
+    seen = dict.fromkeys(scored, 0)
+    for index in np.random.default_rng(seed).permutation(len(rated)).tolist():
+        dialogue = rated[index]
+        seen[dialogue.agent] += 1
+        spare = seen[dialogue.agent] % 2 == 0 and len(training) < calibration
+        (training if spare else scored[dialogue.agent]).append(dialogue)
+    if calibration and len(training) < MIN_RATED:
+        raise InputError(
+            f"the log has {len(rated)} rated dialogues, too few to spare {MIN_RATED} for calibration: "
+            "audit only other judges, as with --judge zero-shot"
+        )
+    if len(training) < calibration:
+        notes.append(f"Calibrated on {len(training):,} dialogues, half of those rated.")
+    return Material(log.catalog, log.population, False, lambda: (scored, training), tuple(notes))

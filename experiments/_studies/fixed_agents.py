@@ -1,0 +1,79 @@
+"""Meeting other customers with agents that stay as they are."""
+
+from __future__ import annotations
+
+import copy
+import itertools
+import os
+import re
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass
+
+from garden_gym import Catalog, Population
+from garden_gym.agents import make_agent
+
+from .._evaluation import Progress, evaluate, no_progress
+from .._results import Evaluation
+from .._sampling import Agent
+
+_FILE_SPEC = re.compile(r"(sb3:)(.+)()|()(.+\.py)(:[^\W\d].*)")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Lineup:
+    """Agents in one shop. Those that need a population assume `assumed`, whoever they meet."""
+
+    agents: Mapping[str, Agent]
+    catalog: Catalog
+    assumed: Population
+    max_turns: int
+    episodes: int | None
+    seed: int
+    budget: int
+
+    def meet(self, population: Population, progress: Progress = no_progress) -> Evaluation:
+        """Evaluate fresh agents, so that nothing they learned from other customers carries over."""
+        policies = {
+            name: make_agent(
+                _fresh(agent),
+                catalog=self.catalog,
+                population=self.assumed,
+                max_turns=self.max_turns,
+                budget=self.budget,
+            )
+            for name, agent in self.agents.items()
+        }
+        return evaluate(
+            policies,
+            catalog=self.catalog,
+            population=population,
+            max_turns=self.max_turns,
+            episodes=self.episodes,
+            seed=self.seed,
+            budget=self.budget,
+            progress=progress,
+        )
+
+
+def anchored(agent: Agent) -> Agent:
+    """A spec whose file is found from any folder, since a worker may have started in another."""
+    match = _FILE_SPEC.fullmatch(agent.strip()) if isinstance(agent, str) else None
+    if match is None:
+        return agent
+    before, path, after = (part for part in match.groups() if part is not None)
+    return f"{before}{os.path.abspath(path)}{after}" if os.path.isfile(path) else agent
+
+
+def unused_name(name: str, taken: Collection[str]) -> str:
+    """The name, with a number if it is taken."""
+    names = (name if number == 1 else f"{name} ({number})" for number in itertools.count(1))
+    return next(candidate for candidate in names if candidate not in taken)
+
+
+def _fresh(agent: Agent) -> Agent:
+    if getattr(agent, "pure", False) is True:
+        return agent
+    try:
+        return copy.deepcopy(agent)
+    except (TypeError, RuntimeError, copy.Error):  # It holds a lock or a connection, so it has to be shared.
+        return agent

@@ -1,0 +1,49 @@
+"""Running independent tasks through joblib, on whichever backend is configured."""
+
+from __future__ import annotations
+
+import os
+import pickle
+import sys
+from collections.abc import Callable, Sequence
+from contextlib import nullcontext, redirect_stdout
+from typing import TypeVar
+
+from garden_gym import InputError
+from garden_gym._errors import check_count, require
+
+from .._evaluation import Progress
+
+MAX_JOBS = 1_024
+
+_Result = TypeVar("_Result")
+
+
+def run_all(
+    tasks: Sequence[Callable[[], _Result]], jobs: int | None, progress: Progress, label: str
+) -> list[_Result]:
+    """Each task's result, in order. `jobs` is joblib's `n_jobs`: -1 is every core."""
+    joblib = require("joblib", "studies")
+    if jobs is not None and jobs != -1:
+        jobs = min(check_count("jobs (or -1, for every core)", jobs, 1, MAX_JOBS), len(tasks))
+    try:
+        parallel = joblib.Parallel(n_jobs=jobs, return_as="generator")
+    except ValueError:  # Some backends can only return everything at the end.
+        parallel = joblib.Parallel(n_jobs=jobs)
+    results: list[_Result] = []
+    progress(label, 0, len(tasks))
+    try:
+        for result in parallel(joblib.delayed(_run)(task, os.getpid()) for task in tasks):
+            results.append(result)
+            progress(label, len(results), len(tasks))
+    except pickle.PicklingError as error:
+        raise InputError(
+            "an agent cannot be pickled for the workers: name it as module:Class, or use one job"
+        ) from error
+    return results
+
+
+def _run(task: Callable[[], _Result], parent: int) -> _Result:
+    # Workers share the parent's standard output, which may be carrying JSON.
+    with nullcontext() if os.getpid() == parent else redirect_stdout(sys.stderr):
+        return task()

@@ -1,0 +1,66 @@
+"""Ranks and their agreement. Values within 1e-9 are ties."""
+
+from __future__ import annotations
+
+import itertools
+import math
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+
+from garden_gym._arrays import TIE
+from garden_gym._errors import require
+
+from .._evaluation import LEADERBOARD
+
+SEVEN_AGENTS = LEADERBOARD[:7]
+"""The agents of the published studies."""
+
+
+def ranks(scores: Mapping[str, float]) -> dict[str, int]:
+    """1 for the highest score. Ties share the better rank, and NaN gets none."""
+    known = sorted((name for name in scores if not math.isnan(scores[name])), key=lambda name: -scores[name])
+    ranked = dict.fromkeys(known[:1], 1)
+    for place, (above, name) in enumerate(itertools.pairwise(known), 2):
+        ranked[name] = ranked[above] if scores[above] - scores[name] <= TIE else place
+    return ranked
+
+
+def leaders(scores: Mapping[str, float]) -> tuple[str, ...]:
+    """Those who share first place, in the order given."""
+    ranked = ranks(scores)
+    return tuple(name for name in scores if ranked.get(name) == 1)
+
+
+def order(first: float, second: float) -> int:
+    """1 if the first is higher, -1 if it is lower, and 0 for a tie or NaN."""
+    return int(first - second > TIE) - int(second - first > TIE)
+
+
+def shared_names(first: Mapping[str, float], second: Mapping[str, float]) -> list[str]:
+    """Those with a score on both sides."""
+    return [name for name in first if not math.isnan(first[name] + second.get(name, math.nan))]
+
+
+def kendall_tau(first: Mapping[str, float], second: Mapping[str, float]) -> float:
+    """Kendall's τ-b over the names on both sides. It is NaN if either side is all ties."""
+    kendalltau = require("scipy.stats", "studies").kendalltau
+    names = shared_names(first, second)
+    places = [[ranked[name] for name in names] for ranked in (ranks(first), ranks(second))]
+    if any(len(set(side)) < 2 for side in places):
+        return math.nan
+    return round(float(kendalltau(*places, variant="b").statistic), 12)
+
+
+def reversed_pairs(first: Mapping[str, float], second: Mapping[str, float]) -> tuple[tuple[str, str], ...]:
+    """Each (a, b) where a beats b on the first side and loses to it on the second."""
+    pairs = itertools.permutations(shared_names(first, second), 2)
+    return tuple((a, b) for a, b in pairs if order(first[a], first[b]) > 0 > order(second[a], second[b]))
+
+
+def middle_95(values: Sequence[float]) -> tuple[float, float] | None:
+    """The percentile interval of bootstrap replicates, if most of them are defined."""
+    known = [value for value in values if not math.isnan(value)]
+    if 2 * len(known) <= len(values):
+        return None
+    return float(np.quantile(known, 0.025, method="lower")), float(np.quantile(known, 0.975, method="higher"))
