@@ -8,27 +8,37 @@ from __future__ import annotations
 
 import json
 import os
+import re
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 
+import numpy as np
+
 from ._catalog import Catalog
 from ._dialogue import Dialogue
 from ._errors import InputError, check_count
 from ._files import StrPath, atomic_path
-from ._log_records import Record, from_record, to_record
+from ._log_lines import LOG_FORMAT, LogLines, objects
+from ._log_records import Record, RecordReader, folded_keys, to_record
 from ._population import Population
-from ._reading import CatalogSource, load_catalog, read_text
+from ._reading import CatalogSource, load_catalog
 from ._version import __version__
 
-LOG_FORMAT = "garden-gym-log"
 LOG_VERSION = 1
+
+# JSON allows these in a string, but some programs end a line at them or drop them.
+_FRAGILE = re.compile("[\x85\u2028\u2029\ufeff]")
+_SETUP_KEY = re.compile(r'"\s*setup\s*"\s*:\s*\{', re.IGNORECASE)
 
 
 @dataclass(frozen=True, kw_only=True)
 class Log:
-    """A log's dialogues, and the setup of its first run. `problems` names each skipped line."""
+    """A log's dialogues, and the setup of its first run. `problems` names each skipped line.
+
+    `population` is None unless all the dialogues were simulated with the same one.
+    """
 
     catalog: Catalog
     dialogues: tuple[Dialogue, ...]
@@ -53,20 +63,20 @@ def open_log(
     A new log appears only when the block ends well. With `append`, each dialogue is on disk as soon
     as it is written, after those already there.
     """
-    stamp = {
+    stamp: Record = {
         "format": LOG_FORMAT,
         "version": LOG_VERSION,
         "catalog_fingerprint": catalog.fingerprint,
-        "population_fingerprint": population and population.fingerprint,
+        "population_fingerprint": None if population is None else population.fingerprint,
     }
     setup = {
         "package_version": __version__,
         "seed": seed,
         "settings": dict(settings or {}),
-        "population": population and population.to_dict(),
+        "population": None if population is None else population.to_dict(),
         "catalog": catalog.to_dict(),
     }
-    unwritten = {"setup": setup}
+    unwritten: Record = {"setup": setup}
     with ExitStack() as stack:
         target = _ready_to_append(Path(path), catalog) if append else stack.enter_context(atomic_path(path))
         file = stack.enter_context(target.open("a", encoding="utf-8", errors="backslashreplace", newline=""))
@@ -74,7 +84,7 @@ def open_log(
         def write(dialogue: Dialogue) -> None:
             if dialogue.catalog != catalog:
                 raise InputError("a log holds the dialogues of one catalog")
-            file.write(json.dumps(stamp | to_record(dialogue) | unwritten, ensure_ascii=False) + "\n")
+            file.write(_line(stamp | to_record(dialogue) | unwritten))
             unwritten.clear()
             if append:
                 file.flush()
@@ -103,74 +113,125 @@ def read_log(path: StrPath, *, catalog: CatalogSource | None = None, skip_bad: b
 
     A bad line is an error that gives its number or, with `skip_bad`, an entry of `problems`.
     """
-    records, problems = _records(read_text(path))
-    for _, record in records:
-        version = record.get("version")
-        if isinstance(version, int | float) and version > LOG_VERSION:
-            raise InputError(
-                f"{path} has log version {version}, newer than {LOG_VERSION}: upgrade garden-gym"
-            )
-    setup = next((record["setup"] for _, record in records if isinstance(record.get("setup"), dict)), {})
-    if not records:
-        raise InputError(f"{path} is not a garden-gym log: no line is a JSON object")
-    if "catalog" in setup:
-        stored = Catalog.from_dict(setup["catalog"])
-    elif catalog is not None:
+    lines = LogLines(path)
+    first = _first_with_setup(lines, path)
+    setup = first.get("setup", {})
+    try:
+        stored = Catalog.from_dict(setup["catalog"]) if setup.get("catalog") else None
+        population = Population.from_dict(setup["population"]) if setup.get("population") else None
+        seed = None if setup.get("seed") is None else check_count("the seed", setup["seed"])
+    except InputError as error:
+        raise InputError(f"{path}, line {first['line']}: {error}") from error
+    if stored is None:
+        if catalog is None:
+            raise _no_catalog(lines, path)
         stored = load_catalog(catalog)
-    else:
-        raise InputError(f"{path} has no line with the log's setup: name its catalog")
 
-    dialogues = []
-    for number, record in records:
+    # A program that rewrote the file may have rounded the popularities, which moves the fingerprint.
+    fingerprints = (None, stored.fingerprint, first.get("catalog_fingerprint"))
+    reader, dialogues, problems = RecordReader(stored), [], []
+    for number, record in _records(lines, path):
         try:
-            if record.get("catalog_fingerprint", stored.fingerprint) != stored.fingerprint:
+            if record is None:
+                raise InputError("it is not a complete JSON object")
+            if record.get("catalog_fingerprint") not in fingerprints:
                 raise InputError("it was recorded with another catalog")
-            dialogues.append(from_record(record, stored))
+            dialogues.append(reader.read(record))
+            if record.get("population_fingerprint") != first.get("population_fingerprint"):
+                population = None
         except InputError as error:
-            problems.append((number, str(error)))
-    reports = tuple(f"line {number}: {problem}" for number, problem in sorted(problems))
-    if reports and not (skip_bad and dialogues):
-        raise InputError(f"{path}, {reports[0]}")
+            if not skip_bad:
+                raise InputError(f"{path}, line {number}: {error}") from error
+            problems.append(f"line {number}: {error}")
+    if not dialogues:
+        raise InputError(f"{path}, {problems[0]}" if problems else f"{path} holds no dialogues")
+    settings = setup.get("settings")
     return Log(
         catalog=stored,
         dialogues=tuple(dialogues),
-        population=Population.from_dict(setup["population"]) if setup.get("population") else None,
-        seed=None if setup.get("seed") is None else check_count("the log's seed", setup["seed"]),
-        settings=setup.get("settings") or {},
-        problems=reports,
+        population=population,
+        seed=seed,
+        settings=settings if isinstance(settings, dict) else {},
+        problems=tuple(problems),
     )
 
 
-def _records(text: str) -> tuple[list[tuple[int, Record]], list[tuple[int, str]]]:
-    records, problems = [], []
-    # Not splitlines(), which also breaks at characters that JSON strings may hold.
-    for number, line in enumerate(text.replace("\r\n", "\n").replace("\r", "\n").split("\n"), 1):
-        if line := line.strip().lstrip("\ufeff"):
-            try:
-                record = json.loads(line)
-            except (ValueError, RecursionError):
-                record = None
-            if isinstance(record, dict):
-                records.append((number, record))
-            else:
-                problems.append((number, "it is not a complete JSON object"))
-    return records, problems
+def _records(lines: Iterable[tuple[int, str]], path: StrPath) -> Iterator[tuple[int, Record | None]]:
+    for number, line in lines:
+        for found in objects(line):
+            record = None if found is None else folded_keys(found)
+            if record is not None:
+                _check_version(record.get("version"), f"{path}, line {number},")
+            yield number, record
+
+
+def _check_version(version: object, where: str) -> None:
+    major = re.match(r"\d{1,9}", str(version))
+    if major and int(major[0]) > LOG_VERSION:
+        raise InputError(
+            f"{where} has log version {version!s:.20}, newer than {LOG_VERSION}: upgrade garden-gym"
+        )
+
+
+def _first_with_setup(lines: LogLines, path: StrPath) -> Record:
+    """The first record that has a setup, with its `line`. Sorting a log can move it anywhere."""
+    for number, record in _records((pair for pair in lines if _SETUP_KEY.search(pair[1])), path):
+        if record is not None and isinstance(record.get("setup"), dict):
+            return record | {"line": number, "setup": folded_keys(record["setup"])}
+    return {}
+
+
+def _no_catalog(lines: LogLines, path: StrPath) -> InputError:
+    if any(record is not None and "turns" in record for _, record in _records(lines, path)):
+        return InputError(f"{path} has no intact line with the log's setup: name its catalog")
+    return InputError(f"{path} is not a garden-gym log: no line is a JSON object with a dialogue's turns")
+
+
+def _line(record: Record) -> str:
+    try:
+        text = json.dumps(record, ensure_ascii=False, default=_plain)
+    except (TypeError, ValueError) as error:
+        raise InputError(f"a dialogue's details and a log's settings must be JSON data ({error})") from error
+    return (text if text.isascii() else _FRAGILE.sub(lambda match: f"\\u{ord(match[0]):04x}", text)) + "\n"
+
+
+def _plain(value: object) -> object:
+    if isinstance(value, np.ndarray | np.generic):
+        return value.tolist()
+    if isinstance(value, Mapping):
+        return dict(value)
+    if isinstance(value, os.PathLike):
+        return os.fspath(value)
+    raise TypeError(f"found {type(value).__name__}")
 
 
 def _ready_to_append(path: Path, catalog: Catalog) -> Path:
+    if path.exists() and not path.is_file():
+        raise InputError(f"cannot write {path}: it is not a regular file; name a file")
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
         with path.open("a+b") as file:
             if file.tell():
                 file.seek(0)
-                first, _ = _records(file.readline().decode("utf-8", "replace"))
-                if not first or first[0][1].get("catalog_fingerprint") != catalog.fingerprint:
-                    raise InputError(
-                        f"{path} exists and is not a UTF-8 log of this catalog: name another file"
-                    )
+                start = file.read(4096).decode("utf-8-sig", "replace")
+                _check_start(start.lstrip() + file.readline().decode("utf-8", "replace"), path, catalog)
                 file.seek(-1, os.SEEK_END)
                 if file.read(1) != b"\n":  # A line cut off by a crash must not spoil the next.
                     file.write(b"\n")
     except OSError as error:
         raise InputError(f"cannot write {path}: {error.strerror}") from error
     return path
+
+
+def _check_start(start: str, path: Path, catalog: Catalog) -> None:
+    """Refuse to add to anything but a log of this catalog, whose first line may be cut off."""
+    line = start.partition("\n")[0].strip()
+    stamp = {"format": LOG_FORMAT, "version": LOG_VERSION, "catalog_fingerprint": catalog.fingerprint}
+    ours = json.dumps(stamp)[:-1]
+    if line.startswith(ours) or ours.startswith(line):
+        return
+    record = objects(line)[0] or {}
+    if "turns" in record:
+        _check_version(record.get("version"), str(path))
+    if record.get("catalog_fingerprint") != catalog.fingerprint:
+        raise InputError(f"{path} exists and is not a UTF-8 log of this catalog: name another file")

@@ -3,19 +3,25 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Mapping, Sequence
-from typing import Any
+import sys
+from collections.abc import Callable, Mapping, Sequence
+from functools import lru_cache
+from typing import Any, TypeVar
 
 from ._catalog import Catalog
 from ._dialogue import Dialogue, Turn
 from ._errors import InputError, check_count, check_number, unknown_name
 from ._population import Customer
 from ._reset_options import goal_combination
-from ._rules import Outcome, ValueIds, turn_limit
+from ._rules import MAX_TURNS, Outcome, ValueIds, turn_limit
 
 Record = dict[str, Any]
 
 _ACTIONS = ("ask", "tell", "recommend", "unreadable")
+_FLAGS = {"true": True, "yes": True, "false": False, "no": False}
+_REMEMBERED = 100_000
+
+_T = TypeVar("_T")
 
 
 def to_record(dialogue: Dialogue) -> Record:
@@ -30,8 +36,8 @@ def to_record(dialogue: Dialogue) -> Record:
         "goal": None
         if dialogue.goal is None
         else _named(catalog, catalog.combinations[dialogue.goal].tolist()),
-        "customer": customer and _fields(customer),
-        "outcome": outcome and _fields(outcome) | {"satisfaction": outcome.satisfaction},
+        "customer": None if customer is None else _fields(customer),
+        "outcome": None if outcome is None else _fields(outcome) | {"satisfaction": outcome.satisfaction},
         "rating": dialogue.rating,
         "comment": dialogue.comment,
         "courteous": dialogue.courteous,
@@ -40,36 +46,66 @@ def to_record(dialogue: Dialogue) -> Record:
     }
 
 
-def from_record(record: Record, catalog: Catalog) -> Dialogue:
-    """The inverse of `to_record`. Only `opening` and `turns` are required."""
-    try:
-        goal, customer, outcome, rating, confidence = map(
-            record.get, ("goal", "customer", "outcome", "rating", "confidence")
+class RecordReader:
+    """The inverse of `to_record`. Equal turns, goals and traits are read once and shared."""
+
+    def __init__(self, catalog: Catalog) -> None:
+        self._catalog = catalog
+        self._opening = _remembering(lambda said: _ids(catalog, said))
+        self._turn = _remembering(lambda record: _turn(catalog, record))
+        self._goal = _remembering(lambda goal: goal_combination(catalog, goal))
+        self._customer = _remembering(_customer)
+        self._outcome = _remembering(_outcome)
+
+    def read(self, record: Record) -> Dialogue:
+        """A record's dialogue. Only `opening` and `turns` are required."""
+        try:
+            dialogue = self._dialogue(record)
+        except InputError:
+            raise
+        except KeyError as error:
+            raise InputError(f"the key {error} is missing") from error
+        except (TypeError, AttributeError, ValueError, RecursionError) as error:
+            raise InputError(f"a field has the wrong type ({error!s:.200})") from error
+        check_order(dialogue)
+        return dialogue
+
+    def _dialogue(self, record: Record) -> Dialogue:
+        goal, customer, outcome = map(record.get, ("goal", "customer", "outcome"))
+        rating, confidence, limit, episode = (
+            _number(record.get(key)) for key in ("rating", "confidence", "max_turns", "episode")
         )
-        dialogue = Dialogue(
-            catalog=catalog,
-            max_turns=turn_limit(catalog, record.get("max_turns")),
-            opening_ids=_ids(catalog, record["opening"]),
-            turns=tuple(_turn(catalog, turn) for turn in record["turns"]),
-            goal=None if goal is None else goal_combination(catalog, goal),
-            customer=None if customer is None else Customer(**customer),
-            outcome=None if outcome is None else _outcome(outcome),
+        opening = self._opening(_shaped("opening", record["opening"], dict))
+        turns = tuple(self._turn(turn) for turn in _shaped("turns", record["turns"], list))
+        return Dialogue(
+            catalog=self._catalog,
+            max_turns=room_for(self._catalog, turns) if limit is None else turn_limit(self._catalog, limit),
+            opening_ids=opening,
+            turns=turns,
+            goal=None if goal in (None, "", {}) else self._goal(goal),
+            customer=None if customer is None else self._customer(customer),
+            outcome=None if outcome is None else self._outcome(outcome),
             rating=None if rating is None else check_number("rating", rating, -math.inf),
             comment=str(record.get("comment") or ""),
-            agent=str(record.get("agent") or ""),
-            episode=check_count("episode", record.get("episode") or 0),
+            agent=sys.intern(str(record.get("agent") or "")),
+            episode=check_count("episode", episode or 0),
             courteous=_flag("courteous", record.get("courteous") or False),
             confidence=None if confidence is None else check_number("confidence", confidence),
-            details=dict(record.get("details") or {}),
+            details=dict(_shaped("details", record.get("details") or {}, dict)),
         )
-    except InputError:
-        raise
-    except KeyError as error:
-        raise InputError(f"the key {error} is missing") from error
-    except (TypeError, AttributeError, ValueError) as error:
-        raise InputError(f"a field has the wrong type ({error})") from error
-    check_order(dialogue)
-    return dialogue
+
+
+def folded_keys(record: Record) -> Record:
+    """The record with its keys in lower case, so that a "Rating" is not overlooked."""
+    return {_folded(key): value for key, value in record.items()}
+
+
+def room_for(catalog: Catalog, turns: Sequence[Turn]) -> int:
+    """The turn limit of a dialogue that states none: the default, or one that it did not reach."""
+    if len(turns) >= MAX_TURNS:
+        raise InputError(f"there are {len(turns):,} turns and the limit is {MAX_TURNS - 1}")
+    default = turn_limit(catalog, None)
+    return default if len(turns) <= default else len(turns) + 1
 
 
 def check_order(dialogue: Dialogue) -> None:
@@ -90,7 +126,10 @@ def _named(catalog: Catalog, ids: Sequence[int]) -> dict[str, str]:
 
 
 def _ids(catalog: Catalog, said: Mapping[str, str]) -> ValueIds:
-    return tuple(sorted(catalog.value_id(attribute, value) for attribute, value in said.items()))
+    pairs = [(attribute, value) for attribute, value in said.items() if value is not None]
+    if len({catalog.attribute_index(attribute) for attribute, _ in pairs}) < len(pairs):
+        raise InputError("an attribute is stated twice at once")
+    return tuple(sorted(catalog.value_id(attribute, value) for attribute, value in pairs))
 
 
 def _turn_record(catalog: Catalog, turn: Turn) -> Record:
@@ -111,32 +150,80 @@ def _turn_record(catalog: Catalog, turn: Turn) -> Record:
 
 
 def _turn(catalog: Catalog, record: Record) -> Turn:
+    record = folded_keys(_shaped("a turn", record, dict))
     kind = str(record["action"]).strip().lower()
     text = None if record.get("text") is None else str(record["text"])
     if kind == "ask":
         attribute, answer = record["attribute"], record["answer"]
-        added = _ids(catalog, record.get("volunteered") or {})
+        added = _ids(catalog, _shaped("volunteered", record.get("volunteered") or {}, dict))
         if len(added) > (answer is not None):
             raise InputError("a customer volunteers at most one value, and only after an answer")
         answer_id = None if answer is None else catalog.value_id(attribute, answer)
         return Turn(catalog.attribute_index(attribute), answer_id, added[0] if added else None, text)
     if kind == "recommend":
-        index = record.get("index")
+        index = _number(record.get("index"))
         # Names may repeat, so the index decides, as long as it agrees with the name.
-        if index not in range(len(catalog)) or catalog.items[int(index)].name != record["item"]:
-            index = catalog.item_index(record["item"])
-        return Turn(catalog.tell_action + 1 + int(index), text=text)
+        name = str(record["item"])
+        valid = isinstance(index, int) and 0 <= index < len(catalog)
+        if not valid or _folded(catalog.items[index].name) != _folded(name):
+            index = catalog.item_index(name)
+        return Turn(catalog.tell_action + 1 + index, text=text)
     if kind not in _ACTIONS:
         raise unknown_name("action", kind, _ACTIONS)
     return Turn(catalog.tell_action if kind == "tell" else None, text=text)
 
 
+def _customer(record: Record) -> Customer:
+    traits = {name: _number(value) for name, value in folded_keys(_shaped("customer", record, dict)).items()}
+    return Customer(**traits | {"cares": _flag("cares", traits.get("cares", False))})
+
+
 def _outcome(record: Record) -> Outcome:
+    record = folded_keys(_shaped("outcome", record, dict))
     flags = {name: _flag(name, record[name]) for name in ("success", "untold", "left")}
-    return Outcome(question_cost=check_number("question_cost", record["question_cost"]), **flags)
+    return Outcome(question_cost=check_number("question_cost", _number(record["question_cost"])), **flags)
 
 
 def _flag(name: str, value: object) -> bool:
+    if isinstance(value, str):
+        value = _FLAGS.get(value.strip().lower(), value)
     if value not in (True, False):
         raise InputError(f"{name} must be true or false, not {value!r:.80}")
     return bool(value)
+
+
+def _number(value: Any) -> Any:
+    """A number as other programs write it: "3", 3.0, or NaN for none. The caller checks the rest."""
+    if isinstance(value, str):
+        try:
+            value = float(value.strip() or "nan")
+        except ValueError:
+            return value
+    if isinstance(value, float) and (math.isnan(value) or value.is_integer()):
+        return None if math.isnan(value) else int(value)
+    return value
+
+
+def _shaped(name: str, value: object, shape: type[_T]) -> _T:
+    if not isinstance(value, shape):
+        raise InputError(f"{name} must be {'a list' if shape is list else 'an object'}, not {value!r:.80}")
+    return value
+
+
+@lru_cache(maxsize=1024)
+def _folded(key: str) -> str:
+    return "_".join(key.replace("-", " ").lower().split())
+
+
+def _remembering(read: Callable[[Any], _T]) -> Callable[[Any], _T]:
+    known: dict[str, _T] = {}
+
+    def remembered(data: object) -> _T:
+        key = repr(data)
+        if key not in known:
+            if len(known) >= _REMEMBERED:
+                known.clear()
+            known[key] = read(data)
+        return known[key]
+
+    return remembered
