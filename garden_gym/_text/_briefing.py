@@ -81,7 +81,8 @@ def _traits(population: Population) -> list[str]:
     groups = [
         (
             f"{_share(share)} tolerate {'any number' if patience == math.inf else patience}",
-            f"question costs {cost / share:.4g} on average, and {_share(cares / share)} want to hear your plan",
+            f"question costs {cost / share:.4g} on average, "
+            f"and {_share(cares / share)} want to hear your plan",
         )
         for patience, (share, cost, cares) in sorted(sums.items())
     ]

@@ -125,9 +125,9 @@ class GardenShopTextEnv(gym.Env[str, str]):
         return self._heard[-1]
 
 
-def next_counter(env: GardenShopTextEnv) -> GardenShopTextEnv:
+def next_counter(env: GardenShopTextEnv, seed: int | None) -> GardenShopTextEnv:
     """A copy of `env` with its next customer, who can be served while `env` greets others."""
-    env.reset()
+    env.reset(seed=seed)
     counter = copy.copy(env)
     counter._shop = copy.copy(env._shop)  # A reset replaces all that a step changes, so shallow is enough.
     return counter

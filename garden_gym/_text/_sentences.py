@@ -48,7 +48,8 @@ _HEDGE = re.compile(
     r"|said|says|usually|normally|eventually|tomorrow)\b"
 )
 _RETRACTION = re.compile(
-    r"\b(no|nope|not|never|nevermind|dont|wait|actually|instead|cancel|scratch|ignore|kidding|second thought)\b"
+    r"\b(no|nope|not|never|nevermind|dont|wait|actually|instead|cancel|scratch|ignore|kidding"
+    r"|second thought)\b"
 )
 _PLAN = re.compile(r"\b(i plan (to|on)|(my|the|our) plan (is|:)|(heres|here is) (my|the|our) plan)|^plan :")
 _QUESTION = re.compile(r"\?|^(what|whats|which)\b|\b(tell me|let me know|(like|need) to know)\b")

@@ -1,0 +1,23 @@
+"""What a chat agent is, and what it returns."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+Messages = list[dict[str, str]]
+Chat = Callable[[Messages], str]
+
+
+class TransportError(ConnectionError):
+    """A reply never arrived. The exam counts this apart from the agent's mistakes, and can ask again."""
+
+
+class Reply(NamedTuple):
+    """One message and what it cost. Token counts are None where nobody reported them."""
+
+    text: str
+    cut_off: bool = False
+    prompt_tokens: int | None = None
+    completion_tokens: int | None = None
+    retries: int = 0
