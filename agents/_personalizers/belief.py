@@ -1,0 +1,72 @@
+"""What visits reveal about one customer's type."""
+
+from __future__ import annotations
+
+import math
+
+import numpy as np
+
+from garden_gym import Dialogue, Population
+from garden_gym._rules import LEAVE_COST, UNTOLD_COST
+
+from .profiles import Types, chance_of_success
+
+SHARPEST_RATING = 0.001
+"""The noise assumed of clean ratings: misfits vanish, yet the nearest type always survives."""
+
+_OUTLIER_SPREADS = 5
+_LEAST_CHANCE = 1e-9
+
+
+class TypeBelief:
+    """A posterior over a population's types that no evidence can empty.
+
+    `stayed` is the most questions that the customer is known to tolerate, and `left` whether one more
+    drove them away. `evidence` is each type's log-likelihood of the ratings, up to a constant.
+    """
+
+    def __init__(self, population: Population, max_turns: int, rating_noise: float) -> None:
+        self._prior, self._noise = Types.of(population, max_turns), population.noise
+        self._spread = max(rating_noise, SHARPEST_RATING)
+        self.stayed, self.left = 0, False
+        self.evidence = np.zeros(len(population.types))
+
+    def update(self, dialogue: Dialogue) -> None:
+        """Take in a finished visit. Where it contradicts earlier ones about patience, it prevails."""
+        questions = dialogue.questions
+        if dialogue.lost_patience:
+            self.stayed, self.left = questions - 1, True
+        elif questions > self.stayed:
+            self.stayed, self.left = questions, False
+        if dialogue.rating is not None and (questions or not dialogue.told):
+            self._weigh(dialogue, questions, dialogue.rating)
+
+    def types(self) -> Types:
+        """The posterior. If no type has the patience seen, the nearest ones stand in, with that patience."""
+        prior = self._prior
+        patience = (
+            np.full_like(prior.patience, self.stayed)
+            if self.left
+            else np.maximum(prior.patience, self.stayed)
+        )
+        distance = np.where(prior.weight > 0, abs(patience - prior.patience), np.inf)
+        evidence = np.where(distance == distance.min(), self.evidence, -np.inf)
+        weight = prior.weight * np.exp(evidence - evidence.max())
+        return Types(patience, prior.cost, prior.cares, weight / weight.sum())
+
+    def _weigh(self, dialogue: Dialogue, questions: int, rating: float) -> None:
+        """The rating is the satisfaction plus Gaussian noise, and whether the item was right is hidden."""
+        prior, action = self._prior, dialogue.turns[-1].action
+        if_wrong = -questions * prior.cost - (not dialogue.told) * UNTOLD_COST * prior.cares
+        if dialogue.left or action is None:
+            outcomes = [(1.0, -LEAVE_COST)]
+        else:
+            right = chance_of_success(dialogue.views()[-2], action, self._noise)
+            outcomes = [(max(right, _LEAST_CHANCE), 1.0), (max(1 - right, _LEAST_CHANCE), 0.0)]
+        farthest = max(1.0, _OUTLIER_SPREADS * self._spread)
+        fits = [
+            math.log(chance) - (np.minimum(abs(rating - bonus - if_wrong), farthest) / self._spread) ** 2 / 2
+            for chance, bonus in outcomes
+        ]
+        self.evidence = self.evidence + np.logaddexp.reduce(fits)
+        self.evidence -= self.evidence.max()
