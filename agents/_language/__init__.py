@@ -1,6 +1,5 @@
 """Agents that read and write text."""
 
-from ._chat import TransportError
-from ._endpoint import ChatEndpoint
+from ._endpoint import ChatEndpoint, TransportError
 
 __all__ = ["ChatEndpoint", "TransportError"]

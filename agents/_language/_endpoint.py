@@ -9,12 +9,8 @@ from urllib.parse import urlsplit
 
 from garden_gym import InputError
 from garden_gym._errors import check_count, check_number, require
-
-from ._chat import Messages, Reply, TransportError
-from ._tools import TOOLS, Json, call_text, with_tool_calls
-
-DEFAULT_TIMEOUT = 120.0
-DEFAULT_RETRIES = 4
+from garden_gym._text._chat import Messages, Reply
+from garden_gym._text._tools import TOOLS, Json, call_text, with_tool_calls
 
 _KEY_VARIABLE = "OPENAI_API_KEY"
 _SHORTEST_SECRET = 8  # Local servers take placeholders such as "x", which must not be blanked out of replies.
@@ -23,6 +19,10 @@ _FIXES = {
     403: "check the key in {variable}",
     404: "check the model's name, and that the base URL ends as the server expects, often in /v1",
 }
+
+
+class TransportError(ConnectionError):
+    """A reply never arrived. The exam counts this apart from the agent's mistakes, and can ask again."""
 
 
 class ChatEndpoint:
@@ -42,8 +42,8 @@ class ChatEndpoint:
         tools: bool = False,
         temperature: float | None = None,
         max_tokens: int | None = None,
-        timeout: float = DEFAULT_TIMEOUT,
-        retries: int = DEFAULT_RETRIES,
+        timeout: float = 120.0,
+        retries: int = 4,
         api_key_env: str | None = None,
     ) -> None:
         if not isinstance(model, str) or not model.strip():
@@ -62,12 +62,13 @@ class ChatEndpoint:
 
     def __call__(self, messages: Messages) -> str:
         """The model's next message. A tool call comes back as JSON."""
-        return self._complete(messages).text
+        return self.complete(messages).text
 
     def __repr__(self) -> str:
         return f"ChatEndpoint(model={self.model!r}, base_url={self.base_url!r}, tools={self.tools})"
 
-    def _complete(self, messages: Messages) -> Reply:
+    def complete(self, messages: Messages) -> Reply:
+        """The model's next message as `text`, with `cut_off`, the token counts and the `retries`."""
         request: Json = {"model": self.model, "messages": messages}
         if self.tools:
             request |= {"messages": with_tool_calls(messages), "tools": TOOLS}
@@ -105,11 +106,6 @@ class ChatEndpoint:
         if self._key:
             text = re.sub(rf"(?<!\w){re.escape(self._key)}(?!\w)", "[key]", self._hide_key(text))
         return " ".join(text.split())[:300] or "(empty)"
-
-
-def complete(endpoint: ChatEndpoint, messages: Messages) -> Reply:
-    """The model's next message, with its token counts."""
-    return endpoint._complete(messages)
 
 
 def _read_completion(body: Json) -> Reply:

@@ -15,9 +15,8 @@ from typing import Any, cast
 
 from garden_gym import InputError
 from garden_gym._plugins import construct, resolve
-from garden_gym.agents._language import ChatEndpoint
-from garden_gym.agents._language._chat import Chat
-from garden_gym.agents._language._endpoint import DEFAULT_RETRIES, DEFAULT_TIMEOUT
+from garden_gym._text._chat import Chat
+from garden_gym.agents import ChatEndpoint
 
 from .._arguments import (
     AGENT_HELP,
@@ -60,10 +59,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     group.add_argument(
         "--max-tokens", type=int, metavar="N", help="the longest reply (default: the server's)"
     )
-    group.add_argument(
-        "--timeout", type=float, metavar="SECONDS", help=f"for each attempt (default: {DEFAULT_TIMEOUT:g})"
-    )
-    group.add_argument("--retries", type=int, metavar="N", help=f"for each turn (default: {DEFAULT_RETRIES})")
+    group.add_argument("--timeout", type=float, metavar="SECONDS", help="for each attempt (default: 120)")
+    group.add_argument("--retries", type=int, metavar="N", help="for each turn (default: 4)")
     group.add_argument(
         "--api-key-env", metavar="NAME", help="the variable that holds the key (default: OPENAI_API_KEY)"
     )

@@ -10,11 +10,9 @@ from garden_gym import AgentError, InputError, Policy
 from garden_gym._calling import Caller, describe_exception
 from garden_gym._files import fingerprint
 from garden_gym._text import GardenShopTextEnv
+from garden_gym._text._chat import Chat, Reply
 from garden_gym._text._names import names_of
-from garden_gym.agents import make_agent
-from garden_gym.agents._language import ChatEndpoint, TransportError
-from garden_gym.agents._language._chat import Chat, Reply
-from garden_gym.agents._language._endpoint import complete
+from garden_gym.agents import ChatEndpoint, TransportError, make_agent
 
 from .._sampling import agent_name
 
@@ -41,7 +39,7 @@ def make_candidate(agent: Examinee, name: str | None, env: GardenShopTextEnv, bu
     settings |= {"max_turns": env.max_turns, "briefing": fingerprint(env.briefing)}
 
     if isinstance(agent, ChatEndpoint):
-        return Candidate(name, lambda counter: complete(agent, counter.messages()), settings)
+        return Candidate(name, lambda counter: agent.complete(counter.messages()), settings)
     if isinstance(agent, str) or hasattr(agent, "act"):
         policy = make_agent(
             cast(Policy, agent),

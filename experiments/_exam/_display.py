@@ -54,9 +54,7 @@ def show_exam(result: ExamResult, shop: str) -> None:
         say(f"Tokens: {result.prompt_tokens:,} in, {result.completion_tokens or 0:,} out.")
     if "base_url" in result.settings or result.transport_failures:
         failed = len(result.transport_failures)
-        say(
-            f"Transport: {result.retries:,} retries succeeded; {failed:,} dialogues failed and are not scored."
-        )
+        say(f"Transport: {result.retries:,} retries, and {failed:,} dialogues failed, which are not scored.")
     for dialogue, turns in result.worst:
         _show_dialogue(dialogue, turns)
 

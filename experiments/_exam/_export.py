@@ -9,7 +9,7 @@ from garden_gym._reading import CatalogSource, PopulationSource
 from garden_gym._solver import DEFAULT_BUDGET, Solver, shared_solver
 from garden_gym._text import GardenShopTextEnv
 from garden_gym._text._names import Names, names_of
-from garden_gym.agents._language._tools import TOOLS, call_text, with_tool_calls
+from garden_gym._text._tools import TOOLS, call_text, with_tool_calls
 
 from .._sampling import MAX_EPISODES
 

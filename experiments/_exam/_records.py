@@ -13,7 +13,7 @@ from garden_gym._files import StrPath, fingerprint, write_text
 from garden_gym._log import open_log
 from garden_gym._reading import read_text
 from garden_gym._text import GardenShopTextEnv
-from garden_gym.agents._language._chat import Reply
+from garden_gym._text._chat import Reply
 
 PENDING_FORMAT = "garden-gym-pending"
 PENDING_VERSION = 1

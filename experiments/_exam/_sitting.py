@@ -13,9 +13,9 @@ from contextlib import suppress
 from dataclasses import replace
 
 from garden_gym._text import GardenShopTextEnv
+from garden_gym._text._chat import Reply
 from garden_gym._text._env import next_counter
-from garden_gym.agents._language import TransportError
-from garden_gym.agents._language._chat import Reply
+from garden_gym.agents import TransportError
 
 from .._evaluation import Progress
 from .._sampling import _AGENT_SEED_OFFSET

@@ -19,7 +19,8 @@ def write_briefing(catalog: Catalog, population: Population, max_turns: int) -> 
     """The catalog, the customers, the scoring and how to act."""
     # The first check spares a huge catalog the work of naming its items.
     _check_size(catalog, sum(len(item.name) + sum(map(len, item.values)) for item in catalog.items))
-    attributes = names_of(catalog).labels[: catalog.tell_action]
+    names, tell = names_of(catalog), catalog.tell_action
+    attributes = names.labels[:tell]
     lines = [
         "You are a shop assistant. Find the item that the customer wants.",
         "",
@@ -37,6 +38,9 @@ def write_briefing(catalog: Catalog, population: Population, max_turns: int) -> 
         f"ask ATTRIBUTE (one of: {', '.join(attributes)})",
         "tell (tells your plan; costs only a turn)",
         "recommend ITEM (a name from the catalog; ends the dialogue)",
+        "",
+        "Examples of a whole reply:",
+        *map(names.command, (tell - 1, tell, tell + 1)),
     ]
     briefing = "\n".join(lines)
     _check_size(catalog, len(briefing))

@@ -20,9 +20,9 @@ from .._reading import CatalogSource, PopulationSource
 from .._view import View
 from .._wording import printable
 from ._briefing import write_briefing
+from ._chat import Messages
 from ._parser import MAX_MESSAGE, parse_action
 
-Message = dict[str, str]
 TextStep = tuple[str, float, bool, bool, Info]
 
 _KEPT_OF_OVERSIZED = 1_000
@@ -81,7 +81,7 @@ class GardenShopTextEnv(gym.Env[str, str]):
         """Spend a turn on a message that must not be read, such as one that was cut off."""
         return self._take(None, text)
 
-    def messages(self) -> list[Message]:
+    def messages(self) -> Messages:
         """The briefing and the dialogue so far, as chat messages."""
         self.view()  # Raises before the first reset.
         chat = [{"role": "system", "content": self.briefing}, {"role": "user", "content": self._heard[0]}]
@@ -106,7 +106,7 @@ class GardenShopTextEnv(gym.Env[str, str]):
         turns = (turn._replace(text=text) for turn, text in zip(dialogue.turns, self._texts, strict=True))
         return replace(dialogue, turns=tuple(turns))
 
-    def render(self) -> str | NDArray[np.uint8] | None:  # type: ignore[override]
+    def render(self) -> str | NDArray[np.uint8] | None:
         """The dialogue as it was understood."""
         return self._shop.render()
 

@@ -1,4 +1,4 @@
-"""What a chat agent is, and what it returns."""
+"""What a chat agent reads and returns."""
 
 from __future__ import annotations
 
@@ -7,10 +7,6 @@ from typing import NamedTuple
 
 Messages = list[dict[str, str]]
 Chat = Callable[[Messages], str]
-
-
-class TransportError(ConnectionError):
-    """A reply never arrived. The exam counts this apart from the agent's mistakes, and can ask again."""
 
 
 class Reply(NamedTuple):
