@@ -20,7 +20,8 @@ from ._catalog import Catalog
 from ._dialogue import Dialogue
 from ._errors import InputError, check_count
 from ._files import StrPath, atomic_path
-from ._log_lines import LOG_FORMAT, LogLines, objects
+from ._log_lines import LOG_FORMAT as LOG_FORMAT
+from ._log_lines import LogLines, objects
 from ._log_records import Record, RecordReader, folded_keys, to_record
 from ._population import Population
 from ._reading import CatalogSource, load_catalog
@@ -213,8 +214,8 @@ def _ready_to_append(path: Path, catalog: Catalog) -> Path:
         with path.open("a+b") as file:
             if file.tell():
                 file.seek(0)
-                start = file.read(4096).decode("utf-8-sig", "replace")
-                _check_start(start.lstrip() + file.readline().decode("utf-8", "replace"), path, catalog)
+                lines = (line.decode("utf-8-sig", "replace").strip() for line in file)
+                _check_start(next(filter(None, lines), ""), path, catalog)
                 file.seek(-1, os.SEEK_END)
                 if file.read(1) != b"\n":  # A line cut off by a crash must not spoil the next.
                     file.write(b"\n")
@@ -223,9 +224,8 @@ def _ready_to_append(path: Path, catalog: Catalog) -> Path:
     return path
 
 
-def _check_start(start: str, path: Path, catalog: Catalog) -> None:
+def _check_start(line: str, path: Path, catalog: Catalog) -> None:
     """Refuse to add to anything but a log of this catalog, whose first line may be cut off."""
-    line = start.partition("\n")[0].strip()
     stamp = {"format": LOG_FORMAT, "version": LOG_VERSION, "catalog_fingerprint": catalog.fingerprint}
     ours = json.dumps(stamp)[:-1]
     if line.startswith(ours) or ours.startswith(line):

@@ -90,7 +90,8 @@ def _split(text: str, path: StrPath) -> list[tuple[int, str]]:
 
 def _spread_objects(text: str, path: StrPath) -> list[tuple[int, str]]:
     """The records of a JSON array, or of indented JSON, each with the line on which it starts."""
-    decoder, found, number, previous, end = json.JSONDecoder(), [], 1, 0, 0
+    found: list[tuple[int, str]] = []
+    decoder, number, previous, end = json.JSONDecoder(), 1, 0, 0
     while (gap := _BETWEEN_OBJECTS.match(text, end)) and (start := gap.end()) < len(text):
         number, previous = number + text.count("\n", previous, start), start
         try:

@@ -35,7 +35,7 @@ def fit_exact(rated: Rated, patience: Patience, rng: np.random.Generator) -> Cos
     if levels is None or len(groups.counts) * np.count_nonzero(patience.shares) * len(levels) > _MAX_CELLS:
         return None
     mixture = _Mixture(groups, levels, patience)
-    counts, n_groups, n_levels = mixture.counts, *mixture.shape[:2]
+    counts, n_groups, n_levels = mixture.counts, len(mixture.shares), len(levels)
     independent = mixture.fit(counts[None], np.full(mixture.shape, 0.5 / n_levels), joint=False)[0]
     joint = mixture.fit(counts[None], 0.99 * independent + 0.005 / n_levels, joint=True)[0]
     free = n_groups * (2 * n_levels - 1)
@@ -49,8 +49,10 @@ def fit_exact(rated: Rated, patience: Patience, rng: np.random.Generator) -> Cos
     resamples = rng.multinomial(int(counts.sum()), counts / counts.sum(), _RESAMPLES).astype(np.float64)
     starts = rng.dirichlet(np.ones(2 * n_levels), (_RESAMPLES, n_groups)).reshape(-1, *mixture.shape)
     tables = np.concatenate([table[None], mixture.fit(resamples, starts, joint=is_joint)])
-    costs = np.einsum("bglc,g,l->b", tables, mixture.shares, levels)
-    cares = np.einsum("bgl,g->b", tables[..., 1], mixture.shares).clip(0, 1)
+    shares = np.vstack([mixture.shares, patience.draws[:_RESAMPLES, patience.shares > 0]])
+    shares /= shares.sum(axis=1, keepdims=True)
+    costs = np.einsum("bglc,bg,l->b", tables, shares, levels)
+    cares = np.einsum("bgl,bg->b", tables[..., 1], shares).clip(0, 1)
     # Resampling sees no doubt in "0 of 40", so the interval is at least that of a plain share.
     plain = share_interval(float(cares[0]), max(int(rated.untold.sum()), 1))
     low, high = _percentiles(cares)
@@ -81,11 +83,11 @@ class _Groups:
         self.cell = cell[first]
         self.questions, self.lost_patience = rated.questions[first], rated.lost_patience[first]
         self.untold = rated.untold[first]
-        success = (np.bincount(cell, rated.success) / np.bincount(cell))[self.cell]
+        success: Floats = (np.bincount(cell, rated.success) / np.bincount(cell))[self.cell]
         success = np.where(rated.known[first], success, success.clip(1e-3, 1 - 1e-3))
-        self.success: Floats = np.column_stack([1 - success, success])
+        self.success = np.column_stack([1 - success, success])
         """The chance of a wrong item and of a right one."""
-        self.charges: Floats = (
+        self.charges = (
             (-LEAVE_COST * rated.left[first] - rated.rating[first])[:, None, None]
             + np.arange(2)[:, None]
             - UNTOLD_COST * self.untold[:, None, None] * np.arange(2)

@@ -33,11 +33,12 @@ def regress(rated: Rated, patience: Patience) -> Costs:
     mix = patience.shares[present] if by_patience else np.ones(1)
 
     slopes, covariance = _least_squares(_design(rated, asked), rated.shortfall)
-    cost_interval = _interval(np.append(mix, 0), slopes, covariance, math.inf)
+    doubt_of_mix = float(np.var(patience.draws[:, present] @ slopes[:-1])) if by_patience else 0.0
+    cost_interval = _interval(np.append(mix, 0), slopes, covariance, math.inf, doubt_of_mix)
     cares_interval = _interval(np.append(0 * mix, 1), slopes, covariance, 1)
     # An estimate that is out of range moves to its bound, and the other one takes up the rest.
     cares = float(np.clip(slopes[-1], 0, 1))
-    costs = np.linalg.lstsq(asked, rated.shortfall - UNTOLD_COST * cares * rated.untold, rcond=None)[0]
+    costs = _least_squares(asked, rated.shortfall - UNTOLD_COST * cares * rated.untold)[0]
     if (costs < 0).any() and rated.untold.any():
         costs = costs.clip(0)
         cares = float(np.clip((rated.shortfall - asked @ costs)[rated.untold].mean() / UNTOLD_COST, 0, 1))
@@ -81,10 +82,12 @@ def _least_squares(design: Floats, target: Floats) -> tuple[Floats, Floats | Non
     return slopes, scaled @ scaled.T
 
 
-def _interval(mix: Floats, slopes: Floats, covariance: Floats | None, highest: float) -> Interval | None:
+def _interval(
+    mix: Floats, slopes: Floats, covariance: Floats | None, highest: float, variance: float = 0.0
+) -> Interval | None:
     if covariance is None:
         return None
-    centre, margin = float(mix @ slopes), _Z * math.sqrt(max(float(mix @ covariance @ mix), 0))
+    centre, margin = float(mix @ slopes), _Z * math.sqrt(variance + max(float(mix @ covariance @ mix), 0))
     # Past a bound the interval keeps its margin, or it would shrink to a point.
     low, high = min(centre, highest) - margin, max(centre, 0) + margin
     return max(low, 0.0), min(high, highest)

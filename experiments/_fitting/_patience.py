@@ -22,10 +22,12 @@ _DRAWS = 4000
 class Patience:
     """`shares` has the share of each *group*: patience 0, 1, ..., `tested` - 1, and then all the rest.
 
-    `rest` spreads that last group over levels, as the base population does.
+    `draws` are plausible values of `shares`, one a row. `rest` spreads the last group over levels, as
+    the base population does.
     """
 
     shares: Floats
+    draws: Floats
     rest: dict[int | None, float]
     report: dict[str, TraitEstimate]
     note: str | None
@@ -82,7 +84,8 @@ def fit_patience(evidence: Sequence[Evidence], base: Population, rng: np.random.
             evidence=f"{words} question {at + 1}",
         )
     reached = int(asked[tested]) if tested < len(asked) else 0
-    return Patience(shares, rest, report, _note(tested, reached, rest, base) if shares[-1] > 0 else None)
+    note = _note(tested, reached, rest, base) if shares[-1] > 0 else None
+    return Patience(shares, draws if tested else np.ones((_DRAWS, 1)), rest, report, note)
 
 
 def _shares(hazards: Floats) -> Floats:
@@ -116,7 +119,8 @@ def _note(tested: int, reached: int, rest: dict[int | None, float], base: Popula
     else:
         source = f"the least that the log shows, since nobody in {base.name} is as patient"
     if not tested:
-        return f"{who} a question, so patience is {spread}, {source}."
+        verdict = "has too little data" if reached else "is not identified"
+        return f"{who} a question, so patience {verdict}. It is set to {spread}, {source}."
     return (
         f"{who} question {tested + 1}, so the log does not test the levels of patience from {tested} up. "
         f"Those customers are given {spread}, {source}."

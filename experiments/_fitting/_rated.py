@@ -15,6 +15,7 @@ from garden_gym._rules import LEAVE_COST
 
 from .._statistics import Interval, estimate
 from ._evidence import Evidence, Heard
+from ._results import MIN_CASES
 
 _WILD = 1.5  # A shortfall this far from the usual one is no noise, however tight the others are.
 
@@ -83,7 +84,7 @@ def other_scale(rated: Rated) -> str | None:
     span = f"from {rating.min():g} to {rating.max():g}"
     if (rating == np.rint(rating)).all():
         free_of_charge = np.where(rated.known, shortfall == 0, (rating == 0) | (rating == 1))
-        if rating.max() > 1 or (len(rating) > 2 and not free_of_charge.all()):
+        if rating.max() > 1 or (len(rating) >= MIN_CASES and not free_of_charge.all()):
             return f"they are whole numbers {span}, like stars or thumbs"
     if np.median(np.abs(rating)) > 1e3 or np.median(rating) > 1.5:
         return f"they run {span}, and satisfaction is at most 1"
@@ -97,11 +98,12 @@ def other_scale(rated: Rated) -> str | None:
         if interval is not None and mean + (interval[1] - interval[0]) < -0.02:
             given = rating[among].mean()
             return f"customers {who} gave {given:.2f} on average, where {given + mean:.2f} is the most"
-    return _other_gap(rated.where(offered & rated.known))
+    return None
 
 
-def _other_gap(rated: Rated) -> str | None:
-    """Among otherwise equal dialogues, a right item is worth 1 more than a wrong one."""
+def other_gap(rated: Rated) -> str | None:
+    """Likewise, if a right item does not earn 1 more than a wrong one, other things being equal."""
+    rated = rated.where(~rated.left)
     _, cell = np.unique(2 * rated.questions + rated.untold, return_inverse=True)
     success, rating = (
         values - (np.bincount(cell, values) / np.bincount(cell))[cell]

@@ -14,7 +14,7 @@ from garden_gym._reading.cells import counted
 from ._exact_ratings import fit_exact
 from ._noisy_ratings import regress
 from ._patience import Patience
-from ._rated import Costs, Rated, other_scale, strays
+from ._rated import Costs, Rated, other_gap, other_scale, strays
 from ._results import TraitEstimate, not_identified, weighed
 
 _VAGUE_COST = 0.2
@@ -48,7 +48,8 @@ def fit_ratings(rated: Rated, patience: Patience, base: Population, rng: np.rand
     reason = other_scale(rated)
     if not reason and slips.mean() > _MOST_SLIPS:
         reason = f"they run from {everything.rating.min():g} to {everything.rating.max():g}"
-    if reason:
+    exact = None if reason else fit_exact(rated, patience, rng)
+    if reason := reason or (None if exact else other_gap(rated)):
         note = (
             f"The ratings were not used, since they are not on the scale of satisfaction: {reason}. "
             "On that scale a right item is 1, a wrong one 0 and leaving -0.5, less what annoyed the customer."
@@ -61,7 +62,6 @@ def fit_ratings(rated: Rated, patience: Patience, base: Population, rng: np.rand
             f"such as {everything.rating[slips][0]:g}."
         )
 
-    exact = fit_exact(rated, patience, rng)
     costs = exact or regress(rated, patience)
     kind: Literal["exact", "noisy"] = "exact" if exact else "noisy"
     asked, untold = rated.questions > 0, rated.untold
