@@ -15,6 +15,7 @@ from .vectors import Vectors, dense
 
 MAX_CLUSTERED = 5_000
 """The most sentences in a tree. Their similarities take 100 MB."""
+THRESHOLDS = tuple(step / 100 for step in (*range(1, 50), *range(50, 95, 5)))
 MIN_SIZE = 2
 NOWHERE = -1
 
@@ -54,12 +55,20 @@ class Clusters:
     """Clusters numbered from the largest. `labels` has the cluster of each clustered sentence, or NOWHERE."""
 
     def __init__(self, vectors: Vectors, labels: Ints, threshold: float) -> None:
-        self.labels, self.threshold = labels, threshold
+        self._vectors, self.labels, self.threshold = vectors, labels, threshold
         self.count = int(labels.max(initial=NOWHERE)) + 1
         members = np.flatnonzero(labels != NOWHERE)
         shares = (1 / np.bincount(labels[members])[labels[members]]).astype(np.float32)
         matrix = require("scipy.sparse", "studies").csr_matrix
         self._means = matrix((shares, (labels[members], members)), (self.count, len(labels))) @ vectors
+
+    def explained(self, top: int) -> float:
+        """The share of the clustered sentences' variance that the `top` largest clusters account for."""
+        centre = dense(self._vectors.mean(axis=0)).ravel()
+        variance = 1 - float(centre @ centre)
+        sizes = np.bincount(self.labels[self.labels != NOWHERE])[:top]
+        between = float(sizes @ np.square(dense(self._means[:top]) - centre).sum(axis=1)) / len(self.labels)
+        return between / variance if variance > 100 * _ROUNDING else 0.0
 
     def place(self, vectors: Vectors) -> Ints:
         """For each sentence, the cluster that it is most similar to, or NOWHERE if below the threshold."""

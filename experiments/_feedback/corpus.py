@@ -17,7 +17,7 @@ from .phrasings import TOPICS, VOICED, voice, what_happened
 
 @dataclass(frozen=True, kw_only=True)
 class Corpus:
-    """`texts`, `topic`, `phrasing` and `dialogue` have an entry a sentence; the other arrays one a dialogue."""
+    """`texts` to `dialogue` have an entry for each sentence, and the later arrays one for each dialogue."""
 
     agents: tuple[str, ...]
     texts: list[str]

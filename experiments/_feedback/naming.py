@@ -1,4 +1,4 @@
-"""A name and examples for each cluster of sentences."""
+"""A name, keywords and examples for each cluster of sentences."""
 
 from __future__ import annotations
 
@@ -8,41 +8,63 @@ from typing import NamedTuple
 
 import numpy as np
 
-from garden_gym._arrays import Ints
+from garden_gym._arrays import Floats, Ints
 
 from .vectors import Vectors, dense
-from .words import is_unspaced, stem, stop_words, terms, words
+from .words import QUALIFIERS, is_unspaced, stem, stop_words, terms, words
 
 _EXAMPLES = 3
-_NAME_PARTS = 3
+_KEYWORDS = 3
 _LONGEST_PHRASE = 3
-_LONGEST_PART = 40
+_LONGEST_NAME = 70
+_DOUBT = 10  # Keeps a phrase that is seen twice, both times in one cluster, from leading its keywords.
 
 
 class Description(NamedTuple):
-    """A cluster's most distinctive phrases, and its most typical sentences."""
+    """A cluster's most typical short sentence, its distinctive phrases, and further typical sentences."""
 
     name: str
+    keywords: tuple[str, ...]
     examples: tuple[str, ...]
 
 
 def describe(texts: Sequence[str], vectors: Vectors, labels: Ints) -> list[Description]:
     """Describe clusters 0, 1, ... of `labels`. No two get the same name."""
-    phrases = [dict.fromkeys(_phrases(text)) for text in texts]
-    everywhere = Counter(phrase for own in phrases for phrase in own)
+    # A sentence that someone pasted many times counts once.
+    phrases = {text: list(dict.fromkeys(_phrases(text))) for text in dict.fromkeys(texts)}
+    everywhere = Counter(phrase for own in phrases.values() for phrase in own)
     descriptions, taken = [], Counter[str]()
     for cluster in range(int(labels.max(initial=-1)) + 1):
         rows = np.flatnonzero(labels == cluster)
-        examples = _examples([texts[row] for row in rows], vectors[rows])
-        inside = Counter(phrase for row in rows for phrase in phrases[row])
-        name = _name(inside, everywhere) or examples[0][:_LONGEST_PART]
+        members = [texts[row] for row in rows]
+        typical = dense(vectors[rows] @ dense(vectors[rows].mean(axis=0)).ravel()).round(5)
+        name, distinct = _name(members, typical), dict.fromkeys(members)
         taken[name] += 1
-        descriptions.append(Description(name if taken[name] == 1 else f"{name} ({taken[name]})", examples))
+        inside = Counter(phrase for text in distinct for phrase in phrases[text])
+        descriptions.append(
+            Description(
+                name if taken[name] == 1 else f"{name} ({taken[name]})",
+                _keywords(inside, everywhere, len(distinct) / (len(phrases) + 1)),
+                _examples(members, typical),
+            )
+        )
     return descriptions
 
 
+def _name(texts: Sequence[str], typical: Floats) -> str:
+    """The most typical sentence, with a handicap for length that grows once it would be cut short."""
+    lengths = np.array([len(text) for text in texts]) / _LONGEST_NAME
+    text = texts[int(np.argmax(typical / (1 + 0.05 * lengths + 0.5 * (lengths - 1).clip(min=0))))]
+    text = text.rstrip(" .!。") or text
+    if len(text) > _LONGEST_NAME:
+        start = text[:_LONGEST_NAME]
+        text = (start.rpartition(" ")[0] or start) + "…"
+    text = text.lower() if text.isupper() else text
+    return text[0].upper() + text[1:]
+
+
 def _phrases(text: str) -> Iterator[str]:
-    """Runs of words that neither start nor end with a stop word."""
+    """Runs of words that neither start nor end with a stop word, nor end with one like "not"."""
     found, skipped = words(text)[:200], stop_words()
     for start, first in enumerate(found):
         if first not in skipped:
@@ -50,36 +72,34 @@ def _phrases(text: str) -> Iterator[str]:
             for word in found[start : start + _LONGEST_PHRASE]:
                 overlaps = is_unspaced(word) and phrase.endswith(word[0])
                 phrase = phrase + word[1:] if overlaps else f"{phrase} {word}".lstrip()
-                if word not in skipped and len(phrase) <= _LONGEST_PART:
+                if word not in skipped and word not in QUALIFIERS and len(phrase) <= _LONGEST_NAME:
                     yield phrase
 
 
-def _name(inside: Counter[str], everywhere: Counter[str]) -> str:
-    """The phrases that are frequent in the cluster and rare outside it. Longer ones read better."""
-
-    def merit(phrase: str) -> float:
-        length = len(words(phrase)) if inside[phrase] > 1 else 1
-        return float(inside[phrase] * (inside[phrase] / everywhere[phrase]) ** 0.5 * length**0.7)
-
-    parts, used = list[str](), set[str]()
-    ranked = sorted(inside, key=merit, reverse=True)
-    for phrase in ranked:
-        if len(parts) == _NAME_PARTS or merit(phrase) < merit(ranked[0]) / 4:
+def _keywords(inside: Counter[str], everywhere: Counter[str], share: float) -> tuple[str, ...]:
+    """The phrases that a cluster has most in excess of its `share`. Longer ones read better."""
+    merits = {
+        phrase: (count - share * everywhere[phrase])
+        * (len(words(phrase)) / (everywhere[phrase] + _DOUBT)) ** 0.5
+        for phrase, count in inside.items()
+    }
+    chosen, used, best = list[str](), set[str](), max(merits.values(), default=0)
+    for phrase in sorted(merits, key=lambda phrase: -merits[phrase]):
+        if len(chosen) == _KEYWORDS or merits[phrase] < best / 3:
             break
         stems = {stem(word) for word in words(phrase) if word not in stop_words()}
         if used.isdisjoint(stems):
-            parts.append(phrase)
+            chosen.append(phrase)
             used |= stems
-    return ", ".join(parts)
+    return tuple(chosen)
 
 
-def _examples(texts: Sequence[str], vectors: Vectors) -> tuple[str, ...]:
-    """The sentences nearest to the mean, passing over near copies of those already chosen."""
-    typical = dense(vectors @ dense(vectors.mean(axis=0)).ravel())
+def _examples(texts: Sequence[str], typical: Floats) -> tuple[str, ...]:
+    """The most typical sentences, passing over near copies of those already chosen."""
     chosen: dict[str, set[str]] = {}
-    for row in np.argsort(-typical.round(5), kind="stable"):
+    for row in np.argsort(-typical, kind="stable"):
         own = set(terms(texts[row]))
-        if all(len(own & other) < 0.5 * len(own | other) for other in chosen.values()):
+        if all(len(own & other) < 0.4 * len(own | other) for other in chosen.values()):
             chosen[texts[row]] = own
             if len(chosen) == _EXAMPLES:
                 break

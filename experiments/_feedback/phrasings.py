@@ -1,4 +1,4 @@
-"""What simulated customers write after a visit. The phrasings are model-written, not collected from people."""
+"""What simulated customers write after a visit. The phrasings are model-written, not people's."""
 
 from __future__ import annotations
 

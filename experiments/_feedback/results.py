@@ -19,6 +19,7 @@ class Metric:
     about: str
     size: int
     purity: float
+    keywords: tuple[str, ...]
     examples: tuple[str, ...]
 
 

@@ -10,20 +10,20 @@ import numpy as np
 from garden_gym import Dialogue, GardenShopEnv, InputError, Log, read_log
 from garden_gym._arrays import Ints
 from garden_gym._calling import Caller
-from garden_gym._errors import check_count, check_number, require
+from garden_gym._errors import check_count, check_number
 from garden_gym._files import StrPath
 from garden_gym._reading import CatalogSource, PopulationSource
 from garden_gym.agents import make_agent
 
 from .._evaluation import Agents, Progress, named_agents, no_progress
 from .._sampling import Agent, Player
-from .clustering import MAX_CLUSTERED, sample_rows
+from .clustering import MAX_CLUSTERED, THRESHOLDS, sample_rows
 from .corpus import Corpus, collect_feedback
 from .naming import describe
 from .phrasings import PHRASINGS, TOPICS
 from .results import FeedbackStudy, Metric, SweepPoint
 from .scoring import Induction, MetricSet
-from .vectors import fit_encoder, method_name
+from .vectors import Similarity
 
 AGENTS = (
     "direct",
@@ -33,7 +33,6 @@ AGENTS = (
     "voi:threshold=0.1,tell=last",
     "voi:threshold=0.2,tell=last",
 )
-THRESHOLDS = tuple(step / 100 for step in (*range(1, 50), *range(50, 95, 5)))
 MAX_CUSTOMERS = 100_000
 
 
@@ -60,7 +59,7 @@ def feedback_study(
     seed, customers = check_count("seed", seed), check_count("customers", customers, 2, MAX_CUSTOMERS)
     threshold = check_number("threshold", threshold, 0, 1)
     swept = sorted({threshold, *(check_number("threshold", value, 0, 1) for value in thresholds)})
-    require("sklearn", "studies")
+    similarity = Similarity(model, progress)
     dialogues: dict[str, Iterable[Dialogue]]
     shop: GardenShopEnv | Log
     if from_log is None:
@@ -81,7 +80,7 @@ def feedback_study(
     rows = sample_rows(np.flatnonzero(~held_out), rng)
     if len(rows) < (~held_out).sum():
         notes.append(f"The metrics were induced from a random {MAX_CLUSTERED:,} of the inducing sentences.")
-    sweep = _Sweep(corpus, rows, model, rng, progress)
+    sweep = _Sweep(corpus, rows, similarity, rng)
     points = {}
     for done, value in enumerate(swept):
         progress("sweeping θ", done, len(swept))
@@ -92,7 +91,7 @@ def feedback_study(
         catalog=shop.catalog,
         population=shop.population,
         seed=seed,
-        method=method_name(model),
+        method=similarity.name,
         inducing=len(rows),
         held_out=int(held_out.sum()),
         copies=int(sweep.copied[held_out].sum()),
@@ -107,11 +106,9 @@ def feedback_study(
 class _Sweep:
     """The induction on `rows`, and a second one that is denied a random half of each topic's phrasings."""
 
-    def __init__(
-        self, corpus: Corpus, rows: Ints, model: StrPath | None, rng: np.random.Generator, progress: Progress
-    ) -> None:
+    def __init__(self, corpus: Corpus, rows: Ints, similarity: Similarity, rng: np.random.Generator) -> None:
         def induce(rows: Ints) -> Induction:
-            encode = fit_encoder([corpus.texts[row] for row in rows], model, progress)
+            encode = similarity.fit([corpus.texts[row] for row in rows])
             return Induction(corpus, encode(corpus.texts), rows)
 
         self.induction = induce(rows)
@@ -120,10 +117,8 @@ class _Sweep:
         denied = np.array([rng.permutation(len(PHRASINGS[topic])) % 2 == 1 for topic in TOPICS])
         unseen = denied[corpus.topic, corpus.phrasing]
         self._unseen = unseen & corpus.held_out[corpus.dialogue]
-        self._narrow = None
-        if len(seen := rows[~unseen[rows]]):
-            # Embeddings, unlike TF-IDF, learn nothing from the inducing sentences.
-            self._narrow = induce(seen) if model is None else Induction(corpus, self.induction.vectors, seen)
+        seen = rows[~unseen[rows]]
+        self._narrow = induce(seen) if len(seen) else None
 
     def score(self, threshold: float) -> SweepPoint:
         unseen = MetricSet(self._narrow, threshold).coverage(self._unseen) if self._narrow else math.nan
@@ -163,7 +158,10 @@ def _metrics(induction: Induction, found: MetricSet) -> tuple[Metric, ...]:
             about=TOPICS[about],
             size=int(votes.sum()),
             purity=float(votes.max() / votes.sum()),
+            keywords=keywords,
             examples=examples,
         )
-        for (name, examples), about, votes in zip(descriptions, found.about, found.votes, strict=True)
+        for (name, keywords, examples), about, votes in zip(
+            descriptions, found.about, found.votes, strict=True
+        )
     )

@@ -21,42 +21,65 @@ Vectors = Any
 Encoder = Callable[[Sequence[str]], Vectors]
 
 TF_IDF = "tf-idf"
+SUGGESTED_MODEL = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
 
 _BATCH = 512
+_FEWEST_TO_CONTRAST = 30
+_REMEMBERED = 20_000
 
 
-def fit_encoder(inducing: Sequence[str], model: StrPath | None, progress: Progress) -> Encoder:
-    """TF-IDF with the vocabulary and weights of `inducing`, or the embeddings of a model."""
-    if model is not None:
-        return _Embedder(os.fspath(model), progress)
-    vectorizer = require("sklearn.feature_extraction.text", "studies").TfidfVectorizer
-    encoder: Encoder = vectorizer(analyzer=terms, dtype=np.float32).fit(inducing).transform
-    return encoder
+class Similarity:
+    """TF-IDF, or the embeddings of a sentence-transformers model."""
+
+    def __init__(self, model: StrPath | None, progress: Progress) -> None:
+        self.name = TF_IDF if model is None else os.fspath(model)
+        self._model, self._progress = None, progress
+        self._known: dict[str, Vectors] = {}
+        require("sklearn", "studies")
+        if model is not None:
+            progress("loading the model", 0, 1)
+            self._model = load_model(self.name)
+
+    def fit(self, inducing: Sequence[str]) -> Encoder:
+        """An encoder that has learnt from these sentences alone."""
+        if self._model is None:
+            vectorizer = require("sklearn.feature_extraction.text", "studies").TfidfVectorizer
+            encoder: Encoder = vectorizer(analyzer=terms, dtype=np.float32).fit(inducing).transform
+            return encoder
+        # In a handful of sentences, what they share may be the very theme.
+        if len(set(inducing)) < _FEWEST_TO_CONTRAST:
+            return self._embed
+        project = contrast(self._embed(inducing))
+        return lambda texts: project(self._embed(texts))
+
+    def _embed(self, texts: Sequence[str]) -> Vectors:
+        assert self._model is not None
+        if len(self._known) > _REMEMBERED:
+            self._known.clear()
+        new = sorted(set(texts).difference(self._known), key=lambda text: (len(text), text))
+        for start in range(0, len(new), _BATCH):
+            self._progress("embedding", start, len(new))
+            batch = new[start : start + _BATCH]
+            vectors = self._model.encode(batch, normalize_embeddings=True, show_progress_bar=False)
+            self._known.update(zip(batch, vectors, strict=True))
+        return np.array([self._known[text] for text in texts], dtype=np.float32)
 
 
-def method_name(model: StrPath | None) -> str:
-    """For headings and results."""
-    return TF_IDF if model is None else os.fspath(model)
+def contrast(inducing: Vectors) -> Callable[[Vectors], Vectors]:
+    """A map under which two sentences are alike if they resemble the same inducing sentences.
+
+    Feedback on one product is all somewhat alike, so the mean is taken away. The cosine of two results is
+    the correlation of their dot products with the inducing sentences, in which wording counts for less.
+    """
+    mean = inducing.mean(axis=0)
+    _, spreads, axes = np.linalg.svd(inducing - mean, full_matrices=False)
+    normalize = require("sklearn.preprocessing", "studies").normalize
+    return lambda vectors: normalize((vectors - mean) @ (axes.T * spreads))
 
 
 def dense(vectors: Vectors) -> Any:
     """An array, whichever kind of matrix it was."""
     return vectors.toarray() if hasattr(vectors, "toarray") else np.asarray(vectors)
-
-
-class _Embedder:
-    def __init__(self, name: str, progress: Progress) -> None:
-        progress("loading the model", 0, 1)
-        self._model, self._progress = load_model(name), progress
-
-    def __call__(self, texts: Sequence[str]) -> Vectors:
-        rows = {text: row for row, text in enumerate(sorted(set(texts), key=lambda text: (len(text), text)))}
-        distinct, parts = list(rows), []
-        for start in range(0, len(distinct), _BATCH):
-            self._progress("embedding", start, len(distinct))
-            batch = distinct[start : start + _BATCH]
-            parts.append(self._model.encode(batch, normalize_embeddings=True, show_progress_bar=False))
-        return np.concatenate(parts)[[rows[text] for text in texts]]
 
 
 @lru_cache(maxsize=1)
@@ -72,5 +95,5 @@ def load_model(name: str) -> Any:
         cause = (str(error).strip().splitlines() or [type(error).__name__])[0]
         raise InputError(
             f"cannot load the model {name!r:.200} ({cause:.200}): give the folder or the name of a "
-            "sentence-transformers model, such as sentence-transformers/all-MiniLM-L6-v2"
+            f"sentence-transformers model, such as {SUGGESTED_MODEL}"
         ) from error

@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 import re
-import sys
 import unicodedata
+from collections.abc import Sequence
 from functools import cache
 
 from garden_gym._errors import require
@@ -16,10 +16,14 @@ _UNSPACED = "\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff" 
 _CONTRACTION = re.compile(r"\b(?:can't|cannot|won't|\w+n't|(?:do|does|did|was|is|could|would)nt)\b")
 _CLITIC = re.compile(r"'(?:s|d|m|ll|re|ve)\b")
 _SUFFIX = re.compile(r"(?<=[a-z]{3})(?:ations?|ions?|ing|ed|es|e|(?<!s)s)$")
+QUALIFIERS = frozenset(
+    {"already", "few", "less", "many", "much", "never", "no", "not", "same", "too", "without"}
+)
 # scikit-learn's stop words that carry the point of a complaint.
-_TELLING = frozenset(
-    {"again", "already", "enough", "few", "interest", "less", "many", "much", "never", "no", "not", "nothing"}
-    | {"same", "too", "well", "without"}
+_TELLING = QUALIFIERS | {"again", "enough", "interest", "nothing", "well"}
+_ENGLISH = frozenset(
+    {"and", "bad", "but", "for", "good", "great", "it", "my", "not", "of", "that", "the", "this", "too"}
+    | {"very", "what", "with", "you"}
 )
 
 
@@ -35,6 +39,19 @@ def words(text: str) -> list[str]:
     for run, word in _word_pattern().findall(_CLITIC.sub("", _CONTRACTION.sub("not", text))):
         found += [word] if word else [run[at : at + 2] for at in range(max(1, len(run) - 1))]
     return found
+
+
+def has_words(text: str) -> bool:
+    """Whether there is more to the text than punctuation."""
+    return _word_pattern().search(text) is not None
+
+
+def looks_english(texts: Sequence[str]) -> bool:
+    """False if the texts are mostly in another script, or have many words and few of English's commonest."""
+    found = [word for text in texts for word in words(text) if word[0].isalpha()]
+    if sum(not word.isascii() for word in found) > len(found) / 2:
+        return False
+    return len(found) < 30 or sum(word in _ENGLISH for word in found) > len(found) / 25
 
 
 def terms(text: str) -> list[str]:
@@ -63,7 +80,7 @@ def stop_words() -> frozenset[str]:
 @cache
 def _word_pattern() -> re.Pattern[str]:
     # \w leaves out combining marks, which would cut Hindi and Arabic words into pieces.
-    plane = map(chr, range(0x300, min(sys.maxunicode, 0x2000)))
+    plane = map(chr, range(0x300, 0x2000))
     marks = "".join(mark for mark in plane if unicodedata.category(mark).startswith("M"))
     emoji = "\u2600-\u27bf\u2b50\U0001f300-\U0001f3fa\U0001f400-\U0001faff"
     return re.compile(f"([{_UNSPACED}]+)|((?:[^\\W_{_UNSPACED}]|[{marks}])+|[{emoji}])")
