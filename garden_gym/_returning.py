@@ -165,7 +165,7 @@ class GardenShopReturningEnv(gym.Env[Observation, SupportsIndex]):
             raise InputError('no visit is over yet: wait for info["visit_over"]')
         return self._last_visit
 
-    def render(self) -> str | NDArray[np.uint8] | None:  # type: ignore[override]
+    def render(self) -> str | NDArray[np.uint8] | None:
         """The current visit, as `GardenShop-v0` renders it."""
         return self._shop.render()
 

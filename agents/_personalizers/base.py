@@ -16,11 +16,11 @@ from garden_gym import Dialogue, InputError, Policy, load_catalog, load_populati
 from garden_gym._arrays import Floats
 from garden_gym._errors import check_count, check_number
 from garden_gym._files import StrPath, write_text
+from garden_gym._profiles import Menu, Types
 from garden_gym._reading import CatalogSource, PopulationSource
 from garden_gym._rules import turn_limit
 
 from .configurations import configuration_menu
-from .profiles import Menu, Types
 
 STATE_FORMAT = "garden-gym-personalizer"
 STATE_VERSION = 1

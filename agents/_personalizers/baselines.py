@@ -8,12 +8,12 @@ from functools import cached_property
 
 from garden_gym import Customer, InputError
 from garden_gym._arrays import first_best
+from garden_gym._profiles import Types
 from garden_gym._reading import CatalogSource, PopulationSource
 from garden_gym._reset_options import read_options
 from garden_gym._solver import DEFAULT_BUDGET
 
 from .base import BuiltIn
-from .profiles import Types
 
 
 class Fixed(BuiltIn):

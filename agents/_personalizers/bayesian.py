@@ -10,6 +10,7 @@ from typing import ClassVar
 from garden_gym import Dialogue, InputError, Population
 from garden_gym._arrays import first_best
 from garden_gym._errors import check_count, check_number
+from garden_gym._profiles import Menu
 from garden_gym._reading import CatalogSource, PopulationSource
 from garden_gym._returning import DEFAULT_VISITS, MAX_VISITS
 from garden_gym._rules import MAX_TURNS
@@ -19,7 +20,6 @@ from .base import BuiltIn, stored_numbers
 from .belief import TypeBelief
 from .plans import plan_menu
 from .probing import value_of_later_visits
-from .profiles import Menu
 
 
 class Bayes(BuiltIn):

@@ -5,10 +5,10 @@ from __future__ import annotations
 from functools import lru_cache
 
 from garden_gym import Catalog, Policy, Population
+from garden_gym._profiles import Menu, Profile, Types, profiling_tree, sampled_profile, walked_profile
 from garden_gym._tree import BudgetExceeded
 
 from .._scripted import VOI, Direct, Telling
-from .profiles import Menu, Profile, Types, profiling_tree, sampled_profile, walked_profile
 
 _TELLS: tuple[Telling, ...] = ("last", "never")
 _BUDGET_SHARE = 20

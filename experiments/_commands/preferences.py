@@ -63,7 +63,7 @@ def run(args: argparse.Namespace) -> dict[str, Any]:
         refuse_to_overwrite(output, args.catalog, args.population)
     if args.plot:
         check_plot_path(args.plot)
-    shop, studies = load_shop(args), []
+    shop, studies = load_shop(args), list[PreferenceStudy]()
     with progress_bar() as progress:
         for number in range(seeds):
             studies.append(

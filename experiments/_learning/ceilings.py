@@ -8,10 +8,10 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from garden_gym import Catalog, Customer, Population, Solver
+from garden_gym._plan import budget_of_each
+from garden_gym._profiles import Menu, Types, bands
 from garden_gym._solver import shared_solver
-from garden_gym.agents._personalizers.configurations import configuration_menu
-from garden_gym.agents._personalizers.plans import BUDGETS_PER_MENU, bands
-from garden_gym.agents._personalizers.profiles import Types
+from garden_gym.agents import Fixed
 
 _MAX_SOLVED_TYPES = 200
 _BANDS = 6
@@ -32,6 +32,11 @@ class Ceiling:
     def between(cls, low: float, high: float, *, exact: bool) -> Ceiling:
         """From a solver's bounds."""
         return cls(value=low if exact else None, bounds=(low, high), method="exact" if exact else "bounded")
+
+
+def configuration_menu(catalog: Catalog, population: Population, max_turns: int, budget: int) -> Menu:
+    """The ten configurations, as `Fixed` weighs them."""
+    return Fixed(catalog=catalog, population=population, max_turns=max_turns, budget=budget)._menu
 
 
 def ceilings(catalog: Catalog, population: Population, max_turns: int, budget: int) -> dict[str, Ceiling]:
@@ -68,7 +73,7 @@ def _type_known(whole: Solver, types: Types) -> Ceiling:
         if len(group)
     ]
     solved = dict.fromkeys((kind for _, *pair in ends for kind in pair), (0.0, 0.0))
-    budget = min(whole.budget, BUDGETS_PER_MENU * whole.budget // len(solved))
+    budget = budget_of_each(whole.budget, len(solved))
     for kind in solved:
         alone = replace(whole.population, types=[kind], weights=())
         solved[kind] = Solver(whole.catalog, alone, max_turns=whole.max_turns, budget=budget).bounds

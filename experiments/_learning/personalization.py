@@ -15,14 +15,13 @@ from garden_gym._errors import check_count, unknown_name
 from garden_gym._reading import CatalogSource, PopulationSource
 from garden_gym._returning import DEFAULT_VISITS, MAX_VISITS, Regular, check_feedback
 from garden_gym._solver import DEFAULT_BUDGET
-from garden_gym.agents._personalizers.loading import BUILT_IN
 
 from .._evaluation import Agents, Progress, named_agents, no_progress
 from .._results import Difference
 from .._saving import stamp
 from .._statistics import Estimate, Interval, estimate
 from .ceilings import Ceiling, ceilings
-from .visits import Clerk, PersonalizerSpec
+from .visits import BUILT_IN, Clerk, PersonalizerSpec
 
 MAX_ALL_VISITS = 10_000_000
 """Customers × visits."""

@@ -12,15 +12,15 @@ from garden_gym import Catalog, Dialogue, GardenShopEnv, Outcome, Population
 from garden_gym._arrays import TIE, first_best
 from garden_gym._calling import Caller
 from garden_gym._errors import check_count, check_number, require, unknown_name
+from garden_gym._profiles import Menu, Types
 from garden_gym._reading import CatalogSource, PopulationSource
 from garden_gym._solver import DEFAULT_BUDGET, shared_solver
-from garden_gym.agents._personalizers.configurations import CONFIGURATIONS, configuration_menu
-from garden_gym.agents._personalizers.profiles import Types
 
 from .._evaluation import Progress, no_progress
 from .._sampling import Player
 from .._saving import stamp
 from .._statistics import Interval
+from .ceilings import configuration_menu
 from .reward_model import FEATURES, RewardModel, features, fit_reward_model
 
 MAX_CUSTOMERS = 1_000_000
@@ -46,7 +46,7 @@ class Configuration:
 
 @dataclass(frozen=True, kw_only=True)
 class LabellerResult(Configuration):
-    """The configuration that one kind of labeller's model picks. `rewards` has each one's mean in the logs."""
+    """The configuration that one labeller's model picks. `rewards` has each one's mean in the logs."""
 
     labeller: str
     model: RewardModel
@@ -133,13 +133,18 @@ def preference_study(
     seed, budget = check_count("seed", seed), check_count("budget", budget, 1)
     require("sklearn", "studies")
 
-    generator, count = np.random.default_rng([seed, 1]), len(CONFIGURATIONS)
+    progress("solving", 0, 1)
+    solver = shared_solver(env.catalog, env.population, env.max_turns, budget)
+    menu = configuration_menu(env.catalog, env.population, env.max_turns, budget)
+    truths = _true_figures(menu, Types.of(env.population, env.max_turns), solver.bounds[1])
+
+    generator, count = np.random.default_rng([seed, 1]), len(menu.names)
     who, first = generator.integers(customers, size=pairs).tolist(), generator.integers(count, size=pairs)
     second = (first + generator.integers(1, count, size=pairs)) % count
     luck = generator.logistic(size=pairs).tolist()
     wanted = set(zip([*first.tolist(), *second.tolist()], who * 2, strict=True))
     means, logged = np.zeros((count, len(FEATURES))), dict[tuple[int, int], Dialogue]()
-    for number, (name, policy) in enumerate(CONFIGURATIONS.items()):
+    for number, (name, policy) in enumerate(zip(menu.names, menu.policies, strict=True)):
         progress("logging dialogues", number, count)
         for dialogue, _ in Player(Caller(policy, name)).run(env, customers, seed):
             means[number] += features(dialogue, graded=graded)
@@ -150,9 +155,6 @@ def preference_study(
         (logged[a, n], logged[b, n]) for n, a, b in zip(who, first.tolist(), second.tolist(), strict=True)
     ]
 
-    progress("solving", 0, 1)
-    solver = shared_solver(env.catalog, env.population, env.max_turns, budget)
-    truths, exact = _true_figures(env, budget, solver.bounds[1])
     results = []
     for labeller, value in LABELLERS.items():
         labelled = [
@@ -166,7 +168,7 @@ def preference_study(
                 **vars(picked),
                 labeller=labeller,
                 model=model,
-                rewards=dict(zip(CONFIGURATIONS, rewards.tolist(), strict=True)),
+                rewards=dict(zip(menu.names, rewards.tolist(), strict=True)),
                 most_satisfying=picked.satisfaction >= max(truth.satisfaction for truth in truths) - TIE,
                 most_successful=picked.success >= max(truth.success for truth in truths) - TIE,
             )
@@ -180,7 +182,7 @@ def preference_study(
         temperature=temperature,
         graded=graded,
         seed=seed,
-        method="exact" if exact else "sampled",
+        method="exact" if menu.exact else "sampled",
         optimum=solver.optimum,
         optimum_bounds=solver.bounds,
         configurations=truths,
@@ -194,13 +196,10 @@ def _label(value: Callable[[Outcome], float], first: Dialogue, second: Dialogue,
     return 0.5 if abs(gap) < TIE else float(gap + whim > 0)
 
 
-def _true_figures(env: GardenShopEnv, budget: int, best: float) -> tuple[tuple[Configuration, ...], bool]:
-    menu = configuration_menu(env.catalog, env.population, env.max_turns, budget)
-    types = Types.of(env.population, env.max_turns)
+def _true_figures(menu: Menu, types: Types, best: float) -> tuple[Configuration, ...]:
     success = menu.success @ types.by_patience(menu.depth)[0]
     rows = zip(menu.names, menu.values(types).tolist(), success.tolist(), strict=True)
-    figures = (
+    return tuple(
         Configuration(agent=name, satisfaction=value, success=right, regret=max(best - value, 0.0))
         for name, value, right in rows
     )
-    return tuple(figures), menu.exact

@@ -14,7 +14,7 @@ from garden_gym._arrays import Floats
 from garden_gym._belief import posterior
 from garden_gym._errors import check_count, check_number, require
 from garden_gym._files import StrPath
-from garden_gym.agents._personalizers.stored import read_stored
+from garden_gym._stored import read_stored
 
 from .._saving import write_json
 from .._statistics import Interval

@@ -11,12 +11,13 @@ from garden_gym import AgentError, Dialogue, GardenShopEnv, InputError, Policy
 from garden_gym._calling import Caller, describe_exception
 from garden_gym._plugins import construct, resolve
 from garden_gym._returning import Regular, as_rated
-from garden_gym.agents import Oracle, Personalizer, make_agent
-from garden_gym.agents._personalizers.loading import BUILT_IN
+from garden_gym.agents import UCB, Bayes, Fixed, Oracle, Personalizer, Planner, Thompson, make_agent
 
 from .._sampling import Player
 
 PersonalizerSpec = str | Callable[..., Personalizer]
+
+BUILT_IN = {built_in.kind: built_in for built_in in (Fixed, UCB, Thompson, Bayes, Oracle, Planner)}
 
 _REMEMBERED_POLICIES = 256
 _Result = TypeVar("_Result")

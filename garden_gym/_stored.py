@@ -5,9 +5,9 @@ from __future__ import annotations
 import json
 from collections.abc import Mapping
 
-from garden_gym import InputError
-from garden_gym._files import StrPath
-from garden_gym._reading import read_text
+from ._errors import InputError
+from ._files import StrPath
+from ._reading import read_text
 
 
 def read_stored(

@@ -12,12 +12,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from garden_gym import Catalog, Customer, GardenShopEnv, Policy, Population, View
-from garden_gym._arrays import Floats, Ints
-from garden_gym._calling import Caller
-from garden_gym._rules import LEAVE_COST, UNTOLD_COST
-from garden_gym._tree import Tree
-from garden_gym._view import posterior_of
+from ._arrays import Bools, Floats, Ints
+from ._calling import Caller
+from ._catalog import Catalog
+from ._env import GardenShopEnv
+from ._population import Customer, Population
+from ._rules import LEAVE_COST, UNTOLD_COST
+from ._tree import Tree
+from ._view import Policy, View, posterior_of
 
 SAMPLED_DIALOGUES = 2_000
 
@@ -46,6 +48,18 @@ class Types(NamedTuple):
         level, weight = np.minimum(self.patience, depth), self.weight
         sums = [np.bincount(level, w, depth + 1) for w in (weight, weight * self.cost, weight * self.cares)]
         return np.array(sums, dtype=np.float64)
+
+
+def bands(trait: Floats, weight: Floats, most: int) -> list[Bools]:
+    """The types with each value of a trait, in order; with too many values, `most` bands of like weight."""
+    present = weight > 0
+    values, level = np.unique(trait[present], return_inverse=True)
+    if len(values) > most:
+        mass = np.bincount(level, weight[present])
+        level = np.minimum((mass.cumsum() - mass / 2) * most, most - 1).astype(np.int64)[level]
+    band = np.full(len(trait), -1)
+    band[present] = level
+    return [band == number for number in np.unique(level)]
 
 
 class Profile:
@@ -139,8 +153,7 @@ def sampled_profile(policy: Policy, tree: Tree, depth: int) -> Profile:
         over = False
         while not over:
             view = env.view()
-            if (action := actions.get(view)) is None:
-                action = actions[view] = policy.act(view)
+            action = actions[view] if view in actions else actions.setdefault(view, policy.act(view))
             if action < catalog.tell_action:
                 profile.add_question(view, share)
             over = env.step(action)[2]
