@@ -14,6 +14,7 @@ from garden_gym._rules import turn_limit
 from garden_gym._solver import DEFAULT_BUDGET
 
 from ._optimal import Optimal
+from ._policy_tree import TreePolicy
 from ._sb3 import SB3Agent
 from ._scripted import VOI, AskAll, Chatty, Direct, Forgetful, MaxEntropy, Random
 
@@ -45,7 +46,7 @@ def make_agent(
 ) -> Policy:
     """The policy for `name`, `name:key=value,...`, `module:Class`, `file.py:Class` or `sb3:model.zip`.
 
-    A constructor that names `catalog`, `population` or `max_turns` is handed them; the population is
+    `tree:policy.json` follows an exported policy. A constructor that names `catalog`, `population` or `max_turns` is handed them; the population is
     an assumption, which the customers need not match. A policy passes through, and a function of the
     view becomes one.
     """
@@ -53,6 +54,8 @@ def make_agent(
     limit = turn_limit(shop, max_turns)
     if isinstance(spec, str) and spec.startswith("sb3:"):
         return SB3Agent(spec.removeprefix("sb3:"), catalog=shop, max_turns=limit)
+    if isinstance(spec, str) and spec.startswith("tree:"):
+        return TreePolicy(spec.removeprefix("tree:"), catalog=shop, max_turns=limit)
     name = spec if isinstance(spec, str) else getattr(spec, "__name__", None)
     agent, options = resolve(spec, _BUILT_IN, kind="agent") if isinstance(spec, str) else (spec, {})
     context = {"catalog": shop, "population": load_population(population), "max_turns": limit}

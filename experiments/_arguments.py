@@ -62,10 +62,15 @@ def add_shop_arguments(parser: argparse.ArgumentParser, *, catalog: bool = True)
     add_reading_arguments(parser)
 
 
-def add_seed_argument(parser: argparse.ArgumentParser) -> None:
-    """--seed."""
+def add_seed_argument(parser: argparse.ArgumentParser, *, default: int | None = 0) -> None:
+    """--seed. A default of None stands for a new seed each time."""
+    usual = "a new one each time" if default is None else default
     parser.add_argument(
-        "--seed", type=_seed, default=0, metavar="N", help="fixes all that is random (default: 0)"
+        "--seed",
+        type=_seed,
+        default=default,
+        metavar="N",
+        help=f"fixes all that is random (default: {usual})",
     )
 
 

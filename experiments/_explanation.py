@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
-from garden_gym import Catalog, Dialogue, Solver, load_population
+from garden_gym import Catalog, Dialogue, Outcome, Solver, load_population
 from garden_gym._reading import PopulationSource
 from garden_gym._solver import shared_solver
 from garden_gym._wording import item_phrase
@@ -50,6 +50,13 @@ def describe_regret(catalog: Catalog, action: int | None, best: int, regret: flo
         return f"{done} lost nothing"
     amount = f"{regret:.2f}" if regret >= 0.005 else "under 0.005"
     return f"{done} lost {amount}; best: {_phrase(catalog, best, '')}"
+
+
+def describe_outcome(outcome: Outcome) -> str:
+    """A satisfaction and its items, in a sentence."""
+    ending = "they left" if outcome.left else "right item" if outcome.success else "wrong item"
+    untold = ", and they wanted to be told the plan" * outcome.untold
+    return f"Satisfaction {outcome.satisfaction:+.2f}: {ending}, questions cost {outcome.question_cost:.2f}{untold}."
 
 
 def _phrase(catalog: Catalog, action: int, ending: str) -> str:

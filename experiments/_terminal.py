@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 
 from rich import box
 from rich.console import Console
@@ -32,6 +32,16 @@ def warn(text: str) -> None:
     """Print a message on standard error."""
     for line in text.split("\n"):
         err.print(Text(printable(line)), soft_wrap=True)
+
+
+def prompt(label: str) -> str:
+    """Read a line from the person. "quit" ends their input, as Ctrl-D does."""
+    with suppress(ImportError):
+        import readline  # noqa: F401  Importing it gives input() its line editing.
+    text = input(f"{printable(label)}: ").strip()
+    if text.lower() in ("quit", "exit"):
+        raise EOFError
+    return text
 
 
 def show_table(

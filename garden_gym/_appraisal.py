@@ -44,12 +44,16 @@ class Appraisal:
         self._questions = self._question_values(search, node, False)
         self._tell = self._idle_value(search, node, True, False)
         self._skip = self._idle_value(search, node, view.told, False)
-        lower = upper = max(self._recommend, self._tell, float(self._questions.max()))
+        upper = max(self._recommend, self._tell, float(self._questions.max()))
+        self.exact: bool = search.complete
+        """Whether the values are the true ones."""
         if not search.complete:
-            telling = self._idle_value(search, node, True, True)
-            upper = max(upper, telling, float(self._question_values(search, node, True).max()))
-        self.exact: bool = upper - lower < 1e-12
-        """Whether `value` is the true optimum in this view."""
+            lows = np.append(self._questions, self._tell)
+            highs = np.append(
+                self._question_values(search, node, True), self._idle_value(search, node, True, True)
+            )
+            upper = max(upper, float(highs.max()))
+            self.exact = bool((highs <= lows + 1e-12).all())
         if not self.exact:
             self._try_bundles()
         self.value: float = max(self._recommend, self._tell, float(self._questions.max()))

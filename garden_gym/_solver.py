@@ -55,7 +55,7 @@ class Solver:
     @property
     def exact(self) -> bool:
         """Whether the whole problem was solved within the budget."""
-        return self._whole.complete
+        return self.budget > 0 and self._whole.complete
 
     @property
     def optimum(self) -> float | None:
@@ -115,7 +115,7 @@ class Solver:
 
     def _appraise(self, view: View) -> Appraisal:
         self._check(view)
-        stakes, known = self._stakes, self._whole if self.budget and self.exact else None
+        stakes, known = self._stakes, self._whole if self.exact else None
         if stakes.stay[view.questions] <= 0:
             stakes, known = Stakes(outlasting(self.population, view.questions), self.max_turns), None
         if known is not None and (node := known.find(view)) is not None:

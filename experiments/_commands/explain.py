@@ -27,7 +27,7 @@ from .._arguments import (
     add_shop_arguments,
     load_shop,
 )
-from .._explanation import TurnRegret, explain
+from .._explanation import TurnRegret, describe_outcome, explain
 from .._sampling import Player
 from .._saving import stamp
 from .._terminal import progress_bar, say
@@ -110,8 +110,5 @@ def _show(dialogue: Dialogue, turns: list[TurnRegret]) -> None:
         say(f"      [{turn.verdict}]", "yellow" if turn.regret > 1e-9 else "green")
         if reply:
             say(f"  Customer: {reply}")
-    if (outcome := dialogue.outcome) is not None:
-        ending = "they left" if outcome.left else "right item" if outcome.success else "wrong item"
-        untold = ", wanted to be told the plan" * outcome.untold
-        cost = f"questions cost {outcome.question_cost:.2f}"
-        say(f"  Satisfaction {outcome.satisfaction:+.2f}: {ending}, {cost}{untold}.")
+    if dialogue.outcome is not None:
+        say(f"  {describe_outcome(dialogue.outcome)}")

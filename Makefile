@@ -1,0 +1,33 @@
+PYTHON ?= python3
+VENV ?= .venv
+BIN = $(VENV)/bin
+
+.PHONY: run test lint benchmark
+
+run: $(VENV)/core-installed
+	$(BIN)/garden-gym evaluate
+
+test: $(VENV)/dev-installed
+	OMP_NUM_THREADS=1 $(BIN)/pytest -q -n auto --maxprocesses 4 --dist worksteal
+
+lint: $(VENV)/dev-installed
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy --strict garden_gym agents experiments
+
+benchmark: $(VENV)/core-installed
+	$(BIN)/garden-gym benchmark
+	$(BIN)/python tests/benchmarks/exactness.py
+	$(BIN)/python tests/benchmarks/lookahead.py
+
+$(BIN)/pip:
+	$(PYTHON) -m venv $(VENV)
+
+$(VENV)/core-installed: pyproject.toml | $(BIN)/pip
+	$(BIN)/pip install -q -e .
+	touch $@
+
+# The tests pin torch; the package itself does not.
+$(VENV)/dev-installed: pyproject.toml | $(BIN)/pip
+	$(BIN)/pip install -q torch==2.13.0 -e ".[dev]"
+	touch $@

@@ -1,0 +1,157 @@
+"""What to do next in a real conversation, with no environment."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import ClassVar, Literal
+
+import numpy as np
+
+from garden_gym import Appraisal, Catalog, Solver, View
+from garden_gym._arrays import TIE
+from garden_gym._reading import CatalogSource, PopulationSource
+from garden_gym._reading.lookup import find_value
+from garden_gym._view import posterior_of
+
+Kind = Literal["ask", "tell", "recommend"]
+
+ADVISOR_LOOKAHEAD = 20_000
+
+_ITEMS_LISTED = 3
+
+
+@dataclass(frozen=True, kw_only=True)
+class Step:
+    """An action, the attribute or item that it names, and the satisfaction to expect from it."""
+
+    action: Kind
+    target: str | None
+    value: float
+
+    def __str__(self) -> str:
+        return self.action if self.target is None else f"{self.action} {self.target}"
+
+
+@dataclass(frozen=True, kw_only=True)
+class Advice(Step):
+    """The best step, why, and the other useful steps from the best down.
+
+    Unless `exact`, values are lower bounds, and no step is worth more than `upper`. `confidence` is
+    the chance that the likeliest item is right.
+    """
+
+    reason: str
+    alternatives: tuple[Step, ...]
+    confidence: float
+    exact: bool
+    upper: float
+
+
+class Advisor:
+    """Plans from whatever a customer has said, spending up to `lookahead` nodes on each new situation."""
+
+    pure: ClassVar[bool] = True
+
+    def __init__(
+        self,
+        catalog: CatalogSource = "garden",
+        population: PopulationSource = "realistic",
+        *,
+        max_turns: int | None = None,
+        lookahead: int = ADVISOR_LOOKAHEAD,
+    ) -> None:
+        self._solver = Solver(catalog, population, max_turns=max_turns, budget=0, lookahead=lookahead)
+        self.catalog, self.population = self._solver.catalog, self._solver.population
+
+    def advise(
+        self,
+        stated: Mapping[str, object] | None = None,
+        *,
+        answers: Mapping[str, object] | None = None,
+        told: bool = False,
+    ) -> Advice:
+        """The next step.
+
+        `stated` is what the customer said unprompted, which is trusted. `answers` are replies to
+        questions, which may be wrong; an attribute that was asked twice has a list. `told` says
+        whether they have heard the plan.
+        """
+        catalog = self.catalog
+        view = View.from_names(
+            catalog,
+            opening={name: find_value(catalog, name, said) for name, said in (stated or {}).items()},
+            answers={
+                name: [
+                    find_value(catalog, name, one)
+                    for one in (said if isinstance(said, list | tuple) else [said])
+                ]
+                for name, said in (answers or {}).items()
+            },
+            told=bool(told),
+            max_turns=self._solver.max_turns,
+        )
+        appraisal = self._solver.appraise(view)
+        goals, chances = posterior_of(view, self.population.noise)
+        likeliest = catalog.first_item[goals[np.argsort(-chances, kind="stable")[:_ITEMS_LISTED]]]
+        useful = np.flatnonzero(view.action_mask()[: catalog.tell_action + 1]).tolist()
+        useful += [view.recommend(item) for item in likeliest.tolist()]
+        best = _step(appraisal, appraisal.best_action)
+        others = [_step(appraisal, action) for action in useful if action != appraisal.best_action]
+        others.sort(key=lambda step: -step.value)
+        reason = _reason(appraisal, best, others, float(chances.max()))
+        if best.action == "tell":
+            reason += f" Then {view.action_name(self.act(view.after(view.tell())))}."
+        if not set(view.stated_ids) <= set(catalog.combinations[goals[0]].tolist()):
+            reason = f"No item has all that was stated, so the nearest ones count. {reason}"
+        return Advice(
+            action=best.action,
+            target=best.target,
+            value=best.value,
+            reason=reason,
+            alternatives=tuple(others),
+            confidence=float(chances.max()),
+            exact=appraisal.exact,
+            upper=appraisal.upper,
+        )
+
+    def act(self, view: View) -> int:
+        """The advised action, so that the advisor can be evaluated like any policy."""
+        return self._solver.best_action(view)
+
+
+def name_action(catalog: Catalog, action: int) -> tuple[Kind, str | None]:
+    """An action's kind, and the attribute or item that it names."""
+    if action < catalog.tell_action:
+        return "ask", catalog.attributes[action]
+    if action == catalog.tell_action:
+        return "tell", None
+    return "recommend", catalog.items[action - catalog.tell_action - 1].name
+
+
+def _step(appraisal: Appraisal, action: int) -> Step:
+    kind, target = name_action(appraisal.view.catalog, action)
+    return Step(action=kind, target=target, value=appraisal.action_value(action))
+
+
+def _reason(appraisal: Appraisal, best: Step, others: list[Step], confidence: float) -> str:
+    if best.action == "tell":
+        return "Telling the plan costs only a turn, and a customer who cares is less satisfied without it."
+    if best.action == "ask":
+        stopping = next(step for step in others if step.action == "recommend")
+        after = appraisal.expected_confidence[appraisal.best_action]
+        return (
+            f"The answer takes the chance of the right item from {confidence:.0%} to {after:.0%} on average. "
+            f"After its cost, and with any later questions, asking gains {best.value - stopping.value:.3f} "
+            "over recommending now."
+        )
+    sure = f"It is right with a chance of {confidence:.0%}"
+    asking = next((step for step in others if step.action == "ask"), None)
+    if appraisal.view.turns_left == 1:
+        return f"{sure}, and this is the last turn."
+    if asking is None:
+        return f"{sure}, and nothing is left to ask."
+    if best.value - asking.value <= TIE:
+        return f"{sure}, and no question would gain anything."
+    found = "" if appraisal.exact else " found"
+    return f"{sure}. The best question{found}, {asking.target}, would lose {best.value - asking.value:.3f}."

@@ -1,0 +1,157 @@
+"""A policy as a JSON tree of names, which any application can follow."""
+
+from __future__ import annotations
+
+import heapq
+import itertools
+import json
+from collections.abc import Callable
+from typing import Any, ClassVar
+
+from garden_gym import Catalog, InputError, Solver, View, __version__, load_catalog
+from garden_gym._errors import check_count
+from garden_gym._files import StrPath
+from garden_gym._reading import CatalogSource, read_text
+from garden_gym._rules import turn_limit
+from garden_gym._stakes import Stakes
+from garden_gym._tree import Tree
+from garden_gym._view import posterior_of
+
+from ._advisor import name_action
+
+Node = dict[str, Any]
+
+POLICY_FORMAT = "garden-gym-policy"
+POLICY_VERSION = 1
+DEFAULT_MAX_NODES = 5_000
+
+_MAX_DEPTH = 100  # JSON readers refuse deep nesting.
+
+
+def policy_tree(
+    solver: Solver,
+    *,
+    max_nodes: int = DEFAULT_MAX_NODES,
+    progress: Callable[[str, int, int], None] | None = None,
+) -> dict[str, Any]:
+    """The solver's policy as plain data: its likeliest `max_nodes` decisions, nested by reply.
+
+    `coverage` is the share of dialogues that stay inside the tree. A branch that was cut has no `next`.
+    """
+    check_count("max_nodes", max_nodes, 1, 200_000)
+    catalog, population = solver.catalog, solver.population
+    tree, stay = Tree(catalog, population, solver.max_turns), Stakes(population, solver.max_turns).stay
+    waiting: list[tuple[float, int, View, Node]] = []
+    order = itertools.count()
+
+    def branch(view: View, chance: float, fields: Node) -> Node:
+        fields["next"] = None
+        heapq.heappush(waiting, (-chance, next(order), view, fields))
+        return fields
+
+    openings = [
+        branch(view, chance, {"said": view.opening, "chance": chance})
+        for view, chance in tree.openings().items()
+    ]
+    nodes, cut = 0, 0.0
+    while waiting and nodes < max_nodes:
+        priority, _, view, slot = heapq.heappop(waiting)
+        if view.turns >= _MAX_DEPTH:
+            cut -= priority
+            continue
+        action, nodes = solver.best_action(view), nodes + 1
+        kind, target = name_action(catalog, action)
+        node = slot["next"] = {"action": kind}
+        if kind == "recommend":
+            confidence = float(posterior_of(view, population.noise).chances.max())
+            node.update(item=target, index=action - catalog.tell_action - 1, confidence=confidence)
+        elif kind == "tell":
+            branch(view.after(action), -priority, node)
+        else:
+            staying = -priority * stay[view.questions + 1] / stay[view.questions]
+            node.update(attribute=target, replies=[])
+            for chance, answer, added in tree.replies(view, action):
+                volunteered = View(catalog, solver.max_turns, () if added is None else (added,)).opening
+                reply = {"answer": catalog.value_names[answer], "volunteered": volunteered, "chance": chance}
+                node["replies"].append(branch(view.after(action, answer, added), staying * chance, reply))
+        if progress is not None:
+            progress("planning", nodes, min(max_nodes, nodes + len(waiting)))
+    return {
+        "format": POLICY_FORMAT,
+        "version": POLICY_VERSION,
+        "package_version": __version__,
+        "catalog": {
+            "name": catalog.name,
+            "fingerprint": catalog.fingerprint,
+            "attributes": catalog.attributes,
+        },
+        "population": population.to_dict() | {"fingerprint": population.fingerprint},
+        "max_turns": solver.max_turns,
+        "exact": solver.exact,
+        "optimum_bounds": solver.bounds,
+        "nodes": nodes,
+        "coverage": max(0.0, 1 - cut + sum(priority for priority, *_ in waiting)),
+        "openings": openings,
+    }
+
+
+class TreePolicy:
+    """Follows an exported tree. Off the tree it recommends the likeliest item."""
+
+    pure: ClassVar[bool] = True
+
+    def __init__(
+        self, path: StrPath, *, catalog: CatalogSource = "garden", max_turns: int | None = None
+    ) -> None:
+        shop = load_catalog(catalog)
+        limit = turn_limit(shop, max_turns)
+        self._actions: dict[View, int] = {}
+        try:
+            data = json.loads(read_text(path))
+            _check_header(data, shop, limit)
+            self._noise = float(data["population"]["noise"])
+            for opening in data["openings"]:
+                self._learn(View.from_names(shop, opening=opening["said"], max_turns=limit), opening["next"])
+        except InputError as error:
+            raise InputError(f"cannot use the policy {path}: {error}") from error
+        except (KeyError, TypeError, ValueError, AttributeError, RecursionError) as error:
+            raise InputError(
+                f"{path} is not a policy from garden-gym advise --export ({error!r:.120})"
+            ) from error
+
+    def act(self, view: View) -> int:
+        """The tree's action."""
+        if view in self._actions:
+            return self._actions[view]
+        return view.recommend(view.catalog.first_item.item(posterior_of(view, self._noise).likeliest()))
+
+    def _learn(self, view: View, node: Node | None) -> None:
+        if node is None:
+            return
+        if node["action"] == "recommend":
+            self._actions[view] = view.recommend(node["index"])
+        elif node["action"] == "tell":
+            self._actions[view] = view.tell()
+            self._learn(view.after(view.tell()), node["next"])
+        else:
+            action = self._actions[view] = view.ask(node["attribute"])
+            for reply in node["replies"]:
+                answer = view.catalog.value_id(node["attribute"], reply["answer"])
+                added = [view.catalog.value_id(*pair) for pair in reply["volunteered"].items()]
+                self._learn(view.after(action, answer, *added), reply["next"])
+
+
+def _check_header(data: Node, catalog: Catalog, max_turns: int) -> None:
+    if data["format"] != POLICY_FORMAT:
+        raise InputError(f"its format is {data['format']!r:.80}, not {POLICY_FORMAT!r}")
+    if data["version"] > POLICY_VERSION:
+        raise InputError(
+            f"its version, {data['version']}, is newer than {POLICY_VERSION}: upgrade garden-gym"
+        )
+    if data["catalog"]["fingerprint"] != catalog.fingerprint:
+        made_for = f"{data['catalog']['name']} by {','.join(data['catalog']['attributes'])}"
+        raise InputError(
+            f"it was made for another catalog ({made_for}): name the same --catalog and --attributes"
+        )
+    if data["max_turns"] != max_turns:
+        raise InputError(f"it was made for --max-turns {data['max_turns']}")

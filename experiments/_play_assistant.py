@@ -1,0 +1,78 @@
+"""A person at the terminal serves simulated customers."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import replace
+
+import numpy as np
+
+from garden_gym import Dialogue, GardenShopEnv, Solver, View
+from garden_gym._rules import LEAVE_COST, UNTOLD_COST
+from garden_gym._text import parse_action
+
+from ._explanation import describe_outcome, describe_regret, explain
+from ._terminal import prompt, say, show_table
+
+_ITEMS_LISTED = 20
+_COMMANDS = "Type ask ATTRIBUTE, tell, recommend ITEM, list, or quit."
+
+
+def brief_assistant(env: GardenShopEnv) -> None:
+    """Say how the game is played."""
+    say(f"You are the shop assistant. You can ask about {', '.join(env.catalog.attributes)}.")
+    say(f"The right item scores 1. Each question costs a little, and a customer who leaves {LEAVE_COST}.")
+    say(f"Some want to be told your plan, or it costs {UNTOLD_COST}. Answers can be wrong.")
+    say(_COMMANDS)
+
+
+def serve_customer(env: GardenShopEnv, coach: Solver | None, keep: Callable[[Dialogue], None]) -> None:
+    """Play one dialogue, and hand it to `keep` the moment that it is over."""
+    env.reset()
+    say(f"Customer: {env.dialogue().exchanges()[0][1]}", "cyan")
+    over = False
+    while not over:
+        view = env.view()
+        action = _read_action(view)
+        over = env.step(action)[2]
+        if over:
+            keep(replace(env.dialogue(), agent="person"))
+        if coach is not None:
+            appraisal = coach.appraise(view)
+            regret = appraisal.regret(action)
+            verdict = describe_regret(env.catalog, action, appraisal.best_action, regret)
+            method = "" if appraisal.exact else " (against a lookahead's lower bound)"
+            say(f"Coach: {verdict}{method}", "yellow" if regret else "green")
+        if reply := env.dialogue().exchanges()[-1][1]:
+            say(f"Customer: {reply}", "cyan")
+    dialogue = env.dialogue()
+    assert dialogue.goal is not None and dialogue.outcome is not None
+    wanted = env.catalog.items[env.catalog.first_item[dialogue.goal]]
+    say(f"They wanted {wanted.name} ({', '.join(wanted.values)}).")
+    say(describe_outcome(dialogue.outcome), "bold")
+    if coach is not None:
+        say(f"Regret {sum(turn.regret for turn in explain(dialogue, population=coach)):.2f}.", "bold")
+
+
+def _read_action(view: View) -> int:
+    """A slip of the finger costs a person no turn."""
+    if view.turns_left == 1:
+        say("This is the last turn: recommend now, or they leave.")
+    while True:
+        text = prompt("You")
+        if text.lower() in ("list", "l", "items"):
+            _list_items(view)
+        elif (action := parse_action(text, view.catalog)) is not None:
+            return action
+        else:
+            say(f"That names no single action. {_COMMANDS}")
+
+
+def _list_items(view: View) -> None:
+    catalog = view.catalog
+    fitting = np.flatnonzero(view.action_mask()[catalog.tell_action + 1 :]).tolist()
+    items = sorted((catalog.items[index] for index in fitting), key=lambda item: -item.popularity)
+    rows = [[item.name, *item.values, f"{item.popularity:g}"] for item in items[:_ITEMS_LISTED]]
+    title = f"The most popular {len(rows)} of the {len(items):,} items that fit what they stated"
+    columns = ["item", *catalog.attributes, "popularity"]
+    show_table(title if len(rows) < len(items) else "", columns, rows, text_columns=len(columns) - 1)

@@ -1,0 +1,82 @@
+import json
+
+import pytest
+from shops import ROOT, grid_catalog, small_shop
+
+from garden_gym import InputError, Solver, View, load_catalog
+from garden_gym._reading.lookup import find_value
+from garden_gym.agents import Advisor, TreePolicy, policy_tree
+from garden_gym.experiments import evaluate
+
+SAMPLE = ROOT / "tests/data/formats/policy-v1.json"
+
+
+def test_advice_has_the_solvers_values_and_a_reason():
+    advice = Advisor().advise({"category": "fruit"}, told=True)
+    view = View.from_names(load_catalog(), opening={"category": "fruit"}, told=True)
+    values = Solver().appraise(view).action_values()
+    assert (str(advice), advice.value, advice.exact) == ("ask color", pytest.approx(values.max()), True)
+    assert advice.confidence == pytest.approx(31 / 113) and "from 27% to" in advice.reason
+    assert {str(step): step.value for step in advice.alternatives}["ask size"] == pytest.approx(values[2])
+    assert Advisor().advise({"category": "fruit"}).reason.endswith("Then ask color.")
+
+
+def test_the_advisor_is_optimal_on_the_garden():
+    assert evaluate(Advisor()).results[0].regret == pytest.approx(0, abs=1e-9)
+
+
+def test_it_advises_before_the_opening_and_when_no_item_fits():
+    assert Advisor().advise(told=True).action == "ask"
+    assert Advisor().advise({"category": "flower", "color": "green"}).reason.startswith("No item has all")
+
+
+def test_a_bounded_lookahead_is_never_called_exact():
+    advice = Advisor(grid_catalog(500, [3] * 7), "llm-like", lookahead=100).advise({"a0": "v0"}, told=True)
+    assert advice.action == "ask" and not advice.exact and advice.value < advice.upper
+
+
+@pytest.mark.parametrize(
+    ("attribute", "said", "row"),
+    [
+        ("price", 3, 3),
+        ("price", "$ 99.5", 99),
+        ("price", 1e6, 99),
+        ("light", "Sun; shade", 0),
+        ("light", None, 1),
+    ],
+)
+def test_what_was_said_is_cleaned_like_the_table(attribute, said, row):
+    catalog = load_catalog(
+        [{"price": f"${n}", "light": ["shade;sun", "NA"][n % 2]} for n in range(100)],
+        attributes="price,light",
+    )
+    assert (
+        find_value(catalog, attribute, said) == catalog.items[row].values[catalog.attribute_index(attribute)]
+    )
+
+
+@pytest.mark.parametrize("seed", range(25))
+def test_an_exported_tree_scores_the_optimum(seed, tmp_path):
+    catalog, population, max_turns = small_shop(seed)
+    tree = policy_tree(Solver(catalog, population, max_turns=max_turns))
+    (tmp_path / "policy.json").write_text(json.dumps(tree))
+    evaluation = evaluate(
+        f"tree:{tmp_path}/policy.json", catalog=catalog, population=population, max_turns=max_turns
+    )
+    assert tree["coverage"] == 1 and evaluation.results[0].regret == pytest.approx(0, abs=1e-8)
+
+
+def test_a_cut_tree_says_how_much_it_covers():
+    catalog = load_catalog("garden", attributes="category")
+    tree = policy_tree(Solver(catalog), max_nodes=2)  # Tell and recommend, for vegetables alone.
+    assert tree["coverage"] == pytest.approx(catalog.prior.max())
+
+
+def test_the_stored_sample_opens_and_a_newer_one_is_refused(tmp_path):
+    catalog = load_catalog("garden", attributes="category,size")
+    assert evaluate(TreePolicy(SAMPLE, catalog=catalog), catalog=catalog).results[0].regret == 0
+    (tmp_path / "newer.json").write_text(json.dumps(json.loads(SAMPLE.read_text()) | {"version": 2}))
+    with pytest.raises(InputError, match="upgrade garden-gym"):
+        TreePolicy(tmp_path / "newer.json", catalog=catalog)
+    with pytest.raises(InputError, match="is not a policy"):
+        TreePolicy(ROOT / "tests/data/reference.json")

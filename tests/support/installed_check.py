@@ -1,0 +1,39 @@
+"""Run by .ci/check-install against an installed package, from a user's folder."""
+
+import json
+import subprocess
+import sys
+from pathlib import Path
+
+import gymnasium as gym
+
+import garden_gym
+
+source, public_data = map(Path, sys.argv[1:])
+installed = Path(garden_gym.__file__).parent
+
+
+def evaluate(*arguments):
+    return json.loads(subprocess.check_output(["garden-gym", "evaluate", "--json", *arguments]))
+
+
+for folder, place in (("garden_gym", ""), ("agents", "agents"), ("experiments", "experiments")):
+    for file in filter(Path.is_file, (source / folder).rglob("*")):
+        shipped = (installed / place / file.relative_to(source / folder)).exists()
+        assert shipped == (file.suffix != ".pyi"), f"{file} is wrongly in or out of the wheel"
+assert not (installed.parent / "agents").exists() and not (installed.parent / "experiments").exists()
+
+mine = evaluate("--agent", "agents.mine:Mine")
+assert (round(mine["optimum"], 4), round(mine["results"][0]["satisfaction"], 4)) == (0.5817, 0.2665)
+restaurants = public_data / "multiwoz/restaurant_db.json"
+if restaurants.exists():
+    optimum = evaluate("--catalog", str(restaurants), "--attributes", "area,food,pricerange")["optimum"]
+    assert round(optimum, 4) == 0.6229
+
+env = gym.make("GardenShop-v0", render_mode="rgb_array")
+env.reset(seed=0)
+assert env.render().shape == (480, 640, 3)
+for command, extra in (("train", "rl"), ("reproduce", "studies")):
+    refusal = subprocess.run(["garden-gym", command, "--out", "out"], capture_output=True, text=True)
+    assert refusal.returncode == 2 and f".[{extra}]" in refusal.stderr, refusal.stderr
+print(f"the installed package works{', on the restaurants too' * restaurants.exists()}")
