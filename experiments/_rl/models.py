@@ -1,0 +1,120 @@
+"""Building, loading and teaching SB3 models. Importing this module loads torch."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+from sb3_contrib import MaskablePPO
+from stable_baselines3 import A2C, DQN, PPO
+from stable_baselines3.common.base_class import BaseAlgorithm
+from stable_baselines3.common.callbacks import BaseCallback
+from stable_baselines3.common.logger import Logger
+from stable_baselines3.common.utils import LinearSchedule
+from stable_baselines3.common.vec_env import VecEnv
+
+from garden_gym import Catalog, InputError
+from garden_gym._calling import describe_exception
+
+from .settings import Settings
+
+_CLASSES: dict[str, Any] = {"maskable-ppo": MaskablePPO, "ppo": PPO, "dqn": DQN, "a2c": A2C}
+
+
+def new_model(settings: Settings, env: VecEnv, catalog: Catalog) -> BaseAlgorithm:
+    """An untrained model."""
+    model = _CLASSES[settings.algo](
+        "MlpPolicy",
+        env,
+        gamma=1.0,
+        seed=settings.seed,
+        device="cpu",
+        learning_rate=LinearSchedule(settings.learning_rate, settings.final_learning_rate, 1.0),
+        policy_kwargs={"activation_fn": torch.nn.ReLU, "net_arch": [settings.hidden] * 2},
+        **_options(settings),
+    )
+    if settings.algo != "dqn":
+        # All recommendations together start as likely as one question. Otherwise nearly every early
+        # dialogue is one blind guess, which teaches nothing about asking or telling.
+        with torch.no_grad():
+            model.policy.action_net.bias[catalog.tell_action + 1 :] = -math.log(len(catalog))
+    return model  # type: ignore[no-any-return]
+
+
+def load_model(file: Path, settings: Settings, env: VecEnv, steps_done: int) -> BaseAlgorithm:
+    """A checkpoint, ready to go on with customers that it has not met."""
+    seed = int(np.random.SeedSequence([settings.seed, steps_done]).generate_state(1)[0])
+    try:
+        model = _CLASSES[settings.algo].load(file, env, device="cpu", seed=seed)
+    except Exception as error:
+        raise InputError(f"{file} could not be loaded: {describe_exception(error)}") from error
+    if settings.learning_starts is not None:
+        model.learning_starts = steps_done + settings.learning_starts  # The replay buffer is not stored.
+    return model  # type: ignore[no-any-return]
+
+
+def learn(model: BaseAlgorithm, settings: Settings, go_on: Callable[[], bool]) -> None:
+    """Train up to `settings.steps`. `go_on` is asked between updates, when the model is safe to save."""
+    model.set_logger(Logger(None, []))  # SB3's default leaves a folder behind.
+    with suppress(_Stop):
+        remaining = settings.steps - model.num_timesteps
+        model.learn(
+            remaining, _BetweenUpdates(settings, go_on), log_interval=10**12, reset_num_timesteps=False
+        )
+
+
+@contextmanager
+def lean_torch() -> Iterator[None]:
+    """One thread, which suits small networks and makes runs repeatable, and unchecked distributions."""
+    distribution = torch.distributions.Distribution
+    threads, validating = torch.get_num_threads(), distribution._validate_args
+    torch.set_num_threads(1)
+    distribution.set_default_validate_args(False)
+    try:
+        yield
+    finally:
+        torch.set_num_threads(threads)
+        distribution.set_default_validate_args(validating)
+
+
+def _options(settings: Settings) -> dict[str, Any]:
+    if settings.algo == "dqn":
+        return {
+            "train_freq": settings.n_steps,
+            "batch_size": settings.batch_size,
+            "buffer_size": settings.buffer_size,
+            "learning_starts": settings.learning_starts,
+            "target_update_interval": max(settings.n_envs, settings.target_update_interval or 0),
+            "exploration_fraction": settings.exploration_fraction,
+            "exploration_final_eps": settings.final_exploration,
+        }
+    shared = {"n_steps": settings.n_steps, "ent_coef": settings.entropy, "gae_lambda": settings.gae_lambda}
+    if settings.algo == "a2c":
+        return shared | {"normalize_advantage": True}
+    return shared | {"batch_size": settings.batch_size, "n_epochs": settings.epochs}
+
+
+class _Stop(Exception):
+    pass
+
+
+class _BetweenUpdates(BaseCallback):
+    def __init__(self, settings: Settings, go_on: Callable[[], bool]) -> None:
+        super().__init__()
+        self._settings, self._go_on = settings, go_on
+
+    def _on_rollout_start(self) -> None:
+        if not self._go_on():
+            raise _Stop
+        first, last = self._settings.entropy, self._settings.final_entropy
+        if first is not None and last is not None:  # SB3 has no schedule for it.
+            share = self.model.num_timesteps / self._settings.steps
+            self.model.ent_coef = first + (last - first) * share  # type: ignore[attr-defined]
+
+    def _on_step(self) -> bool:
+        return True

@@ -1,0 +1,122 @@
+"""What a training run returns, and the folder in which it is kept."""
+
+from __future__ import annotations
+
+import json
+import zipfile
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Literal
+
+from garden_gym import Catalog, InputError, Population
+from garden_gym._files import atomic_path
+
+from .._saving import stamp, write_csv, write_json
+from .settings import RECIPES, Settings
+
+if TYPE_CHECKING:
+    from stable_baselines3.common.base_class import BaseAlgorithm
+
+RUN_VERSION = 1
+MODEL, SETTINGS, CURVE, PLOT = FILES = "model.zip", "settings.json", "curve.csv", "curve.png"
+
+_RECORD = "garden_gym_run"
+
+
+@dataclass(frozen=True, kw_only=True)
+class CurvePoint:
+    """The greedy policy after `steps` steps. `method` says whether its figures are exact or sampled."""
+
+    steps: int
+    satisfaction: float
+    regret: float
+    regret_against: Literal["optimum", "upper bound"]
+    success: float
+    questions: float
+    method: Literal["exact", "sampled"]
+
+
+@dataclass(frozen=True, kw_only=True)
+class TrainingRun:
+    """A run up to its last checkpoint. Where `optimum` is None, regret is against the upper of its bounds."""
+
+    folder: Path
+    catalog: Catalog
+    population: Population
+    max_turns: int
+    settings: Settings
+    optimum: float | None
+    optimum_bounds: tuple[float, float]
+    curve: tuple[CurvePoint, ...]
+
+    @property
+    def model(self) -> Path:
+        """The model's file."""
+        return self.folder / MODEL
+
+    @property
+    def finished(self) -> bool:
+        """Whether it has taken all of its steps."""
+        return self.curve[-1].steps >= self.settings.steps
+
+    def to_dict(self) -> dict[str, Any]:
+        """What `garden-gym train --json` prints: the stored record, and the last point of the curve."""
+        return _record(self) | {"model": str(self.model), "finished": self.finished, **asdict(self.curve[-1])}
+
+
+def save(run: TrainingRun, model: BaseAlgorithm) -> None:
+    """Write a checkpoint. The model holds the whole record, so that a crash cannot part the two."""
+    record = _record(run)
+    setattr(model, _RECORD, record)
+    with atomic_path(run.model) as scratch, scratch.open("wb") as stream:
+        model.save(stream)
+    write_json(run.folder / SETTINGS, {key: value for key, value in record.items() if key != "curve"})
+    write_csv(run.folder / CURVE, record["curve"])
+
+
+def read_checkpoint(
+    folder: Path, catalog: Catalog, population: Population, max_turns: int
+) -> tuple[Settings, tuple[CurvePoint, ...]]:
+    """The settings and the curve of a run in this shop. No pickled code is run."""
+    file = folder / MODEL
+    if not file.is_file():
+        raise InputError(f"there is no {file} to resume: leave out --resume to start a run")
+    try:
+        with zipfile.ZipFile(file) as archive:
+            record = json.loads(archive.read("data"))[_RECORD]
+        if record["format_version"] > RUN_VERSION:
+            raise InputError(
+                f"{file} has format version {record['format_version']}: upgrade garden-gym to resume it"
+            )
+        for name, given in (("catalog", catalog), ("population", population)):
+            if record[name]["fingerprint"] != given.fingerprint:
+                raise InputError(
+                    f"{file} was trained on another {name} ({record[name]['name']!r}): "
+                    f"resume with the same --{name} and reading options"
+                )
+        if record["max_turns"] != max_turns:
+            raise InputError(
+                f"{file} was trained with another limit: resume with --max-turns {record['max_turns']}"
+            )
+        settings = Settings(**record["settings"])
+        if settings.used().keys() != RECIPES[settings.algo].used().keys() or not record["curve"]:
+            raise KeyError("settings")
+        return settings, tuple(CurvePoint(**point) for point in record["curve"])
+    except InputError:
+        raise
+    except Exception as error:
+        raise InputError(
+            f"{file} is damaged, or garden-gym train did not write it: train in another --out"
+        ) from error
+
+
+def _record(run: TrainingRun) -> dict[str, Any]:
+    return {
+        "format_version": RUN_VERSION,
+        **stamp(run.catalog, run.population, run.settings.seed),
+        "max_turns": run.max_turns,
+        "settings": run.settings.used(),
+        "optimum": run.optimum,
+        "optimum_bounds": list(run.optimum_bounds),
+        "curve": [asdict(point) for point in run.curve],
+    }

@@ -1,0 +1,152 @@
+"""The settings of a training run, and the recipe of each algorithm."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass, replace
+from typing import Any
+
+from garden_gym import Catalog, InputError
+from garden_gym._errors import check_count, check_number, unknown_name
+
+DEFAULT_ALGO = "maskable-ppo"
+
+_CELLS_PER_BATCH = 4_000_000
+_CELLS_PER_RUN = 1_000_000_000
+_MAX_CELLS = 500_000_000
+_REPLAY_BYTES = 400_000_000
+
+
+@dataclass(frozen=True, kw_only=True)
+class Settings:
+    """All that decides a run, besides the shop. None marks what the algorithm does not use.
+
+    The discount is always 1, as satisfaction is undiscounted. A `final_*` value is reached linearly
+    at the last step.
+    """
+
+    algo: str
+    seed: int = 0
+    steps: int = 1_000_000
+    """Environment steps, of all envs together. A run ends with a whole rollout."""
+    n_envs: int = 250
+    n_steps: int = 32
+    """Steps of each env between updates."""
+    batch_size: int | None = None
+    epochs: int | None = None
+    hidden: int = 64
+    """Units in each of the two ReLU layers."""
+    learning_rate: float = 3e-3
+    final_learning_rate: float = 3e-4
+    entropy: float | None = None
+    final_entropy: float | None = None
+    gae_lambda: float | None = None
+    buffer_size: int | None = None
+    learning_starts: int | None = None
+    target_update_interval: int | None = None
+    exploration_fraction: float | None = None
+    final_exploration: float | None = None
+
+    def __post_init__(self) -> None:
+        for name, value in self.used().items():
+            if name in _COUNTS:
+                object.__setattr__(self, name, check_count(name, value, *_COUNTS[name]))
+            elif name != "algo":
+                high = 100 if "entropy" in name else 1
+                object.__setattr__(self, name, check_number(name, value, 0, high))
+        if self.n_envs * self.n_steps < 2 or self.exploration_fraction == 0:
+            raise InputError("n_envs × n_steps must be at least 2, and exploration_fraction above 0")
+
+    def used(self) -> dict[str, Any]:
+        """The settings that this algorithm has."""
+        return {name: value for name, value in asdict(self).items() if value is not None}
+
+
+_COUNTS = {
+    "seed": (0, 2**32 - 1),
+    "steps": (1, 10**12),
+    "n_envs": (1, 65_536),
+    "n_steps": (1, 65_536),
+    "batch_size": (2, 1_000_000),
+    "epochs": (1, 1_000),
+    "hidden": (1, 4_096),
+    "buffer_size": (1, 100_000_000),
+    "learning_starts": (0, 10**12),
+    "target_update_interval": (1, 10**12),
+}
+
+_PPO = Settings(algo="ppo", batch_size=1_000, epochs=4, entropy=0.2, final_entropy=0.02, gae_lambda=0.95)
+RECIPES: Mapping[str, Settings] = {
+    recipe.algo: recipe
+    for recipe in (
+        replace(_PPO, algo="maskable-ppo", entropy=0.12),
+        _PPO,
+        Settings(
+            algo="dqn",
+            n_envs=50,
+            n_steps=2,
+            batch_size=256,
+            hidden=128,
+            final_learning_rate=0.0,
+            buffer_size=1_000_000,
+            learning_starts=10_000,
+            target_update_interval=10_000,
+            exploration_fraction=0.2,
+            final_exploration=0.5,
+        ),
+        Settings(
+            algo="a2c",
+            steps=3_000_000,
+            n_steps=4,
+            learning_rate=5e-3,
+            final_learning_rate=5e-4,
+            entropy=0.15,
+            final_entropy=0.02,
+            gae_lambda=1.0,
+        ),
+    )
+}
+
+
+def recipe(algo: str, catalog: Catalog) -> Settings:
+    """The algorithm's recipe, with fewer envs, smaller batches and fewer steps for a large catalog."""
+    if algo not in RECIPES:
+        raise unknown_name("algorithm", algo, RECIPES)
+    tuned, cells = RECIPES[algo], _cells(catalog)
+    rows = tuned.batch_size or tuned.n_envs * tuned.n_steps
+    n_envs = max(1, min(tuned.n_envs, tuned.n_envs * _CELLS_PER_BATCH // (rows * cells)))
+    steps = min(tuned.steps, max(1, _CELLS_PER_RUN * (tuned.steps // 1_000) // (1_000_000 * cells)) * 1_000)
+    return replace(
+        tuned,
+        steps=steps,
+        n_envs=n_envs,
+        batch_size=tuned.batch_size and tuned.batch_size * n_envs // tuned.n_envs,
+        buffer_size=tuned.buffer_size
+        and min(tuned.buffer_size, _REPLAY_BYTES // (24 * catalog.n_values + 44)),
+        learning_starts=tuned.learning_starts and tuned.learning_starts * steps // tuned.steps,
+        target_update_interval=tuned.target_update_interval
+        and tuned.target_update_interval * steps // tuned.steps,
+    )
+
+
+def changed(settings: Settings, changes: Mapping[str, object], catalog: Catalog) -> Settings:
+    """The settings with a user's changes, checked."""
+    known = [name for name in settings.used() if name != "algo"]
+    for name, value in changes.items():
+        if name not in known:
+            raise unknown_name(f"setting of {settings.algo}", name, known)
+        if value is None:
+            raise InputError(f"the setting {name} needs a number")
+    new = replace(settings, **changes)  # type: ignore[arg-type]
+    largest = max(new.n_envs * new.n_steps, new.batch_size or 0, new.hidden) * _cells(catalog)
+    if max(largest, (new.buffer_size or 0) * 3 * catalog.n_values) > _MAX_CELLS:
+        raise InputError(
+            f"these settings need an array of more than {_MAX_CELLS:,} numbers on this catalog: "
+            "lower n_envs, n_steps, batch_size, hidden or buffer_size"
+        )
+    return new
+
+
+def _cells(catalog: Catalog) -> int:
+    """The numbers that go into and come out of the network for one step."""
+    return catalog.n_actions + 3 * catalog.n_values + 3

@@ -1,0 +1,125 @@
+"""Steps per second against Gymnasium's CartPole, as ratios from one interleaved run."""
+
+from __future__ import annotations
+
+import statistics
+import time
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import gymnasium as gym
+import numpy as np
+
+from garden_gym import Catalog, Population
+from garden_gym._arrays import Ints
+from garden_gym._errors import check_count
+
+from .._evaluation import Progress, no_progress
+
+Play = Callable[[], int]
+"""Takes some steps, and says how many."""
+
+TALK_SHARE = 0.6
+DEFAULT_SIZES = (1_024, 4_096)
+DEFAULT_ROUNDS = 15
+
+_SINGLE_STEPS = 5_000
+_VECTOR_CALLS = 100
+_VECTOR_STEPS = 500_000
+_SHORTEST_TIMING = 0.05  # Seconds. The CPU clock of Windows ticks every 16 ms.
+
+
+@dataclass(frozen=True, kw_only=True)
+class Speed:
+    """Medians over the rounds. `num_envs` is None for `gym.make`. The range is of the rounds' ratios."""
+
+    num_envs: int | None
+    steps_per_second: float
+    cartpole_steps_per_second: float
+    ratio: float
+    ratio_range: tuple[float, float]
+
+
+def measure_speed(
+    catalog: Catalog,
+    population: Population,
+    max_turns: int,
+    *,
+    sizes: Sequence[int] = DEFAULT_SIZES,
+    rounds: int = DEFAULT_ROUNDS,
+    seed: int = 0,
+    progress: Progress = no_progress,
+) -> list[Speed]:
+    """Time the single environment, then the batched one at each size, in CPU time and with resets."""
+    check_count("rounds", rounds, 1, 10_000)
+    shop: dict[str, Any] = {"catalog": catalog, "population": population, "max_turns": max_turns}
+    random = np.random.default_rng(seed)
+    pairs: dict[int | None, tuple[Play, Play]] = {
+        None: (
+            _single(gym.make("GardenShop-v0", **shop), mixed_actions(catalog, _SINGLE_STEPS, random), seed),
+            _single(gym.make("CartPole-v1"), random.integers(2, size=_SINGLE_STEPS), seed),
+        )
+    }
+    for size in sizes:
+        shape = max(10, min(_VECTOR_CALLS, _VECTOR_STEPS // check_count("envs", size, 1, 1_000_000))), size
+        pairs[size] = (
+            _vector(gym.make_vec("GardenShop-v0", size, **shop), mixed_actions(catalog, shape, random), seed),
+            _vector(gym.make_vec("CartPole-v1", size), random.integers(2, size=shape), seed),
+        )
+    rates: dict[int | None, list[tuple[float, float]]] = {key: [] for key in pairs}
+    for done in range(rounds):
+        progress("timing", done, rounds)
+        for key, (ours, cartpole) in pairs.items():
+            rates[key].append((_rate(ours), _rate(cartpole)))
+    return [_summary(key, own) for key, own in rates.items()]
+
+
+def mixed_actions(catalog: Catalog, shape: int | tuple[int, ...], random: np.random.Generator) -> Ints:
+    """60% asking or telling and 40% recommending, each uniform over its actions."""
+    talk = random.integers(catalog.tell_action + 1, size=shape)
+    recommend = random.integers(catalog.tell_action + 1, catalog.n_actions, size=shape)
+    return np.where(random.random(shape) < TALK_SHARE, talk, recommend)
+
+
+def _single(env: gym.Env[Any, Any], actions: Ints, seed: int) -> Play:
+    listed = actions.tolist()
+    env.reset(seed=seed)
+
+    def play() -> int:
+        for action in listed:
+            _, _, terminated, truncated, _ = env.step(action)
+            if terminated or truncated:
+                env.reset()
+        return len(listed)
+
+    return play
+
+
+def _vector(envs: gym.vector.VectorEnv[Any, Any, Any], actions: Ints, seed: int) -> Play:
+    envs.reset(seed=seed)
+
+    def play() -> int:
+        for row in actions:
+            envs.step(row)
+        return actions.size
+
+    return play
+
+
+def _rate(play: Play) -> float:
+    steps, start = 0, time.process_time()
+    while (elapsed := time.process_time() - start) < _SHORTEST_TIMING:
+        steps += play()
+    return steps / elapsed
+
+
+def _summary(num_envs: int | None, rates: list[tuple[float, float]]) -> Speed:
+    ratios = [ours / cartpole for ours, cartpole in rates]
+    return Speed(
+        num_envs=num_envs,
+        steps_per_second=statistics.median(ours for ours, _ in rates),
+        cartpole_steps_per_second=statistics.median(cartpole for _, cartpole in rates),
+        ratio=statistics.median(ratios),
+        ratio_range=(min(ratios), max(ratios)),
+    )

@@ -1,0 +1,221 @@
+"""Training a baseline, with a learning curve of exact regret and checkpoints."""
+
+from __future__ import annotations
+
+import signal
+import threading
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from gymnasium.vector import VectorEnv
+
+from garden_gym import InputError, load_catalog, load_population
+from garden_gym._errors import check_count, require
+from garden_gym._files import StrPath
+from garden_gym._reading import CatalogSource, PopulationSource
+from garden_gym._rules import turn_limit
+from garden_gym._solver import DEFAULT_BUDGET, shared_solver
+from garden_gym._vector import GardenShopVectorEnv
+from garden_gym.agents import SB3Agent
+
+from .._evaluation import Progress, evaluate, no_progress
+from .._plotting import save_plot
+from .curves import plot_curve
+from .runs import FILES, PLOT, CurvePoint, TrainingRun, read_checkpoint, save
+from .settings import DEFAULT_ALGO, Settings, changed, recipe
+
+if TYPE_CHECKING:
+    from stable_baselines3.common.base_class import BaseAlgorithm
+    from stable_baselines3.common.vec_env import VecEnv
+
+CHECKPOINTS = 20
+
+
+def make_sb3_env(
+    n_envs: int,
+    *,
+    catalog: CatalogSource = "garden",
+    population: PopulationSource = "realistic",
+    max_turns: int | None = None,
+    wrappers: Sequence[Callable[[VectorEnv[Any, Any, Any]], VectorEnv[Any, Any, Any]]] = (),
+) -> VecEnv:
+    """The batched environment as a Stable-Baselines3 `VecEnv`, inside any vector `wrappers`."""
+    require("stable_baselines3", "rl")
+    from .vec_env import ShopVecEnv
+
+    envs: VectorEnv[Any, Any, Any] = GardenShopVectorEnv(
+        n_envs, catalog, population, max_turns=max_turns, autoreset_mode="SameStep"
+    )
+    for wrapper in wrappers:
+        envs = wrapper(envs)
+    return ShopVecEnv(envs)
+
+
+def train(
+    out: StrPath,
+    *,
+    algo: str | None = None,
+    steps: int | None = None,
+    seed: int | None = None,
+    settings: Mapping[str, object] | None = None,
+    catalog: CatalogSource = "garden",
+    population: PopulationSource = "realistic",
+    max_turns: int | None = None,
+    resume: bool = False,
+    overwrite: bool = False,
+    budget: int = DEFAULT_BUDGET,
+    progress: Progress = no_progress,
+) -> TrainingRun:
+    """Train `algo` (default maskable-ppo) by its recipe, and keep the run in the folder `out`.
+
+    `settings` changes the recipe. `resume` goes on from the folder's checkpoint, up to `steps` in all.
+    Ctrl-C or SIGTERM ends the run at the next update, with a checkpoint, and raises `KeyboardInterrupt`.
+    """
+    folder, shop, customers = Path(out), load_catalog(catalog), load_population(population)
+    limit, budget = turn_limit(shop, max_turns), check_count("budget", budget, 1)
+    changes = dict(settings or {}) | {k: v for k, v in (("steps", steps), ("seed", seed)) if v is not None}
+    _check_folder(folder, resume, overwrite)
+    if resume:
+        stored, curve = read_checkpoint(folder, shop, customers, limit)
+        chosen = changed(stored, changes, shop)
+        _check_same_run(stored, replace(chosen, algo=algo or stored.algo), folder)
+    else:
+        chosen, curve = changed(recipe(algo or DEFAULT_ALGO, shop), changes, shop), ()
+
+    progress("loading torch", 0, 1)
+    for module in ("sb3_contrib", "matplotlib"):
+        require(module, "rl")
+    from . import models
+
+    progress("solving", 0, 1)
+    solver = shared_solver(shop, customers, limit, budget)
+    run = TrainingRun(
+        folder=folder,
+        catalog=shop,
+        population=customers,
+        max_turns=limit,
+        settings=chosen,
+        optimum=solver.optimum,
+        optimum_bounds=solver.bounds,
+        curve=curve,
+    )
+    if curve and run.finished:
+        return run
+    env = make_sb3_env(chosen.n_envs, catalog=shop, population=customers, max_turns=limit)
+    with models.lean_torch(), _deferred_interrupt() as interrupted:
+        model = (
+            models.load_model(run.model, chosen, env, curve[-1].steps)
+            if curve
+            else models.new_model(chosen, env, shop)
+        )
+        keeper = _Keeper(run, model, budget)
+
+        def go_on() -> bool:
+            progress(f"{chosen.algo}{keeper.status()}", model.num_timesteps, chosen.steps)
+            if keeper.due():
+                keeper.checkpoint()
+            return not interrupted.is_set()
+
+        models.learn(model, chosen, go_on)
+        keeper.checkpoint()
+        save_plot(plot_curve(keeper.run), folder / PLOT)
+    if interrupted.is_set() and not keeper.run.finished:
+        raise Interrupted(keeper.run)
+    return keeper.run
+
+
+class Interrupted(KeyboardInterrupt):
+    """Ctrl-C, after the checkpoint of `run` was written."""
+
+    def __init__(self, run: TrainingRun) -> None:
+        super().__init__(f"kept {run.model}")
+        self.run = run
+
+
+class _Keeper:
+    """Measures the model as it learns, and keeps its checkpoints."""
+
+    def __init__(self, run: TrainingRun, model: BaseAlgorithm, budget: int) -> None:
+        self.run, self._model, self._budget = run, model, budget
+        self._agent = SB3Agent(model, catalog=run.catalog, max_turns=run.max_turns)
+
+    def status(self) -> str:
+        return f", regret {self.run.curve[-1].regret:.4f}" if self.run.curve else ""
+
+    def due(self) -> bool:
+        curve, total = self.run.curve, self.run.settings.steps
+        return (
+            not curve
+            or self._model.num_timesteps * CHECKPOINTS // total > curve[-1].steps * CHECKPOINTS // total
+        )
+
+    def checkpoint(self) -> None:
+        run, steps = self.run, self._model.num_timesteps
+        if run.curve and run.curve[-1].steps == steps:
+            return
+        shop: dict[str, Any] = {
+            "catalog": run.catalog,
+            "population": run.population,
+            "max_turns": run.max_turns,
+        }
+        (result,) = evaluate([self._agent], budget=self._budget, **shop).results
+        point = CurvePoint(
+            steps=steps,
+            satisfaction=result.satisfaction,
+            regret=result.regret,
+            regret_against="upper bound" if run.optimum is None else "optimum",
+            success=result.success,
+            questions=result.questions,
+            method=result.method,
+        )
+        self.run = replace(run, curve=(*run.curve, point))
+        save(self.run, self._model)
+        (run.folder / PLOT).unlink(missing_ok=True)  # It is drawn at the end, and an old one would mislead.
+
+
+def _check_folder(folder: Path, resume: bool, overwrite: bool) -> None:
+    if resume and overwrite:
+        raise InputError("--resume keeps the run and --overwrite replaces it: give one of the two")
+    if folder.exists() and not folder.is_dir():
+        raise InputError(f"{folder} is a file: --out names a folder")
+    taken = [name for name in FILES if (folder / name).exists()]
+    if taken and not (resume or overwrite):
+        raise InputError(
+            f"{folder} already holds {taken[0]}: add --resume to go on with that run, "
+            "--overwrite to replace it, or give another --out"
+        )
+
+
+def _check_same_run(stored: Settings, wanted: Settings, folder: Path) -> None:
+    for name, value in stored.used().items():
+        if name != "steps" and getattr(wanted, name) != value:
+            raise InputError(
+                f"the run in {folder} has {name} {value}, not {getattr(wanted, name)}: "
+                "only --steps can change on --resume"
+            )
+
+
+@contextmanager
+def _deferred_interrupt() -> Iterator[threading.Event]:
+    """Note the first Ctrl-C or SIGTERM, so that no update is torn. A second one acts as usual."""
+    noted = threading.Event()
+    in_main_thread = threading.current_thread() is threading.main_thread()
+    usual = {number: signal.getsignal(number) for number in (signal.SIGINT, signal.SIGTERM) if in_main_thread}
+
+    def restore() -> None:
+        for number, handler in usual.items():
+            signal.signal(number, signal.SIG_DFL if handler is None else handler)
+
+    def note(*_: object) -> None:
+        noted.set()
+        restore()
+
+    for number in usual:
+        signal.signal(number, note)
+    try:
+        yield noted
+    finally:
+        restore()
