@@ -46,9 +46,9 @@ def make_agent(
 ) -> Policy:
     """The policy for `name`, `name:key=value,...`, `module:Class`, `file.py:Class` or `sb3:model.zip`.
 
-    `tree:policy.json` follows an exported policy. A constructor that names `catalog`, `population` or `max_turns` is handed them; the population is
-    an assumption, which the customers need not match. A policy passes through, and a function of the
-    view becomes one.
+    `tree:policy.json` follows an exported policy. A constructor that names `catalog`, `population` or
+    `max_turns` is handed them; the population is an assumption, which the customers need not match.
+    A policy passes through, and a function of the view becomes one.
     """
     shop = load_catalog(catalog)
     limit = turn_limit(shop, max_turns)

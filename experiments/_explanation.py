@@ -56,7 +56,8 @@ def describe_outcome(outcome: Outcome) -> str:
     """A satisfaction and its items, in a sentence."""
     ending = "they left" if outcome.left else "right item" if outcome.success else "wrong item"
     untold = ", and they wanted to be told the plan" * outcome.untold
-    return f"Satisfaction {outcome.satisfaction:+.2f}: {ending}, questions cost {outcome.question_cost:.2f}{untold}."
+    cost = f"questions cost {outcome.question_cost:.2f}"
+    return f"Satisfaction {outcome.satisfaction:+.2f}: {ending}, {cost}{untold}."
 
 
 def _phrase(catalog: Catalog, action: int, ending: str) -> str:

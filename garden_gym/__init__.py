@@ -11,7 +11,7 @@ from ._env import GardenShopEnv
 from ._errors import InputError
 from ._log import Log, read_log, write_log
 from ._population import Customer, Population
-from ._reading import load_catalog, load_population
+from ._reading import load_catalog, load_population, save_population
 from ._rules import Outcome
 from ._solver import Solver
 from ._version import __version__
@@ -37,6 +37,7 @@ __all__ = [
     "load_catalog",
     "load_population",
     "read_log",
+    "save_population",
     "write_log",
 ]
 

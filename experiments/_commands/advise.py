@@ -82,9 +82,7 @@ def _export(shop: Shop, args: argparse.Namespace) -> dict[str, Any]:
         tree = policy_tree(shared_solver(*shop, args.budget), max_nodes=args.max_nodes, progress=progress)
     if args.export:
         write_json(args.export, tree)
-        say(
-            f"Wrote {args.export}: {tree['nodes']:,} decisions, which cover {tree['coverage']:.2%} of dialogues."
-        )
+        say(f"Wrote {args.export}: {tree['nodes']:,} decisions cover {tree['coverage']:.2%} of dialogues.")
     if args.picture:
         save_plot(draw_policy(tree), args.picture)
         say(f"Wrote {args.picture}.")

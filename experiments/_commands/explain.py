@@ -30,7 +30,7 @@ from .._arguments import (
 from .._explanation import TurnRegret, describe_outcome, explain
 from .._sampling import Player
 from .._saving import stamp
-from .._terminal import progress_bar, say
+from .._terminal import progress_bar, say, warn
 
 _MAX_EXPLAINED = 100_000
 
@@ -58,7 +58,9 @@ def run(args: argparse.Namespace) -> dict[str, Any]:
     )
     shop = load_shop(args)
     if args.from_log:
-        log = read_log(args.from_log)
+        log = read_log(args.from_log, skip_bad=True)
+        for problem in log.problems:
+            warn(f"Skipped {problem}.")
         dialogues = list(log.dialogues[:episodes])
         shop = Shop(log.catalog, log.population or shop.population, dialogues[0].max_turns)
     else:

@@ -46,9 +46,8 @@ def solver_against_plain_recursion():
     fast, optimum = timed(lambda: Solver(catalog).optimum)
     plain, expected = timed(BruteForce(catalog, load_population(), 16, skip_masked=True).optimum)
     assert math.isclose(optimum, expected, abs_tol=1e-9)
-    print(
-        f"300 combinations × 6 attributes: {fast:.2f} s; plain recursion {plain:.1f} s, {plain / fast:.0f}× as long"
-    )
+    print(f"300 combinations × 6 attributes: {fast:.2f} s")
+    print(f"  the plain recursion takes {plain:.1f} s, {plain / fast:.0f}× as long")
 
 
 def loading_ten_times_the_rows():
