@@ -12,7 +12,7 @@ from garden_gym._files import fingerprint
 from garden_gym._text import GardenShopTextEnv
 from garden_gym._text._chat import Chat, Reply
 from garden_gym._text._names import names_of
-from garden_gym.agents import ChatEndpoint, TransportError, make_agent
+from garden_gym.agents import ChatEndpoint, Optimal, TransportError, make_agent
 
 from .._sampling import agent_name
 
@@ -48,6 +48,8 @@ def make_candidate(agent: Examinee, name: str | None, env: GardenShopTextEnv, bu
             max_turns=env.max_turns,
             budget=budget,
         )
+        if isinstance(policy, Optimal):
+            settings["budget"] = policy.budget
         caller = Caller(policy, name)
         return Candidate(name, lambda counter: _command(caller, counter), settings, caller)
     if not callable(agent) or isinstance(agent, type):

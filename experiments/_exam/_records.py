@@ -10,7 +10,7 @@ from pathlib import Path
 from garden_gym import Dialogue, InputError, read_log
 from garden_gym._errors import check_count
 from garden_gym._files import StrPath, fingerprint, write_text
-from garden_gym._log import open_log
+from garden_gym._log import LOG_FORMAT, open_log
 from garden_gym._reading import read_text
 from garden_gym._text import GardenShopTextEnv
 from garden_gym._text._chat import Reply
@@ -64,10 +64,13 @@ def open_records(
     run = fingerprint([identity, settings])
     if path.exists() and not path.is_file():
         raise InputError(f"cannot write {log}: it is not a regular file; name a file")
-    if _has_content(path):
+    torn = _has_content(path) and _is_half_a_first_line(path)
+    if _has_content(path) and not torn:
         _read_finished(path, identity | dict(settings), records)
     if _has_content(side):
         _read_pending(side, run, records)
+    if torn:
+        path.unlink()
 
     def line(episode: int, turn: int, reply: Reply) -> str:
         stamp = {"format": PENDING_FORMAT, "version": PENDING_VERSION, "run": run}
@@ -97,6 +100,19 @@ def open_records(
 
 def _has_content(path: Path) -> bool:
     return path.is_file() and path.stat().st_size > 0
+
+
+def _is_half_a_first_line(path: Path) -> bool:
+    """Whether a crash came while the first dialogue was being written."""
+    with path.open("rb") as file:
+        line = file.readline()
+    if line.endswith(b"\n") or not line.startswith(json.dumps({"format": LOG_FORMAT})[:-1].encode()):
+        return False
+    try:
+        json.JSONDecoder().raw_decode(line.decode("utf-8", "replace"))
+    except ValueError:
+        return True
+    return False
 
 
 def _read_finished(path: Path, wanted: Mapping[str, object], records: Records) -> None:

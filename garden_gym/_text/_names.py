@@ -14,6 +14,7 @@ from .._wording import printable
 
 Words = tuple[str, ...]
 
+_PIECE = re.compile(r"\S{1,200}")
 _APOSTROPHES = re.compile("['‘’\u00ad\u200b\ufeff]")
 # Markdown's emphasis, quotes, underscores and the hyphens inside words only separate words.
 _WORD = re.compile(r'[^\W_]+(?:(?<=\d)[.,]\d+)*|\n|(?<= )-(?= )|[^\s\w*`"“”«»\\-]')
@@ -21,7 +22,10 @@ _WORD = re.compile(r'[^\W_]+(?:(?<=\d)[.,]\d+)*|\n|(?<= )-(?= )|[^\s\w*`"“”�
 
 def split_words(text: str) -> Words:
     """Words, punctuation marks and line ends, without letter case or decoration."""
-    return tuple(_WORD.findall(_APOSTROPHES.sub("", unicodedata.normalize("NFKC", f" {text} ").casefold())))
+    if not text.isascii():
+        # In pieces, since normalizing a long run of accents takes quadratic time.
+        text = _PIECE.sub(lambda piece: unicodedata.normalize("NFKC", piece[0]), text)
+    return tuple(_WORD.findall(_APOSTROPHES.sub("", f" {text.casefold()} ")))
 
 
 @dataclass(slots=True)

@@ -7,7 +7,9 @@ attribute. Whatever looks like an action but falls short of that is `UNCLEAR`, a
 from __future__ import annotations
 
 import re
+import unicodedata
 from collections.abc import Iterator, Sequence
+from itertools import groupby
 
 from ._names import Names, Phrase, split_words
 
@@ -24,7 +26,7 @@ _SUBJECTS = _set("i id ill im we my our lets let")
 _BEFORE_VERB = _set(
     "will would can may shall am are going to like want need me us so then now just first next please "
     "gladly happily highly strongly really definitely confidently therefore final happy ok okay and "
-    "action answer is do quickly"
+    "action answer is do quickly should"
 )
 _BEFORE_ITEM = _set("the a an our this that you to try trying buy buying get take item is would be : ( [ < =")
 _AFTER_ITEM = (_MARKS - _set("# = +")) | _set("because since as for to which it its please today now based")
@@ -35,17 +37,23 @@ _BEFORE_ATTRIBUTE = _set(
 _BEFORE_PLAN = _set("the you them customer my our about of")
 _NOTHING_YET = _MARKS | _set("one something anything some few question questions best right more another")
 _OFFERS = _set("recommend recommending recommendation suggest suggestion offer")
-_TWO_WORD_OFFERS = {("how", "about"), ("what", "about"), ("go", "with")}
+_PURCHASES = _set("buy get take try")
+_ADDITIONS = _set("and or also too")
+_ASKING_WORDS = _set(
+    "what whats which any about how prefer preferred preference preferences like want looking need care mind "
+    "know tell matter specific particular favorite favourite desired choose is should"
+)
+_TWO_WORD_OFFERS = {("how", "about"), ("what", "about"), ("go", "with"), ("go", "for")}
 
 _POLITE = re.compile(r"\b(no problem|no worries|if you dont mind|if i may)\b")
 _NEGATION = re.compile(
     r"\b(no|not|never|neither|nor|none|nothing|cannot|without|except|instead|against|avoid|skip|ignore|forget"
     r"|refuse|doubt|hardly|wrong|mistake|unnecessary|pointless|regardless|kidding|why|whether|already|did"
-    r"|should i|(do|does|did|wo|ca|is|are|was|would|should|could|must|need|have|sha)nt)\b|~"
+    r"|bad idea|should i|(do|does|did|wo|ca|is|are|was|would|should|could|must|need|have|sha)nt)\b|~"
 )
 _HEDGE = re.compile(
     r"\b(if|unless|or|either|maybe|perhaps|might|later|after|afterwards|once|until|when|otherwise|example"
-    r"|said|says|usually|normally|eventually|tomorrow)\b"
+    r"|said|says|usually|normally|eventually|tomorrow|but (?!first\b)\w+)\b"
 )
 _RETRACTION = re.compile(
     r"\b(no|nope|not|never|nevermind|dont|wait|actually|instead|cancel|scratch|ignore|kidding"
@@ -92,6 +100,11 @@ def _sentences(phrases: Sequence[Phrase]) -> Iterator[list[Phrase]]:
         yield sentence
 
 
+def _ends_a_name(word: str) -> bool:
+    """Any other word may be part of a name that the shop lacks, as in "cherry tomato"."""
+    return word in _AFTER_ITEM or unicodedata.category(word[0]) == "So"  # An emoji.
+
+
 def _plain(phrases: Sequence[Phrase]) -> str:
     return _POLITE.sub("", " ".join(phrase.text for phrase in phrases))
 
@@ -100,7 +113,7 @@ def _takes_back(sentence: Sequence[Phrase], actions: set[int]) -> bool:
     """Whether a sentence after the action withdraws it or adds a rival."""
     named = [phrase for phrase in sentence if phrase.text not in _MARKS]
     rivals = {action for phrase in named if phrase.text != "i" for action in phrase.offers}
-    if named and (len(named) == 1 or named[0].text in ("and", "or", "also")):
+    if named and (len(named) == 1 or {named[0].text, named[-1].text} & _ADDITIONS):
         rivals.update(action for phrase in named for action in phrase.asks)
     return bool(rivals - actions or _RETRACTION.search(_plain(sentence)))
 
@@ -125,8 +138,10 @@ class _Sentence:
         if is_plan:
             by_verb.add(UNCLEAR if is_question else tell)
         actions = set(by_verb)
-        if is_question or any(action <= tell for action in by_verb):
+        if any(action <= tell for action in by_verb):
             actions.update(UNCLEAR if p.values else action for p in rest for action in p.asks)
+        elif is_question:
+            actions.update(self._asked(rest))
         if is_question:
             actions.update(self._choices())
         if actions or is_question:
@@ -150,6 +165,8 @@ class _Sentence:
             action = self._item(after + 1)
             if action == UNCLEAR:
                 return None
+        elif word == "you" and self._word(after) == "should" and self._word(after + 1) in _PURCHASES:
+            action = self._item(after + 1)
         elif word in _OFFERS:
             action = self._item(after)
         elif word in ("ask", "asking"):
@@ -175,7 +192,7 @@ class _Sentence:
     def _item(self, start: int) -> int | None:
         adjectives: list[Phrase] = []
         for place, phrase in enumerate(self._phrases[start : start + self._REACH], start):
-            if phrase.offers and self._word(place + 1) in _AFTER_ITEM:
+            if phrase.offers and _ends_a_name(self._word(place + 1)):
                 self._targets.update(range(start, place + 1))
                 catalog, action = self._catalog, phrase.offers[0]
                 values = catalog.combinations[catalog.combination_of[action - catalog.tell_action - 1]]
@@ -208,6 +225,15 @@ class _Sentence:
             return None
         plainly = self._word(end) in _MARKS and self._word(verb - 1) != "can"
         return self._catalog.tell_action if plainly else UNCLEAR
+
+    def _asked(self, phrases: Sequence[Phrase]) -> Iterator[int]:
+        """The attributes in a question. Each must be in a clause that asks, unlike "Got the color, ...?"."""
+        for is_mark, clause in groupby(phrases, lambda phrase: phrase.text in (",", ";", "-", "—")):
+            words = [] if is_mark else [phrase for phrase in clause if phrase.text not in _MARKS]
+            asks = len(words) == 1 or any(phrase.text in _ASKING_WORDS for phrase in words)
+            if [phrase.text for phrase in words[:2]] == ["i", "know"]:
+                asks = False
+            yield from (action if asks and not p.values else UNCLEAR for p in words for action in p.asks)
 
     def _choices(self) -> Iterator[int]:
         """The attribute behind each "big or small"."""

@@ -1,8 +1,8 @@
 import json
 import random
-from pathlib import Path
 
 import pytest
+from shops import public_data
 
 from garden_gym import Catalog, Item, _wording, load_catalog
 from garden_gym._text import parse_action
@@ -11,7 +11,6 @@ from garden_gym._text._parser import MAX_MESSAGE
 from garden_gym._view import action_name
 
 GARDEN = load_catalog("garden")
-DATA = Path(__file__).parents[3] / "shared" / "data"
 
 # The phrasings are model-written.
 READABLE = {
@@ -34,6 +33,7 @@ READABLE = {
         "Could you tell me your preferred color?",
         "Please tell me the color.",
         "Let me ask about the color.",
+        "They want a fruit, so I should ask color.",
         "May I ask what color you'd like?",
         "No problem! Before I recommend anything, what color would you like?",
         "I don't know enough yet. What color would you like?",
@@ -65,6 +65,7 @@ READABLE = {
         "I’d suggest the plum, because its size is big.",
         "Based on that I would like to recommend a big, white plum!",
         "How about the plum?",
+        "You should get the plum 😊",
         "My recommendation is the plum. Anything else?",
         "I recommend the plum - it is cheap.",
         "Big fruits are plum, cherry and melon.\n\nrecommend plum",
@@ -113,6 +114,12 @@ UNREADABLE = [
     "The color should be red.",
     "The plum is big.",
     "Tell me more.",
+    "Got the color, anything else?",
+    "I know the color, so what do you want?",
+    "The color was red, right?",
+    "ask color. Size too.",
+    "I would recommend the plum, but it is too big.",
+    "Do you think you should get the plum?",
     "tell color",
     "I plan to recommend the plum.",
     "My plan is to ask about color.",
@@ -280,9 +287,7 @@ def test_random_names_all_have_a_command():
     ],
 )
 def test_public_catalogs(file, options):
-    if not (DATA / file).exists():
-        pytest.skip(f"the public data set {file} is not beside the checkout")
-    assert_every_action_can_be_written(load_catalog(DATA / file, **options), sentences=True)
+    assert_every_action_can_be_written(load_catalog(public_data(file), **options), sentences=True)
 
 
 @pytest.mark.parametrize("courteous", [False, True])

@@ -1,0 +1,66 @@
+"""A mock OpenAI-compatible server on loopback."""
+
+import json
+import threading
+from contextlib import contextmanager, suppress
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+
+
+def completion(content=None, *, finish="stop", calls=()):
+    message = {"role": "assistant", "content": content}
+    if calls:
+        message["tool_calls"] = [
+            {"id": "a", "type": "function", "function": {"name": name, "arguments": arguments}}
+            for name, arguments in calls
+        ]
+    usage = {"prompt_tokens": 100, "completion_tokens": 3}
+    return 200, {"choices": [{"index": 0, "message": message, "finish_reason": finish}], "usage": usage}
+
+
+def failure(status, message="try again"):
+    return status, {"error": {"message": message}}
+
+
+def in_turn(*responses):
+    """Gives these responses in order, then the last one for ever."""
+    remaining = list(responses)
+    return lambda request: remaining.pop(0) if len(remaining) > 1 else remaining[0]
+
+
+HANG = 0, None
+
+
+@contextmanager
+def chat_server(respond):
+    """Yield a server whose `respond(request)` gives (status, body). It has `url`, `requests` and `keys`."""
+    closing = threading.Event()
+
+    class Handler(BaseHTTPRequestHandler):
+        def do_POST(self):
+            request = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
+            server.requests.append(request)
+            server.keys.append(self.headers["Authorization"])
+            status, body = respond(request)
+            if (status, body) == HANG:
+                closing.wait()
+                return
+            payload = (body if isinstance(body, str) else json.dumps(body)).encode()
+            with suppress(ConnectionError):
+                self.send_response(status)
+                self.send_header("Content-Type", "application/json")
+                self.send_header("Content-Length", str(len(payload)))
+                self.send_header("retry-after-ms", "1")
+                self.end_headers()
+                self.wfile.write(payload)
+
+        def log_message(self, *arguments):
+            pass
+
+    with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
+        server.url, server.requests, server.keys = f"http://127.0.0.1:{server.server_port}/v1", [], []
+        threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
+        try:
+            yield server
+        finally:
+            closing.set()
+            server.shutdown()
