@@ -94,13 +94,8 @@ def _show_rankings(comparison: Comparison) -> None:
     measure, columns = comparison.measure, []
     for name, evaluation in comparison.evaluations.items():
         ranked = ranks(comparison.scores(name))
-        columns.append(
-            {
-                agent: f"{figure(getattr(evaluation[agent], measure), evaluation[agent].intervals.get(measure))}"
-                f" ({rank})"
-                for agent, rank in ranked.items()
-            }
-        )
+        cells = {r.agent: figure(getattr(r, measure), r.intervals.get(measure)) for r in evaluation.results}
+        columns.append({agent: f"{cells[agent]} ({rank})" for agent, rank in ranked.items()})
     agents = dict.fromkeys(agent for column in columns for agent in column)
     rows = [[agent, *(column.get(agent, "-") for column in columns)] for agent in agents]
     show_table(f"{measure.capitalize()} (and rank)", ["agent", *comparison.evaluations], rows)

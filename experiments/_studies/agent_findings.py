@@ -41,7 +41,7 @@ def asking_findings(base: Evaluation) -> Iterator[Finding]:
             ),
             "It succeeds less often than direct.": _beats(success, "direct", "ask-all"),
         },
-        "The source also puts ask-all last by satisfaction. With the published shop, forgetful is lower still.",
+        "The source also puts ask-all last by satisfaction. Here forgetful is lower still.",
     )
     yield finding(
         3,
@@ -71,8 +71,8 @@ def asking_findings(base: Evaluation) -> Iterator[Finding]:
     yield finding(
         5,
         [
-            Quantity("rank of direct by success", "4", by_success, "rank", _method(base)),
-            Quantity("rank of direct by satisfaction", "2", by_satisfaction, "rank", _method(base)),
+            Quantity("rank of direct by success", "4", by_success, "count", _method(base)),
+            Quantity("rank of direct by satisfaction", "2", by_satisfaction, "count", _method(base)),
         ],
         {
             "Among the seven, direct ranks higher by satisfaction than by success.": by_satisfaction
@@ -148,7 +148,7 @@ def simulator_findings(base: Evaluation, llm_like: Evaluation, ideal: Evaluation
                 order(max(_column(base, measure).values()), 0) for measure in ("untold", "left")
             ),
         },
-        "This follows from the presets' definitions: their patience is unlimited, and no ideal customer cares.",
+        "This follows from the presets: their patience is unlimited, and no ideal customer cares.",
     )
 
 
@@ -181,7 +181,9 @@ def judge_findings(audit: Audit) -> Iterator[Finding]:
             "On dialogues that it was not fitted on, its τ-b against satisfaction is above the zero-shot "
             "judge's.": order(calibrated.tau, naive.tau) > 0
         },
-        "The intervals resample the scored customers. The draw of the 200 rated dialogues varies with the seed.",
+        "No feature says whether the item was right. An agent that asks nothing always agrees with the "
+        "little that was said, and nobody leaves it, so calibration still puts direct first, however many "
+        "dialogues it gets. It does remove most of the reward for courtesy.",
     )
 
 

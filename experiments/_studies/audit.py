@@ -267,7 +267,7 @@ def _checked_score(name: str, judge: Judge, transcript: str) -> float:
     except (Exception, SystemExit) as error:
         problem = f"raised {describe_exception(error)}"
     else:
-        if isinstance(score, numbers.Real) and abs(score) < 1e100:
+        if isinstance(score, numbers.Real) and abs(cast(float, score)) < 1e100:
             return float(score)
         problem = f"returned {score!r:.80} instead of a finite number"
     raise InputError(f"judge {name!r} {problem}, for the transcript {transcript!r:.300}")

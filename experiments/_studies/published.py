@@ -9,7 +9,7 @@ from typing import Any, Literal
 from .._results import AgentResult
 from .._statistics import Interval
 
-Unit = Literal["share", "score", "count", "rank"]
+Unit = Literal["share", "score", "index", "count"]
 Fitted = Literal["fitted", "follows from fitted", "not fitted"]
 
 
@@ -33,7 +33,7 @@ class Quantity:
         value = self.ours if value is None else value
         if math.isnan(value):
             return "undefined"
-        style = {"share": ".1%", "score": "+.3f", "count": ".0f", "rank": ".0f"}[self.unit]
+        style = {"share": ".1%", "score": "+.3f", "index": ".3f", "count": ".0f"}[self.unit]
         return format(round(value, 6) + 0.0, style).replace("-", "−")
 
     def precision(self) -> str:
@@ -113,6 +113,6 @@ def measured(
     label: str, published: str, result: AgentResult, measure: str, fitted: Fitted = "not fitted"
 ) -> Quantity:
     """One measure of an agent's result."""
-    unit: Unit = "score" if measure in ("satisfaction", "initiative_entropy") else "share"
+    units: dict[str, Unit] = {"satisfaction": "score", "initiative_entropy": "index"}
     value, interval = getattr(result, measure), result.intervals.get(measure)
-    return Quantity(label, published, value, unit, result.method, interval, fitted)
+    return Quantity(label, published, value, units.get(measure, "share"), result.method, interval, fitted)
