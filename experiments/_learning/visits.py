@@ -24,10 +24,10 @@ _Result = TypeVar("_Result")
 
 
 class _NotLearning:
-    """Plays one agent at every visit."""
+    """Plays one agent at every visit. `options` are those of the agent's that follow a comma."""
 
-    def __init__(self, *, agent: str = "optimal") -> None:
-        self._agent = str(agent)
+    def __init__(self, *, agent: str = "optimal", **options: object) -> None:
+        self._agent = ",".join([str(agent), *(f"{key}={value}" for key, value in options.items())])
 
     def choose(self) -> str:
         return self._agent
@@ -65,6 +65,8 @@ class Clerk:
         seed = int(np.random.default_rng([regular.seed, 2]).integers(2**31))
         personalizer, errors = self._make(regular, seed), regular.rating_errors(noise, chance)
         self._env.reseed(regular.seed)
+        # What an impure agent remembers of one customer must not reach the next.
+        self._players = {choice: player for choice, player in self._players.items() if player.caller.pure}
         options, scores = {"customer": regular.customer}, []
         for visit in range(visits):
             player = self._player(self._call(personalizer.choose, "choose"), personalizer)
