@@ -18,11 +18,11 @@ import numpy as np
 
 from ._catalog import Catalog
 from ._dialogue import Dialogue
-from ._errors import InputError, check_count
+from ._errors import InputError
 from ._files import StrPath, atomic_path
 from ._log_lines import LOG_FORMAT as LOG_FORMAT
 from ._log_lines import LogLines, objects
-from ._log_records import Record, RecordReader, folded_keys, to_record
+from ._log_records import Record, RecordReader, folded_keys, read_setup, to_record
 from ._population import Population
 from ._reading import CatalogSource, load_catalog
 from ._version import __version__
@@ -118,9 +118,7 @@ def read_log(path: StrPath, *, catalog: CatalogSource | None = None, skip_bad: b
     first = _first_with_setup(lines, path)
     setup = first.get("setup", {})
     try:
-        stored = Catalog.from_dict(setup["catalog"]) if setup.get("catalog") else None
-        population = Population.from_dict(setup["population"]) if setup.get("population") else None
-        seed = None if setup.get("seed") is None else check_count("the seed", setup["seed"])
+        stored, population, seed = read_setup(setup)
     except InputError as error:
         raise InputError(f"{path}, line {first['line']}: {error}") from error
     if stored is None:

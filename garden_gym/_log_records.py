@@ -11,7 +11,7 @@ from typing import Any, TypeVar
 from ._catalog import Catalog
 from ._dialogue import Dialogue, Turn
 from ._errors import InputError, check_count, check_number, unknown_name
-from ._population import Customer
+from ._population import Customer, Population
 from ._reset_options import goal_combination
 from ._rules import MAX_TURNS, Outcome, ValueIds, turn_limit
 
@@ -98,6 +98,24 @@ class RecordReader:
 def folded_keys(record: Record) -> Record:
     """The record with its keys in lower case, so that a "Rating" is not overlooked."""
     return {_folded(key): value for key, value in record.items()}
+
+
+def read_setup(setup: Record) -> tuple[Catalog | None, Population | None, int | None]:
+    """The catalog, population and seed of a run, each None if it is not there."""
+    catalog, population, seed = setup.get("catalog"), setup.get("population"), _number(setup.get("seed"))
+    try:
+        if catalog:
+            items = [(name, values, _number(popularity)) for name, values, popularity in catalog["items"]]
+            catalog = Catalog.from_dict(catalog | {"items": items})
+        if population:
+            talk = {trait: _number(population[trait]) for trait in ("noise", "extra", "volunteer")}
+            types = [{key: _number(value) for key, value in row.items()} for row in population["types"]]
+            population = Population.from_dict(population | talk | {"types": types})
+    except InputError:
+        raise
+    except (KeyError, TypeError, AttributeError, ValueError) as error:
+        raise InputError(f"the setup is damaged ({error!r:.200})") from error
+    return catalog or None, population or None, None if seed is None else check_count("the seed", seed)
 
 
 def room_for(catalog: Catalog, turns: Sequence[Turn]) -> int:
@@ -196,7 +214,7 @@ def _number(value: Any) -> Any:
     """A number as other programs write it: "3", 3.0, or NaN for none. The caller checks the rest."""
     if isinstance(value, str):
         try:
-            value = float(value.strip() or "nan")
+            value = int(value) if value.strip().isdigit() else float(value.strip() or "nan")
         except ValueError:
             return value
     if isinstance(value, float) and (math.isnan(value) or value.is_integer()):

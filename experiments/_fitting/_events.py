@@ -26,7 +26,7 @@ _ID_COLUMNS = ("dialogue", "dialogue_id", "dialog", "dialog_id")
 _VERDICTS = dict.fromkeys(("yes", "y", "true", "t", "1", "1.0"), True) | dict.fromkeys(
     ("no", "n", "false", "f", "0", "0.0"), False
 )
-_LOG_KEY = re.compile(rb'garden-gym-log|"\s*(opening|turns|setup)\s*"\s*:', re.IGNORECASE)
+_LOG_KEY = re.compile(rb'"garden-gym-log"[,\s]|"\s*(opening|turns|setup)\s*"\s*:', re.IGNORECASE)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -141,7 +141,10 @@ class _Builder:
             if event.value and not (is_missing(event.attribute) and is_missing(event.value)):
                 self._items[kind].append(event)
         elif self._over and not (kind == "recommend" and self._items[kind]):
-            raise InputError(f"{kind!r} comes after the recommendation or an unanswered question")
+            raise InputError(
+                f"{kind!r} comes after the recommendation or an unanswered question: "
+                "keep each dialogue's rows in order, or number them in a column 'step'"
+            )
         elif kind == "recommend":
             self._items[kind].append(event)
             self._over = True

@@ -28,7 +28,7 @@ _ITERATIONS = 2000
 _UNKNOWN = 2
 
 
-def fit_exact(rated: Rated, patience: Patience, rng: np.random.Generator) -> Costs | None:
+def fit_exact(rated: Rated, patience: Patience, rng: np.random.Generator, repeats: float) -> Costs | None:
     """The types behind exact ratings, or None if the ratings are not exact."""
     groups = _Groups(rated)
     levels = _cost_levels(groups) if len(groups.counts) <= _MAX_DISTINCT else None
@@ -39,10 +39,12 @@ def fit_exact(rated: Rated, patience: Patience, rng: np.random.Generator) -> Cos
     independent = mixture.fit(counts[None], np.full(mixture.shape, 0.5 / n_levels), joint=False)[0]
     joint = mixture.fit(counts[None], 0.99 * independent + 0.005 / n_levels, joint=True)[0]
     free = n_groups * (2 * n_levels - 1)
-    is_joint = is_significant(mixture.deviance(independent) - mixture.deviance(joint), free - n_levels)
+    gain = mixture.deviance(independent) - mixture.deviance(joint)
+    is_joint = is_significant(gain / repeats, free - n_levels)
     table = joint if is_joint else independent
     # Rounded noisy ratings can fall on a few levels too, but not with the frequencies of exact ones.
-    if is_significant(mixture.deviance(table) / 2, len(counts)):
+    # Halving leaves room for the error in the shares of patience, which count as known here.
+    if is_significant(mixture.deviance(table) / repeats / 2, len(counts)):
         return None
 
     # Each resample starts somewhere else, so that what the ratings leave open widens the interval.

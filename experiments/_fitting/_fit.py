@@ -20,6 +20,7 @@ from ._evidence import Evidence, evidence_of
 from ._patience import Patience, fit_patience
 from ._rated import rated_dialogues
 from ._ratings import RatingsFit, fit_ratings
+from ._repeats import dialogues_per_customer, widened
 from ._results import Fit
 from ._talk import fit_extra, fit_noise, fit_volunteer, popularity_is_off
 
@@ -46,6 +47,7 @@ def fit_population(
     guesses = log.warnings if isinstance(log, EventLog) else ()
     shop = dialogues[0].catalog
     evidence = [evidence_of(dialogue) for dialogue in dialogues]
+    repeats = dialogues_per_customer(dialogues)
 
     talk = {
         "noise": fit_noise(evidence, shop, fallback.noise),
@@ -53,7 +55,8 @@ def fit_population(
         "volunteer": fit_volunteer(evidence, fallback.volunteer),
     }
     patience = fit_patience(evidence, fallback, rng)
-    ratings = fit_ratings(rated_dialogues(evidence, shop, talk["noise"].used), patience, fallback, rng)
+    rated = rated_dialogues(evidence, shop, talk["noise"].used)
+    ratings = fit_ratings(rated, patience, fallback, rng, repeats)
     types = _types(patience, ratings, fallback)
     population = Population(
         types=list(types),
@@ -66,12 +69,12 @@ def fit_population(
         catalog=shop,
         base=fallback,
         dialogues=len(dialogues),
-        traits=talk | {"question_cost": ratings.cost, "cares": ratings.cares},
-        patience=patience.report,
+        traits=widened(talk | {"question_cost": ratings.cost, "cares": ratings.cares}, repeats),
+        patience=widened(patience.report, repeats),
         untested_patience=patience.tested if patience.note else None,
         ratings=ratings.kind,
         seed=seed,
-        notes=(*filter(None, [patience.note]), *ratings.notes, *_cautions(evidence, shop), *guesses),
+        notes=(*filter(None, [patience.note]), *ratings.notes, *_cautions(evidence, shop, repeats), *guesses),
         problems=log.problems if isinstance(log, Log) else (),
     )
 
@@ -118,7 +121,7 @@ def _types(patience: Patience, ratings: RatingsFit, base: Population) -> dict[Cu
     return {kind: weight for kind, weight in weights.items() if weight > _NEGLIGIBLE}
 
 
-def _cautions(evidence: Sequence[Evidence], catalog: Catalog) -> list[str]:
+def _cautions(evidence: Sequence[Evidence], catalog: Catalog, repeats: float) -> list[str]:
     notes = [
         f"{counted(count, 'customer')} {oddity}; the rest of what they said was used."
         for oddity, count in Counter(one.oddity for one in evidence if one.oddity).items()
@@ -128,7 +131,11 @@ def _cautions(evidence: Sequence[Evidence], catalog: Catalog) -> list[str]:
             f"{counted(unfinished, 'dialogue')} ended with neither a recommendation nor an unanswered "
             "question. That is not counted as impatience, and a rating there is not used."
         )
-    if popularity_is_off(evidence, catalog):
+    if repeats > 1:
+        notes.append(
+            f"The same customers return in {repeats:.3g} dialogues each, so the intervals were widened."
+        )
+    if popularity_is_off(evidence, catalog, repeats):
         notes.append(
             f"Customers do not open with each {catalog.attributes[0]} as often as the catalog's popularities "
             "predict. Update those: every policy relies on them, and so does the fit where goals are missing."

@@ -22,13 +22,13 @@ from ._results import MIN_CASES
 _Z = 1.96
 
 
-def regress(rated: Rated, patience: Patience) -> Costs:
+def regress(rated: Rated, patience: Patience, repeats: float) -> Costs:
     """One cost for everybody or, if the ratings clearly call for it, one for each patience group."""
     present = np.flatnonzero(patience.shares > 0)
     endings, ending = np.unique(2 * rated.questions + rated.lost_patience, return_inverse=True)
     membership = np.array([patience.membership(code // 2, bool(code % 2)) for code in endings.tolist()])
     by_group = rated.questions[:, None] * membership[:, present][ending]
-    by_patience = _costs_differ(rated, by_group)
+    by_patience = _costs_differ(rated, by_group, repeats)
     asked = by_group if by_patience else rated.questions[:, None].astype(np.float64)
     mix = patience.shares[present] if by_patience else np.ones(1)
 
@@ -56,7 +56,7 @@ def _design(rated: Rated, asked: Floats) -> Floats:
     return np.column_stack([asked, UNTOLD_COST * rated.untold])
 
 
-def _costs_differ(rated: Rated, by_group: Floats) -> bool:
+def _costs_differ(rated: Rated, by_group: Floats, repeats: float) -> bool:
     """Wald's test that all patience groups have one mean cost."""
     groups, design = by_group.shape[1], _design(rated, by_group)
     if groups < 2 or (by_group > 0).sum(axis=0).min() < 3 * MIN_CASES:
@@ -68,7 +68,7 @@ def _costs_differ(rated: Rated, by_group: Floats) -> bool:
         return False
     steps = np.diff(np.eye(groups, groups + 1), axis=0)
     gaps, spread = steps @ slopes, steps @ covariance @ steps.T + 1e-12 * np.eye(groups - 1)
-    return is_significant(float(gaps @ np.linalg.solve(spread, gaps)), groups - 1)
+    return is_significant(float(gaps @ np.linalg.solve(spread, gaps)) / repeats, groups - 1)
 
 
 def _least_squares(design: Floats, target: Floats) -> tuple[Floats, Floats | None]:

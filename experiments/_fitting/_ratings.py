@@ -32,8 +32,13 @@ class RatingsFit:
     notes: list[str] = field(default_factory=list)
 
 
-def fit_ratings(rated: Rated, patience: Patience, base: Population, rng: np.random.Generator) -> RatingsFit:
-    """Use exact ratings for the whole table of types, noisy ones for means, and others for nothing."""
+def fit_ratings(
+    rated: Rated, patience: Patience, base: Population, rng: np.random.Generator, repeats: float
+) -> RatingsFit:
+    """Use exact ratings for the whole table of types, noisy ones for means, and others for nothing.
+
+    `repeats` is the number of dialogues per customer, by which every test's statistic is divided.
+    """
     types = list(zip(base.types, base.weights, strict=True))
     base_cost = math.fsum(kind.question_cost * weight for kind, weight in types)
     base_cares = min(math.fsum(weight for kind, weight in types if kind.cares), 1.0)
@@ -48,7 +53,7 @@ def fit_ratings(rated: Rated, patience: Patience, base: Population, rng: np.rand
     reason = other_scale(rated)
     if not reason and slips.mean() > _MOST_SLIPS:
         reason = f"they run from {everything.rating.min():g} to {everything.rating.max():g}"
-    exact = None if reason else fit_exact(rated, patience, rng)
+    exact = None if reason else fit_exact(rated, patience, rng, repeats)
     if reason := reason or (None if exact else other_gap(rated)):
         note = (
             f"The ratings were not used, since they are not on the scale of satisfaction: {reason}. "
@@ -62,7 +67,7 @@ def fit_ratings(rated: Rated, patience: Patience, base: Population, rng: np.rand
             f"such as {everything.rating[slips][0]:g}."
         )
 
-    costs = exact or regress(rated, patience)
+    costs = exact or regress(rated, patience, repeats)
     kind: Literal["exact", "noisy"] = "exact" if exact else "noisy"
     asked, untold = rated.questions > 0, rated.untold
     if (asked == untold).all() and len(np.unique(rated.questions[asked])) == 1:

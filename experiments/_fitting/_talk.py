@@ -61,7 +61,7 @@ def fit_noise(evidence: Sequence[Evidence], catalog: Catalog, base: float) -> Tr
     return weighed(round(grid[heights.argmax()], 5), interval, likelihood.answers, words, base=base)
 
 
-def popularity_is_off(evidence: Sequence[Evidence], catalog: Catalog) -> bool:
+def popularity_is_off(evidence: Sequence[Evidence], catalog: Catalog, repeats: float) -> bool:
     """Whether the values with which customers open are at odds with the catalog's popularities."""
     size = catalog.sizes[0]
     firsts = [one.heard.stated[0] for one in evidence if one.heard.stated and one.heard.stated[0] < size]
@@ -69,7 +69,7 @@ def popularity_is_off(evidence: Sequence[Evidence], catalog: Catalog) -> bool:
     expected = len(firsts) * np.bincount(catalog.combinations[:, 0], catalog.prior, size)
     common = expected >= 5
     statistic = ((seen - expected)[common] ** 2 / expected[common]).sum()
-    return is_significant(float(statistic), min(int(common.sum()), size - 1))
+    return is_significant(float(statistic) / repeats, min(int(common.sum()), size - 1))
 
 
 def _share(hits: int, cases: int, noun: str, verb: str, base: float) -> TraitEstimate:

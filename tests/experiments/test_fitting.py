@@ -277,6 +277,16 @@ def test_one_person_who_breaks_the_rules_does_not_replace_the_base():
     assert any("1 customer contradicted their own statement" in note for note in fit.notes)
 
 
+def test_meeting_the_same_customers_again_adds_no_certainty():
+    once = simulated()[:1000]
+    single, repeated = fit_population(once), fit_population(once * 9)
+    assert repeated.traits["extra"].interval == pytest.approx(single.traits["extra"].interval, abs=2e-3)
+    assert set(repeated.notes) - set(single.notes) == {
+        "The same customers return in 9 dialogues each, so the intervals were widened."
+    }
+    assert not any("return" in note for note in fit_population(once + simulated(seed=1)[:1000]).notes)
+
+
 def test_wrong_popularities_are_pointed_out():
     fruit = GARDEN.value_id("category", "fruit")
     skewed = [d for d in simulated()[:1000] if d.opening_ids[0] != fruit or d.episode % 2]

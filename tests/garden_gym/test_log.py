@@ -244,6 +244,7 @@ def test_the_setup_may_be_anywhere_or_given(path):
         lambda text: "\n".join(json.dumps(json.loads(line), indent=2) for line in text.splitlines()).encode(),
         lambda text: text.replace('"rating"', '"Rating"').replace('"action"', '"ACTION"').encode(),
         lambda text: text.replace('"rating": 0.7', '"rating": "0.7"').replace(": 10,", ": 10.0,").encode(),
+        lambda text: text.replace('"patience": 1,', '"patience": 1.0,').replace(": 7,", ': "7",').encode(),
         lambda text: text.replace('"confidence": null', '"confidence": NaN').encode(),
         lambda text: text.replace('"answer": "brown"', '"answer": " Brown"').encode(),
     ],
