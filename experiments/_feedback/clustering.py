@@ -1,7 +1,7 @@
 """Average-linkage clustering, in memory that does not grow with the square of the input.
 
-The mean similarity of a sentence to a cluster's members is its dot product with their mean vector. So
-the tree is built on a sample, and any other sentence is placed by the same measure, without the tree.
+The tree is built on a sample, and the other sentences are placed a block at a time. The mean similarity
+of a sentence to a cluster's members is its dot product with their mean vector.
 """
 
 from __future__ import annotations
@@ -71,10 +71,20 @@ class Clusters:
         return between / variance if variance > 100 * _ROUNDING else 0.0
 
     def place(self, vectors: Vectors) -> Ints:
-        """For each sentence, the cluster that it is most similar to, or NOWHERE if below the threshold."""
+        """For each sentence, the cluster with the highest mean similarity, if that reaches the threshold."""
+        return self._nearest(vectors, self._means, np.arange(self.count))
+
+    def follow_neighbours(self, vectors: Vectors) -> Ints:
+        """For each sentence, the cluster of the most similar clustered one, if that reaches the threshold.
+
+        This keeps the clusters' shares, whereas `place` drains a large, loose cluster into small, tight ones.
+        """
+        return self._nearest(vectors, self._vectors, self.labels)
+
+    def _nearest(self, vectors: Vectors, targets: Vectors, target_labels: Ints) -> Ints:
         labels = np.full(vectors.shape[0], NOWHERE)
         for start in range(0, len(labels) if self.count else 0, _BLOCK):
-            similar = dense(vectors[start : start + _BLOCK] @ self._means.T)
+            similar = dense(vectors[start : start + _BLOCK] @ targets.T)
             near = similar.max(axis=1) >= self.threshold - _ROUNDING
-            labels[start : start + _BLOCK] = np.where(near, similar.argmax(axis=1), NOWHERE)
+            labels[start : start + _BLOCK] = np.where(near, target_labels[similar.argmax(axis=1)], NOWHERE)
         return labels

@@ -36,7 +36,7 @@ def describe(texts: Sequence[str], vectors: Vectors, labels: Ints) -> list[Descr
     descriptions, taken = [], Counter[str]()
     for cluster in range(int(labels.max(initial=-1)) + 1):
         rows = np.flatnonzero(labels == cluster)
-        members = [texts[row] for row in rows]
+        members = [texts[row] for row in rows.tolist()]
         typical = dense(vectors[rows] @ dense(vectors[rows].mean(axis=0)).ravel()).round(5)
         name, distinct = _name(members, typical), dict.fromkeys(members)
         taken[name] += 1

@@ -11,6 +11,7 @@ from garden_gym import InputError, read_log
 from garden_gym._files import StrPath
 from garden_gym._log import LOG_FORMAT
 from garden_gym._reading import Table, read_table
+from garden_gym._reading.cells import fold
 
 _USUAL_COLUMNS = ("feedback", "comment", "comments", "review", "text")
 _LOG_MARK = re.compile(rf'"format"\s*:\s*"{LOG_FORMAT}"')
@@ -54,7 +55,7 @@ def read_feedback(
         texts=[row[position] for row in table.rows],
         unit=table.unit,
         lines=table.lines,
-        groups=None if group is None else [row[group] for row in table.rows],
+        groups=None if group is None else _groups(table, group),
         scores={table.columns[at]: _numbers(table, at, notes) for at in map(table.index, scores)},
         notes=notes,
     )
@@ -95,6 +96,12 @@ def _text_column(table: Table) -> int:
         longest = table.columns[lengths.index(max(lengths))]
         raise InputError(f"{table.source}: name the feedback's column with --column, such as {longest!r:.80}")
     return position
+
+
+def _groups(table: Table, position: int) -> list[str]:
+    """Spellings that differ in case or spaces are one group, under the first of them."""
+    first: dict[str, str] = {}
+    return [first.setdefault(fold(row[position]), row[position]) for row in table.rows]
 
 
 def _numbers(table: Table, position: int, notes: list[str]) -> list[float | None]:

@@ -144,7 +144,7 @@ def induce_metrics(
     for start in range(0, len(others), _BLOCK):
         progress("placing sentences", start, len(others))
         block = others[start : start + _BLOCK]
-        label_of.update(zip(block, clusters.place(encode(block)).tolist(), strict=True))
+        label_of.update(zip(block, clusters.follow_neighbours(encode(block)).tolist(), strict=True))
 
     described = describe(sample, vectors, np.where(clusters.labels < top, clusters.labels, NOWHERE))
     labels = np.array([label_of[text] for text in texts])

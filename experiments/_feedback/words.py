@@ -8,9 +8,10 @@ from collections.abc import Sequence
 from functools import cache
 
 from garden_gym._errors import require
+from garden_gym._reading.cells import tidy
 
 _SENTENCE_END = re.compile(
-    r"(?<=[^\W\d]{3}[.!?])\s+|(?<=[.!?)\"][.!?])\s+|(?<=[!?])\s+|(?<=[。！？।؟])\s*|\n"
+    r"(?<=\.)(?<!\d\.)(?<!\b\w\.)(?<!\b(?:Mr|Ms|Dr|St|vs)\.)(?<!\bMrs\.)\s+|(?<=[!?])\s+|(?<=[。！？।؟])|\n"
 )
 _UNSPACED = "\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff"  # Thai to Chinese
 _CONTRACTION = re.compile(r"\b(?:can't|cannot|won't|\w+n't|(?:do|does|did|was|is|could|would)nt)\b")
@@ -28,8 +29,8 @@ _ENGLISH = frozenset(
 
 
 def sentences(text: str) -> list[str]:
-    """The text's sentences, with plain spaces. A full stop after a number or "Mr" ends none."""
-    return [" ".join(part.split()) for part in _SENTENCE_END.split(text) if part.strip()]
+    """The text's sentences, without control characters. A full stop after a number or "Mr" ends none."""
+    return list(filter(None, map(tidy, _SENTENCE_END.split(text))))
 
 
 def words(text: str) -> list[str]:
