@@ -137,13 +137,12 @@ def _load(file: Path) -> tuple[Any, Any]:
 
 
 def _statistics(file: Path, data: dict[str, Any]) -> Any:
-    """SB3 keeps the last observation before and after `VecNormalize`, which gives the wrapper away."""
+    """The model's `VecNormalize`, if the last observation that SB3 stored gives one away."""
     raw, seen = data.get("_last_original_obs"), data.get("_last_obs")
     if isinstance(raw, dict) and isinstance(seen, dict):
         raw, seen = raw.get("observation"), seen.get("observation")
-    if raw is None or seen is None or (np.min(seen) >= 0 and np.all(np.rint(seen) == seen)):
-        return None
-    if np.array_equal(raw, seen):
+    # Our observations are never negative and end in whole counts, which centring and scaling spoil.
+    if raw is None or seen is None or (seen.min() >= 0 and (seen[..., -3:] % 1 == 0).all()):
         return None
     beside = file.with_name(_STATISTICS_FILE)
     if not beside.is_file():
@@ -164,8 +163,8 @@ def _check_shop(
     fix = "give the --catalog, --attributes and --merge that it was trained with"
     if label and label["fingerprint"] != catalog.fingerprint:
         raise InputError(
-            f"{name} was trained on another catalog ({label['catalog']!r}, fingerprint {label['fingerprint']}), "
-            f"not on {catalog.name!r} ({catalog.fingerprint}): {fix}"
+            f"{name} was trained on another catalog ({label['catalog']!r}, fingerprint "
+            f"{label['fingerprint']}), not on {catalog.name!r} ({catalog.fingerprint}): {fix}"
         )
     belief = BeliefEncoder(catalog, max_turns, label["belief_noise"]) if "belief_noise" in label else None
     expected = observation_space(catalog, max_turns) if belief is None else belief.space
@@ -175,9 +174,9 @@ def _check_shop(
         or actions != spaces.Discrete(catalog.n_actions)
     ):
         raise InputError(
-            f"{name} was trained on another catalog or behind another wrapper: it has {actions} and "
-            f"observations of shape {space.shape}, where {catalog.name!r} has Discrete({catalog.n_actions}) "
-            f"and {expected.shape}; {fix}"
+            f"{name} was trained on another catalog or behind another wrapper: its actions are {actions} "
+            f"and its observations {space.shape}, where {catalog.name!r} has "
+            f"Discrete({catalog.n_actions}) and {expected.shape}; {fix}"
         )
     if not (np.array_equal(space.low, expected.low) and np.array_equal(space.high[-2], 1)):
         raise InputError(

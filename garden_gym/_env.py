@@ -24,10 +24,19 @@ from ._view import View, observation_space
 
 Info = dict[str, Any]
 Step = tuple[Observation, float, bool, bool, Info]
+_Start = tuple[int, list[int], tuple[int, ...], list[int], Observation, Mask]
+"""How a dialogue begins: the goal, its values, the opening, each attribute's status, observation and mask."""
 
 _OPEN, _ASKED, _STATED = range(3)
 _CACHE_BYTES = 32_000_000
 _BLOCK_DRAWS = 32_768
+_NO_OUTCOME: Info = {
+    "action_mask": None,
+    "success": False,
+    "question_cost": 0.0,
+    "untold": False,
+    "left": False,
+}
 
 
 class GardenShopEnv(gym.Env[Observation, SupportsIndex]):
@@ -74,17 +83,19 @@ class GardenShopEnv(gym.Env[Observation, SupportsIndex]):
         self._arrival_table = ArrivalTable(self.catalog, self.population)
         self._tell = self.catalog.tell_action
         self._size = self.catalog.n_values
-        self._combination_of: list[int] = self.catalog.combination_of.tolist()
+        self._n_actions = self.catalog.n_actions
+        self._offers: list[int] = [-1] * (self._tell + 1) + self.catalog.combination_of.tolist()
         self._masks: dict[tuple[int, ...], Mask] = {}
+        self._starts: dict[int, _Start] = {}
         self._max_masks = 1 + _CACHE_BYTES // (self.catalog.n_actions + 256)
-        self._blank = np.zeros(3 * self._size + 3, dtype=np.float32)
-        self._queue: Iterator[tuple[int, list[int], int, int, int]] = iter(())
+        self._max_starts = 1 + _CACHE_BYTES // (12 * self._size + 1_000)
+        self._queue: Iterator[tuple[int, int, int]] = iter(())
         self._block = 1
         self._luck: Floats = np.empty((0, 0))
         self._history: list[tuple[int | None, int | None, int | None]] = []
         self._opening: tuple[int, ...] = ()
         self._over = True
-        self._lines_shown = 0
+        self._lines_shown = self._questions = 0
 
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
@@ -93,33 +104,22 @@ class GardenShopEnv(gym.Env[Observation, SupportsIndex]):
         fixed = read_options(self.catalog, options) if options else None
         if seed is not None:
             self.reseed(seed)
-        goal, values, kind, second, self._row = next(self._queue, None) or self._refill()
-        customer = self.population.types[kind]
+        key, kind, self._row = next(self._queue, None) or self._refill()
+        self._customer: Customer = self.population.types[kind]
         if fixed is not None:
-            customer, goal, values, second = self._override(fixed, customer, goal, second)
-        self._customer: Customer = customer
-        self._goal: int = goal
-        self._values: list[int] = values
-        self._status = status = [_OPEN] * self._tell
-        self._observation = observation = self._blank.copy()
-        self._stated = self._opening = opening = (values[0], values[second]) if second else (values[0],)
-        status[0] = status[second] = _STATED
-        observation[opening[0]] = observation[opening[-1]] = 1.0
-        mask = self._masks.get(opening)
-        self._mask = mask = self._new_mask() if mask is None else mask
+            key = self._override(fixed, key)
+        start = self._starts.get(key) or self._new_start(key)
+        self._goal, self._values, opening, status, observation, mask = start
+        self._stated = self._opening = opening
+        self._status, self._observation, self._mask = status.copy(), observation.copy(), mask
         self._history = []
         self._questions = 0
         self._told = self._over = False
         if self.render_mode == "human":
             self._lines_shown = 0
             self.render()
-        info = {
-            "action_mask": mask.copy(),
-            "success": False,
-            "question_cost": 0.0,
-            "untold": False,
-            "left": False,
-        }
+        info = _NO_OUTCOME.copy()
+        info["action_mask"] = mask.copy()
         return observation.copy(), info
 
     def step(self, action: SupportsIndex) -> Step:
@@ -130,27 +130,24 @@ class GardenShopEnv(gym.Env[Observation, SupportsIndex]):
             index = operator.index(action)
         except TypeError:
             index = -1
-        tell = self._tell
-        if tell < index <= tell + len(self._combination_of):
+        tell, observation = self._tell, self._observation
+        if tell < index < self._n_actions:
             self._history.append((index, None, None))
-            return self._end_turn(True, self._combination_of[index - tell - 1] == self._goal, False)
+            return self._finish(self._offers[index] == self._goal, False)
         if 0 <= index < tell:
-            self._questions += 1
-            self._observation[-3] = self._questions
+            observation[-3] = self._questions = questions = self._questions + 1
             patience = self._customer.patience
-            if patience is not None and self._questions > patience:
+            if patience is not None and questions > patience:
                 self._history.append((index, None, None))
-                return self._end_turn(True, False, True)
+                return self._finish(False, True)
             self._answer(index)
         elif index == tell:
-            self._told = True
-            self._observation[-2] = 1.0
+            observation[-2], self._told = 1.0, True
             self._history.append((index, None, None))
         else:
-            last = self.catalog.n_actions - 1
+            last = self._n_actions - 1
             raise InputError(f"an action is a whole number from 0 to {last}, not {action!r:.80}")
-        late = len(self._history) == self.max_turns
-        return self._end_turn(late, False, late)
+        return self._go_on()
 
     def reseed(self, seed: int) -> None:
         """Make the next `reset()` act as `reset(seed=seed)` would."""
@@ -162,8 +159,7 @@ class GardenShopEnv(gym.Env[Observation, SupportsIndex]):
         if self._over:
             raise ResetNeeded("no dialogue is under way: call reset() first")
         self._history.append((None, None, None))
-        late = len(self._history) == self.max_turns
-        return self._end_turn(late, False, late)
+        return self._go_on()
 
     def action_masks(self) -> Mask:
         """1 for each action that can help."""
@@ -229,35 +225,48 @@ class GardenShopEnv(gym.Env[Observation, SupportsIndex]):
         if not self._opening:
             raise ResetNeeded("no dialogue has started: call reset() first")
 
-    def _refill(self) -> tuple[int, list[int], int, int, int]:
+    def _refill(self) -> tuple[int, int, int]:
         # A customer owns one row of draws, so neither the agent nor the block size changes who comes.
         # Blocks start small to keep reset(seed=...) cheap.
         width = DRAWS_PER_ARRIVAL + 2 * self.max_turns
         self._luck = self.np_random.random((self._block, width))
         goal, kind, second = self._arrival_table.draw(self._luck)
-        values = self.catalog.combinations[goal].tolist()
-        rows = range(self._block)
-        self._queue = iter(
-            list(zip(goal.tolist(), values, kind.tolist(), second.tolist(), rows, strict=True))
-        )
+        keys = goal * self._tell + second
+        self._queue = iter(list(zip(keys.tolist(), kind.tolist(), range(self._block), strict=True)))
         self._block = min(4 * self._block, _BLOCK_DRAWS // width)
         return next(self._queue)
 
-    def _override(
-        self, fixed: Fixed, customer: Customer, goal: int, second: int
-    ) -> tuple[Customer, int, list[int], int]:
+    def _override(self, fixed: Fixed, key: int) -> int:
+        goal, second = divmod(key, self._tell)
+        self._customer = fixed.customer or self._customer
         goal = goal if fixed.goal is None else fixed.goal
-        second = second if fixed.second is None else fixed.second
-        return fixed.customer or customer, goal, self.catalog.combinations[goal].tolist(), second
+        return goal * self._tell + (second if fixed.second is None else fixed.second)
 
-    def _new_mask(self) -> Mask:
-        if len(self._masks) >= self._max_masks:
-            self._masks.clear()
-        mask = self._masks[self._stated] = action_mask(self.catalog, self._stated, told=False)
+    def _new_start(self, key: int) -> _Start:
+        """`key` is goal × attributes + the opening's second attribute (0 for none)."""
+        goal, second = divmod(key, self._tell)
+        values = self.catalog.combinations[goal].tolist()
+        opening = (values[0], values[second]) if second else (values[0],)
+        status, observation = [_OPEN] * self._tell, np.zeros(3 * self._size + 3, dtype=np.float32)
+        status[0] = status[second] = _STATED
+        observation[opening[0]] = observation[opening[-1]] = 1.0
+        if len(self._starts) >= self._max_starts:
+            self._starts.clear()
+        start = self._starts[key] = goal, values, opening, status, observation, self._mask_for(opening)
+        return start
+
+    def _mask_for(self, stated: tuple[int, ...]) -> Mask:
+        mask = self._masks.get(stated)
+        if mask is None:
+            if len(self._masks) >= self._max_masks:
+                self._masks.clear()
+                self._starts.clear()  # They would keep the old masks alive.
+            mask = self._masks[stated] = action_mask(self.catalog, stated, told=False)
         return mask
 
     def _answer(self, attribute: int) -> None:
         answer, volunteered, status = self._values[attribute], None, self._status
+        repeated = status[attribute] != _OPEN
         if status[attribute] != _STATED:
             status[attribute] = _ASKED
             population = self.population
@@ -270,7 +279,8 @@ class GardenShopEnv(gym.Env[Observation, SupportsIndex]):
             draw = self._luck.item(self._row, column + 1)
             if draw < population.volunteer and _OPEN in status:
                 volunteered = self._volunteer(draw / population.volunteer)
-        self._observation[2 * self._size + answer] += 1.0
+        column = 2 * self._size + answer
+        self._observation[column] = self._observation.item(column) + 1.0 if repeated else 1.0
         self._history.append((attribute, answer, volunteered))
 
     def _volunteer(self, draw: float) -> int:
@@ -280,25 +290,29 @@ class GardenShopEnv(gym.Env[Observation, SupportsIndex]):
         self._status[attribute] = _STATED
         self._observation[self._size + value] = 1.0
         self._stated = (*self._stated, value)
-        mask = self._masks.get(self._stated)
-        self._mask = self._new_mask() if mask is None else mask
+        self._mask = self._mask_for(self._stated)
         return value
 
-    def _end_turn(self, over: bool, success: bool, left: bool) -> Step:
-        observation = self._observation
-        observation[-1] = len(self._history)
-        mask = self._mask.copy()
+    def _go_on(self) -> Step:
+        turns = len(self._history)
+        if turns == self.max_turns:
+            return self._finish(False, True)
+        self._observation[-1] = turns
+        info = _NO_OUTCOME.copy()
+        mask = info["action_mask"] = self._mask.copy()
         if self._told:
             mask[self._tell] = 0
-        reward, cost, untold = 0.0, 0.0, False
-        if over:
-            self._over = True
-            cost = self._customer.question_cost * self._questions
-            untold = self._customer.cares and not self._told
-            self._ending = success, cost, untold, left
-            reward = satisfaction(success, cost, untold, left)
-        else:
-            observation = observation.copy()  # The last one can be given away: reset makes another.
+        if self.render_mode == "human":
+            self.render()
+        return self._observation.copy(), 0.0, False, False, info
+
+    def _finish(self, success: bool, left: bool) -> Step:
+        self._observation[-1] = len(self._history)
+        mask, customer = self._mask.copy(), self._customer
+        if self._told:
+            mask[self._tell] = 0
+        cost, untold = customer.question_cost * self._questions, customer.cares and not self._told
+        self._ending, self._over = (success, cost, untold, left), True
         if self.render_mode == "human":
             self.render()
         info = {
@@ -308,4 +322,5 @@ class GardenShopEnv(gym.Env[Observation, SupportsIndex]):
             "untold": untold,
             "left": left,
         }
-        return observation, reward, over, False, info
+        # The last observation can be given away: reset makes another.
+        return self._observation, satisfaction(success, cost, untold, left), True, False, info

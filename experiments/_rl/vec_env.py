@@ -37,11 +37,10 @@ class ShopVecEnv(VecEnv):
         if all(own == options[0] for own in options):
             observations, info = self._envs.reset(seed=seed, options=options[0])
         else:
+            self._envs.reset()  # A partial reset needs dialogues under way in the other lanes.
             for lane, own in enumerate(options):
-                if lane == 0:
-                    self._envs.reset(seed=seed)
                 chosen = np.arange(self.num_envs) == lane
-                observations, info = self._envs.reset(options={**own, "reset_mask": chosen})
+                observations, info = self._envs.reset(seed=seed, options={**own, "reset_mask": chosen})
         self._reset_seeds()
         self._reset_options()
         self.reset_infos = _listed(info, info["action_mask"])

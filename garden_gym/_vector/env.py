@@ -137,7 +137,7 @@ class GardenShopVectorEnv(VectorEnv[Observation, ArrayLike, NDArray[Any]]):
         lanes = endings.over.nonzero()[0]
         if not len(lanes):
             return self._info(None, self._everywhere)
-        # Gymnasium's wrappers expect an array of objects, in which they can replace a row.
+        # An array of objects, as in Gymnasium's own vector envs, lets wrappers replace a row.
         final_obs = np.full(self.num_envs, None, dtype=object)
         final_obs[lanes] = np.fromiter(self._dialogues.observations()[lanes], dtype=object, count=len(lanes))
         final = {
@@ -195,7 +195,10 @@ class GardenShopVectorEnv(VectorEnv[Observation, ArrayLike, NDArray[Any]]):
         return chosen
 
     def _checked(self, actions: ArrayLike) -> Ints:
-        given = np.asarray(actions)
+        try:
+            given = np.asarray(actions)
+        except ValueError:
+            given = np.asarray(actions, dtype=object)
         if given.dtype.kind not in "iu" or given.shape != (self.num_envs,):
             raise InputError(
                 f"actions must be {self.num_envs:,} whole numbers, not {given.dtype} of shape {given.shape}"

@@ -1,0 +1,141 @@
+import zipfile
+
+import gymnasium as gym
+import numpy as np
+import pytest
+from sb3_contrib import ARS, QRDQN, TRPO, MaskablePPO, RecurrentPPO
+from shops import ROOT
+from stable_baselines3 import A2C, DQN, PPO
+from stable_baselines3.common.env_util import make_vec_env
+from stable_baselines3.common.logger import Logger
+from stable_baselines3.common.vec_env import VecNormalize
+
+from garden_gym import Catalog, GardenShopEnv, InputError, Item, load_catalog
+from garden_gym.agents import SB3Agent, make_agent
+from garden_gym.experiments import evaluate, make_sb3_env
+from garden_gym.wrappers._belief import BeliefObservation
+from garden_gym.wrappers._masked import MaskedObservation
+
+GARDEN = load_catalog("garden")
+RENAMED = Catalog(GARDEN.attributes, [Item(f"my {i.name}", i.values, i.popularity) for i in GARDEN.items])
+SMALL = Catalog(["kind"], [Item("a", ("x",)), Item("b", ("y",))])
+
+
+def saved(tmp_path, model):
+    model.save(tmp_path / "model.zip")
+    return tmp_path / "model.zip"
+
+
+def assert_plays_as_the_model(agent, model, env, prepare=lambda observation: observation):
+    """Along random dialogues, so that the views differ."""
+    rng, views, actions = np.random.default_rng(0), [], []
+    for seed in range(12):
+        (observation, info), over, memory = env.reset(seed=seed), False, None
+        agent.reset()
+        while not over:
+            options = {"action_masks": info["action_mask"]} if isinstance(model, MaskablePPO) else {}
+            action, memory = model.predict(prepare(observation), memory, deterministic=True, **options)
+            views.append(env.unwrapped.view())
+            actions.append(action)
+            assert agent.act(views[-1]) == action
+            observation, _, over, _, info = env.step(rng.integers(6))
+    assert len({int(action) for action in actions}) > 1
+    assert not agent.pure or agent.act_batch(views) == actions
+
+
+def scrambled(model):
+    """Weights large enough for the action to depend on the observation."""
+    for weights in model.policy.parameters():
+        weights.data.normal_(0, 0.5 if weights.ndim > 1 else 0.01)
+    return model
+
+
+@pytest.mark.parametrize("algorithm", [PPO, A2C, DQN, MaskablePPO, TRPO, QRDQN, ARS, RecurrentPPO])
+def test_a_model_of_any_algorithm_acts_as_it_predicts(algorithm, tmp_path):
+    options = {"buffer_size": 10} if algorithm in (DQN, QRDQN) else {}
+    kind = "MlpLstmPolicy" if algorithm is RecurrentPPO else "MlpPolicy"
+    model = scrambled(algorithm(kind, gym.make("GardenShop-v0"), seed=0, **options))
+    agent = make_agent(f"sb3:{saved(tmp_path, model)}")
+    assert_plays_as_the_model(agent, model, GardenShopEnv())
+    assert agent.pure is (algorithm is not RecurrentPPO)
+
+
+@pytest.mark.parametrize(
+    ("algorithm", "kind", "wrap"),
+    [
+        (PPO, "MlpPolicy", lambda env: BeliefObservation(env, noise=0.4)),
+        (MaskablePPO, "MultiInputPolicy", MaskedObservation),
+        (A2C, "MultiInputPolicy", lambda env: MaskedObservation(BeliefObservation(env))),
+    ],
+)
+def test_a_model_trained_behind_our_wrappers_is_evaluated_exactly(algorithm, kind, wrap, tmp_path):
+    model = scrambled(algorithm(kind, wrap(GardenShopEnv()), seed=0))
+    file = saved(tmp_path, model)
+    assert_plays_as_the_model(SB3Agent(file), model, wrap(GardenShopEnv()))
+    assert evaluate(f"sb3:{file}").results[0].method == "exact"
+    with pytest.raises(InputError, match="fingerprint"):
+        SB3Agent(file, catalog=RENAMED)
+
+
+def test_a_normalized_model_needs_and_uses_its_statistics(tmp_path):
+    env = VecNormalize(make_vec_env("GardenShop-v0", 2, seed=0))
+    model = A2C("MlpPolicy", env, seed=0)
+    model.set_logger(Logger(None, []))
+    file = saved(tmp_path, scrambled(model.learn(100)))
+    with pytest.raises(InputError, match=r"VecNormalize.*vecnormalize\.pkl"):
+        SB3Agent(file)
+    env.save(tmp_path / "vecnormalize.pkl")
+    for source in (file, model):
+        assert_plays_as_the_model(SB3Agent(source), model, GardenShopEnv(), env.normalize_obs)
+
+
+def test_a_replay_buffer_is_not_mistaken_for_normalization(tmp_path):
+    model = DQN("MlpPolicy", BeliefObservation(GardenShopEnv()), buffer_size=50, seed=0)
+    model.set_logger(Logger(None, []))
+    assert SB3Agent(saved(tmp_path, model.learn(20))).pure
+
+
+def test_another_shop_is_refused_by_fingerprint_or_else_by_spaces(tmp_path):
+    file = saved(tmp_path, A2C("MlpPolicy", make_sb3_env(2)))
+    with pytest.raises(InputError, match=f"another catalog.*{GARDEN.fingerprint}.*{RENAMED.fingerprint}"):
+        SB3Agent(file, catalog=RENAMED)
+    with pytest.raises(InputError, match="--max-turns 12"):
+        SB3Agent(file, max_turns=5)
+    with pytest.raises(InputError, match="the view is of"):
+        env = GardenShopEnv(RENAMED)
+        env.reset()
+        SB3Agent(file).act(env.view())
+    rescaled = gym.wrappers.RescaleObservation(GardenShopEnv(), np.float32(-1), np.float32(1))
+    others = [
+        (GardenShopEnv(SMALL), "another catalog"),
+        ("CartPole-v1", "another catalog"),
+        (rescaled, "rescales"),
+    ]
+    for env, message in others:
+        with pytest.raises(InputError, match=message):
+            SB3Agent(saved(tmp_path, A2C("MlpPolicy", env)))
+
+
+def test_a_newer_label_is_refused(tmp_path):
+    env = make_sb3_env(2)
+    env.observation_space.garden_gym_label["format_version"] = 2
+    with pytest.raises(InputError, match="upgrade garden-gym"):
+        SB3Agent(saved(tmp_path, A2C("MlpPolicy", env)))
+
+
+def test_files_that_are_no_model_are_refused_in_one_line(tmp_path):
+    whole = (ROOT / "tests/data/formats/run-v1/model.zip").read_bytes()
+    (tmp_path / "cut.zip").write_bytes(whole[:2_000])
+    (tmp_path / "flipped.zip").write_bytes(whole[:500] + b"?" + whole[501:])
+    (tmp_path / "empty.zip").touch()
+    with zipfile.ZipFile(tmp_path / "other.zip", "w") as archive:
+        archive.writestr("notes.txt", "hello")
+    for name in ("cut.zip", "flipped.zip", "empty.zip", "other.zip", "missing.zip", "."):
+        with pytest.raises(InputError) as error:
+            SB3Agent(tmp_path / name)
+        assert "\n" not in str(error.value) and str(tmp_path) in str(error.value)
+
+
+def test_a_model_is_found_by_its_folder_or_without_its_suffix(tmp_path):
+    saved(tmp_path, A2C("MlpPolicy", "GardenShop-v0"))
+    assert SB3Agent(tmp_path).pure and SB3Agent(tmp_path / "model").pure
