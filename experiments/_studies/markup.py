@@ -105,6 +105,9 @@ td small{display:block}
   h1{font-size:1.55rem}
   article{padding:.7rem}
   th,td{padding:.3rem}
+  .figures{font-size:.8rem}
+  .figures th{font-size:.72rem}
+  .figures td:first-child{min-width:5.8rem}
   .summary th:last-child,.summary td:last-child{display:none}
 }
 @media print{article,figure{break-inside:avoid}nav{display:none}}

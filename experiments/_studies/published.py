@@ -67,10 +67,10 @@ class Finding:
         return all(check.holds for check in self.checks)
 
     @property
-    def fitted(self) -> Fitted:
-        """The strongest dependence of any of its figures on the published ones."""
-        kinds: tuple[Fitted, ...] = ("fitted", "follows from fitted")
-        return next((k for k in kinds if any(figure.fitted == k for figure in self.figures)), "not fitted")
+    def fitted(self) -> Fitted | Literal["partly fitted"]:
+        """What all of its figures are, or "partly fitted" if they differ."""
+        kinds = {figure.fitted for figure in self.figures}
+        return "partly fitted" if len(kinds) > 1 else next(iter(kinds), "not fitted")
 
     def to_dict(self) -> dict[str, Any]:
         """The finding as plain data."""
