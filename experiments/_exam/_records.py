@@ -64,7 +64,7 @@ def open_records(
     run = fingerprint([identity, settings])
     if path.exists() and not path.is_file():
         raise InputError(f"cannot write {log}: it is not a regular file; name a file")
-    torn = _has_content(path) and _is_half_a_first_line(path)
+    torn = _has_content(path) and _is_half_a_first_line(path, LOG_FORMAT)
     if _has_content(path) and not torn:
         _read_finished(path, identity | dict(settings), records)
     if _has_content(side):
@@ -102,11 +102,11 @@ def _has_content(path: Path) -> bool:
     return path.is_file() and path.stat().st_size > 0
 
 
-def _is_half_a_first_line(path: Path) -> bool:
-    """Whether a crash came while the first dialogue was being written."""
+def _is_half_a_first_line(path: Path, kind: str) -> bool:
+    """Whether a crash came while the first line of this kind of file was being written."""
     with path.open("rb") as file:
         line = file.readline()
-    if line.endswith(b"\n") or not line.startswith(json.dumps({"format": LOG_FORMAT})[:-1].encode()):
+    if line.endswith(b"\n") or not line.startswith(json.dumps({"format": kind})[:-1].encode()):
         return False
     try:
         json.JSONDecoder().raw_decode(line.decode("utf-8", "replace"))
@@ -135,11 +135,15 @@ def _read_finished(path: Path, wanted: Mapping[str, object], records: Records) -
 
 def _read_pending(path: Path, run: str, records: Records) -> None:
     lines = []
-    for text in read_text(path).split("\n"):
+    for number, text in enumerate(read_text(path).split("\n"), 1):
         try:
-            lines.append(json.loads(text))
+            lines += [json.loads(text)] if text.strip() else []
         except (ValueError, RecursionError):
-            continue  # That turn is asked again.
+            records.notes.append(
+                f"Skipped line {number} of {path}, which is incomplete: that turn is asked again."
+            )
+    if not lines and _is_half_a_first_line(path, PENDING_FORMAT):
+        return
     for line in lines or [None]:
         if not isinstance(line, dict) or line.get("format") != PENDING_FORMAT:
             raise InputError(f"{path} does not hold an exam's replies: move it, or name another log")

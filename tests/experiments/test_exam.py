@@ -134,6 +134,7 @@ def test_the_worst_dialogues_come_first():
     result = exam("ask-all", episodes=50, worst=4)
     totals = sorted((sum(turn.regret for turn in explain(d)) for d in result.dialogues), reverse=True)
     assert [sum(turn.regret for turn in turns) for _, turns in result.worst] == pytest.approx(totals[:4])
+    assert "best: tell the plan, then recommend" in result.worst[0][1][-1].verdict
 
 
 @pytest.mark.parametrize("concurrency", [1, 3])

@@ -9,7 +9,7 @@ from shops import REFERENCE
 from garden_gym import Catalog, Customer, GardenShopEnv, InputError, Item, Population
 from garden_gym._view import action_name
 from garden_gym.agents import make_agent
-from garden_gym.wrappers._regret_reward import RegretReward
+from garden_gym.wrappers import RegretReward
 
 
 def test_rewards_by_hand():

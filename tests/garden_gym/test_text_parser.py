@@ -72,6 +72,7 @@ READABLE = {
         "recommend plum\nrecommend plum",
         '{"action": "recommend", "item": "plum"}',
     ],
+    "ask size": ["Big or small?"],
     "recommend pea": ["I recommend peas."],
     "recommend pear": ["I recommend the pear."],
 }
