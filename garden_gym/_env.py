@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import operator
 from collections.abc import Iterator
-from typing import Any, SupportsIndex
+from typing import Any, SupportsIndex, cast
 
 import gymnasium as gym
 import numpy as np
@@ -77,8 +77,10 @@ class GardenShopEnv(gym.Env[Observation, SupportsIndex]):
         self.catalog = load_catalog(catalog)
         self.population = load_population(population)
         self.max_turns = turn_limit(self.catalog, max_turns)
-        self.action_space = gym.spaces.Discrete(self.catalog.n_actions)  # type: ignore[assignment]
-        self.observation_space = observation_space(self.catalog, self.max_turns)
+        self.action_space = gym.spaces.Discrete(self.catalog.n_actions)
+        self.observation_space = cast(
+            "gym.Space[Observation]", observation_space(self.catalog, self.max_turns)
+        )
 
         self._arrival_table = ArrivalTable(self.catalog, self.population)
         self._tell = self.catalog.tell_action
@@ -206,7 +208,7 @@ class GardenShopEnv(gym.Env[Observation, SupportsIndex]):
             rating=outcome.satisfaction,
         )
 
-    def render(self) -> str | NDArray[np.uint8] | None:  # type: ignore[override]
+    def render(self) -> str | NDArray[np.uint8] | None:
         """The dialogue in plain English: as text, printed as it unfolds, or as a picture."""
         if self.render_mode is None:
             return None

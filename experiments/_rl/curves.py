@@ -21,7 +21,8 @@ def plot_curve(run: TrainingRun) -> Figure:
     axes.plot(steps, regrets, marker="o", markersize=4, clip_on=False)
     sampled = [(point.steps, point.regret) for point in run.curve if point.method == "sampled"]
     if sampled:
-        axes.scatter(*zip(*sampled, strict=True), c="white", edgecolors=COLORS[0], zorder=3, label="sampled")
+        at, values = zip(*sampled, strict=True)
+        axes.scatter(at, values, c="white", edgecolors=COLORS[0], zorder=3, clip_on=False, label="sampled")
         axes.legend(frameon=False)
     low, high = run.optimum_bounds
     against = (

@@ -112,7 +112,7 @@ def recipe(algo: str, catalog: Catalog) -> Settings:
     """The algorithm's recipe, with fewer envs, smaller batches and fewer steps for a large catalog."""
     if algo not in RECIPES:
         raise unknown_name("algorithm", algo, RECIPES)
-    tuned, cells = RECIPES[algo], _cells(catalog)
+    tuned, cells = RECIPES[algo], cells_per_step(catalog)
     rows = tuned.batch_size or tuned.n_envs * tuned.n_steps
     n_envs = max(1, min(tuned.n_envs, tuned.n_envs * _CELLS_PER_BATCH // (rows * cells)))
     steps = min(tuned.steps, max(1, _CELLS_PER_RUN * (tuned.steps // 1_000) // (1_000_000 * cells)) * 1_000)
@@ -138,7 +138,7 @@ def changed(settings: Settings, changes: Mapping[str, object], catalog: Catalog)
         if value is None:
             raise InputError(f"the setting {name} needs a number")
     new = replace(settings, **changes)  # type: ignore[arg-type]
-    largest = max(new.n_envs * new.n_steps, new.batch_size or 0, new.hidden) * _cells(catalog)
+    largest = max(new.n_envs * new.n_steps, new.batch_size or 0, new.hidden) * cells_per_step(catalog)
     if max(largest, (new.buffer_size or 0) * 3 * catalog.n_values) > _MAX_CELLS:
         raise InputError(
             f"these settings need an array of more than {_MAX_CELLS:,} numbers on this catalog: "
@@ -147,6 +147,6 @@ def changed(settings: Settings, changes: Mapping[str, object], catalog: Catalog)
     return new
 
 
-def _cells(catalog: Catalog) -> int:
+def cells_per_step(catalog: Catalog) -> int:
     """The numbers that go into and come out of the network for one step."""
     return catalog.n_actions + 3 * catalog.n_values + 3

@@ -19,12 +19,12 @@ from garden_gym._reading import CatalogSource, PopulationSource
 from garden_gym._rules import turn_limit
 from garden_gym._solver import DEFAULT_BUDGET, shared_solver
 from garden_gym._vector import GardenShopVectorEnv
-from garden_gym.agents import SB3Agent
 
-from .._evaluation import Progress, evaluate, no_progress
+from .._evaluation import Progress, no_progress
 from .._plotting import save_plot
 from .curves import plot_curve
-from .runs import FILES, PLOT, CurvePoint, TrainingRun, read_checkpoint, save
+from .measuring import measure
+from .runs import FILES, PLOT, TrainingRun, read_checkpoint, save
 from .settings import DEFAULT_ALGO, Settings, changed, recipe
 
 if TYPE_CHECKING:
@@ -140,7 +140,6 @@ class _Keeper:
 
     def __init__(self, run: TrainingRun, model: BaseAlgorithm, budget: int) -> None:
         self.run, self._model, self._budget = run, model, budget
-        self._agent = SB3Agent(model, catalog=run.catalog, max_turns=run.max_turns)
 
     def status(self) -> str:
         return f", regret {self.run.curve[-1].regret:.4f}" if self.run.curve else ""
@@ -156,22 +155,7 @@ class _Keeper:
         run, steps = self.run, self._model.num_timesteps
         if run.curve and run.curve[-1].steps == steps:
             return
-        shop: dict[str, Any] = {
-            "catalog": run.catalog,
-            "population": run.population,
-            "max_turns": run.max_turns,
-        }
-        (result,) = evaluate([self._agent], budget=self._budget, **shop).results
-        point = CurvePoint(
-            steps=steps,
-            satisfaction=result.satisfaction,
-            regret=result.regret,
-            regret_against="upper bound" if run.optimum is None else "optimum",
-            success=result.success,
-            questions=result.questions,
-            method=result.method,
-        )
-        self.run = replace(run, curve=(*run.curve, point))
+        self.run = replace(run, curve=(*run.curve, measure(self._model, run, self._budget)))
         save(self.run, self._model)
         (run.folder / PLOT).unlink(missing_ok=True)  # It is drawn at the end, and an old one would mislead.
 

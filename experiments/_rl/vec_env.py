@@ -28,7 +28,7 @@ class ShopVecEnv(VecEnv):
 
     def seed(self, seed: int | None = None) -> Sequence[int | None]:
         """Seed the next reset. Unlike seed + i for env i, neighbouring seeds share no customers."""
-        self._seeds = [seed] * self.num_envs  # type: ignore[list-item]
+        self._seeds = [seed] * self.num_envs
         return self._seeds
 
     def reset(self) -> VecEnvObs:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from typing import Any, SupportsIndex
+from typing import Any, SupportsIndex, cast
 
 import gymnasium as gym
 import numpy as np
@@ -70,7 +70,7 @@ class BeliefObservation(
             raise InputError("wrap a vector environment in VectorBeliefObservation instead")
         super().__init__(env)
         self._encode = _encoder(env, env.observation_space, noise)
-        self.observation_space = self._encode.space
+        self.observation_space = cast("gym.Space[Observation]", self._encode.space)
 
     def observation(self, observation: Observation) -> Observation:
         """The belief for one of the shop's observations."""

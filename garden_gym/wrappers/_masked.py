@@ -53,7 +53,7 @@ class VectorMaskedObservation(BatchedObservation):
         return [{"action_mask": mask, "observation": observation} for mask, observation in pairs]
 
 
-def _masked_space(env: object, inner: gym.Space[Any]) -> spaces.Dict:
+def _masked_space(env: object, inner: gym.Space[Any]) -> gym.Space[Any]:
     catalog, _, max_turns = shop_of(env, "MaskedObservation")
     if (
         isinstance(inner, spaces.Box)

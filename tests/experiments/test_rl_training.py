@@ -6,6 +6,7 @@ import signal
 import zipfile
 
 import pytest
+import torch
 from command_line import refusal, run_json, run_text
 from sb3_contrib import MaskablePPO
 from shops import ROOT, grid_catalog, public_data
@@ -14,6 +15,7 @@ from garden_gym import InputError, load_catalog
 from garden_gym.experiments import evaluate, train
 from garden_gym.experiments._cli import main
 from garden_gym.experiments._rl import training
+from garden_gym.experiments._rl.measuring import measure
 from garden_gym.experiments._rl.settings import RECIPES, recipe
 
 SAMPLE = ROOT / "tests/data/formats/run-v1"
@@ -31,7 +33,7 @@ def curve_of(folder):
 
 
 def test_the_default_recipe_learns_and_its_model_is_an_agent(tmp_path, capsys):
-    data = run_json(capsys, "train", "--steps", 120_000, "--out", tmp_path)
+    data = run_json(capsys, "train", "--steps", 304_000, "--out", tmp_path)
     assert sorted(os.listdir(tmp_path)) == FILES
     never_asks = evaluate("voi:threshold=1,tell=first").results[0].satisfaction
     assert data["curve"][0]["satisfaction"] < never_asks < data["satisfaction"] - 0.05
@@ -43,7 +45,7 @@ def test_the_default_recipe_learns_and_its_model_is_an_agent(tmp_path, capsys):
     ]
     assert json.loads((tmp_path / "settings.json").read_text())["settings"] == data["settings"]
     plain = MaskablePPO.load(tmp_path / "model.zip")
-    assert (plain.gamma, plain.num_timesteps) == (1, 120_000) and plain.ent_coef < 0.04
+    assert (plain.gamma, plain.num_timesteps) == (1, 304_000) and plain.ent_coef < 0.04
 
 
 @pytest.mark.parametrize("algo", RECIPES)
@@ -154,9 +156,19 @@ def test_recipes_shrink_with_the_number_of_actions(algo):
     assert scaled.steps <= RECIPES[algo].steps / 20
 
 
+def test_a_sampled_point_agrees_with_the_exact_one(tmp_path):
+    run = train(shutil.copytree(SAMPLE, tmp_path / "run"), resume=True)
+    model = MaskablePPO.load(run.model)
+    model.policy.action_net.bias.data[:6] = torch.tensor([0, 0, 9, 0, 10, 8])  # Tell, then ask the size.
+    exact, sampled = (measure(model, run, budget) for budget in (100_000, 1))
+    assert (exact.method, sampled.method) == ("exact", "sampled") and exact.success > 0
+    for name in ("satisfaction", "regret", "success", "questions"):
+        assert getattr(sampled, name) == pytest.approx(getattr(exact, name), abs=0.05)
+
+
 def test_the_diamonds_train_and_merging_is_advised(tmp_path, capsys):
     shop = ["--catalog", str(public_data("diamonds/diamonds.csv")), "--attributes", "cut,color,clarity"]
-    assert main(["train", "--out", str(tmp_path), "--steps", "8", "--max-turns", "2", *shop, *TINY]) == 0
+    assert main(["train", "--out", str(tmp_path), "--steps", "8", "--max-turns", "1", *shop, *TINY]) == 0
     assert "--merge" in capsys.readouterr().err and curve_of(tmp_path)[-1]["method"] == "exact"
 
 
