@@ -73,7 +73,7 @@ def _introduction(run: Reproduction) -> Iterator[Markup]:
             "p",
             tag("strong", "This is not the published shop. "),
             f"The run used {run.catalog.name} ({len(run.catalog):,} items), {run.population.name} customers "
-            f"and {run.max_turns} turns. The published figures, and the marks of what was fitted, are about "
+            f"and a turn limit of {run.max_turns}. The published figures, and what was fitted, are about "
             "the garden with realistic customers. A finding that fails here did not carry over to this shop.",
             class_="notice",
         )
@@ -140,7 +140,7 @@ def _fit(own: Finding) -> Markup:
 def _footer(run: Reproduction) -> Markup:
     return tag(
         "footer",
-        f"garden-gym {__version__}, seed {run.seed}, {run.max_turns} turns. "
+        f"garden-gym {__version__}, seed {run.seed}, turn limit {run.max_turns}. "
         f"Catalog {run.catalog.name} ({run.catalog.fingerprint}), "
         f"population {run.population.name} ({run.population.fingerprint}). "
         "Figures compare only where these fingerprints are equal. "
