@@ -13,6 +13,8 @@ import argparse
 from collections.abc import Iterator
 from typing import Any
 
+from garden_gym._reading.cells import tidy
+
 from .._arguments import add_seed_argument, refuse_to_overwrite
 from .._feedback.display import add_model_argument, quiet_model_loading, show_examples, show_shares
 from .._feedback.sources import Feedback, read_feedback
@@ -99,7 +101,10 @@ def _show(themes: Themes, feedback: Feedback) -> None:
 
 def _entry_rows(themes: Themes, feedback: Feedback) -> Iterator[dict[str, object]]:
     for entry, names in enumerate(themes.triggered):
-        row: dict[str, object] = {feedback.unit: feedback.lines[entry], "feedback": feedback.texts[entry]}
+        row: dict[str, object] = {
+            feedback.unit: feedback.lines[entry],
+            "feedback": tidy(feedback.texts[entry]),
+        }
         if feedback.groups is not None:
             row["group"] = feedback.groups[entry]
         row |= {f"score: {name}": values[entry] for name, values in feedback.scores.items()}

@@ -11,7 +11,7 @@ from garden_gym import InputError, read_log
 from garden_gym._files import StrPath
 from garden_gym._log import LOG_FORMAT
 from garden_gym._reading import Table, read_table
-from garden_gym._reading.cells import fold
+from garden_gym._reading.cells import fold, tidy
 
 _USUAL_COLUMNS = ("feedback", "comment", "comments", "review", "text")
 _LOG_MARK = re.compile(rf'"format"\s*:\s*"{LOG_FORMAT}"')
@@ -101,7 +101,7 @@ def _text_column(table: Table) -> int:
 def _groups(table: Table, position: int) -> list[str]:
     """Spellings that differ in case or spaces are one group, under the first of them."""
     first: dict[str, str] = {}
-    return [first.setdefault(fold(row[position]), row[position]) for row in table.rows]
+    return [first.setdefault(fold(row[position]), tidy(row[position])) for row in table.rows]
 
 
 def _numbers(table: Table, position: int, notes: list[str]) -> list[float | None]:
