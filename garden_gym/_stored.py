@@ -17,7 +17,7 @@ def read_stored(
     name = f"this {what}" if isinstance(source, Mapping) else str(source)
     text = "" if isinstance(source, Mapping) else read_text(source)
     try:
-        data = source if isinstance(source, Mapping) else json.loads(text)
+        data = source if isinstance(source, Mapping) else json.loads(text, parse_float=_number)
     except (ValueError, RecursionError) as error:
         raise InputError(f"{name} is not valid JSON ({error}): give a file that save() wrote") from error
     if not isinstance(data, Mapping) or data.get("format") != format_name:
@@ -30,3 +30,9 @@ def read_stored(
             f"{name} has format version {version}, and this one reads {newest}: upgrade garden-gym"
         )
     return name, data
+
+
+def _number(text: str) -> float:
+    """Tools that keep every number as a float write 12 as 12.0."""
+    number = float(text)
+    return int(number) if number.is_integer() else number

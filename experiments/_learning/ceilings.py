@@ -60,7 +60,8 @@ def _type_known(whole: Solver, types: Types) -> Ceiling:
     groups = list(np.flatnonzero(types.weight)[:, None])
     if len(groups) > _MAX_SOLVED_TYPES:
         traits = (
-            bands(trait, types.weight, _BANDS) for trait in (types.patience * 1.0, types.cost, types.cares)
+            bands(trait, types.weight, _BANDS)
+            for trait in (types.patience.astype(np.float64), types.cost, types.cares)
         )
         groups = [np.flatnonzero(np.all(cell, axis=0)) for cell in itertools.product(*traits)]
     ends = [

@@ -280,6 +280,12 @@ def test_a_bad_state_is_refused(change, message):
         load_personalizer(Bayes().to_dict() | change)
 
 
+def test_a_state_whose_counts_became_floats_opens(tmp_path):
+    state = Planner().to_dict()
+    (tmp_path / "state.json").write_text(json.dumps(json.loads(json.dumps(state), parse_int=float)))
+    assert load_personalizer(tmp_path / "state.json").to_dict() == state
+
+
 def test_bad_visits_are_refused_and_change_nothing():
     bayes = Bayes()
     for bad in (replace(visit(1), turns=()), visit(1, rating=math.inf), visit(1, rating="good"), None):

@@ -5,7 +5,7 @@ import pytest
 
 from garden_gym import InputError
 from garden_gym.experiments import RewardModel
-from garden_gym.wrappers._learned_reward import LearnedReward
+from garden_gym.wrappers import LearnedReward
 
 MODEL = RewardModel(weights={"questions": -1, "left": -10, "told": 100, "agrees": 0})
 IMPATIENT = {"customer": {"patience": 1, "question_cost": 0.1}}
