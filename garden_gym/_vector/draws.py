@@ -22,7 +22,7 @@ _BUCKETS = 2**_BUCKET_BITS
 _UNDECIDED = -(2**61)
 """So far below 0 that a sum of draws is negative if any of them is undecided."""
 _BLOCK = 16_384
-_AHEAD = 8
+_AHEAD = 32
 """Customers who wait in each lane. A power of two."""
 _LOW_BITS, _LOW_MASK = np.array(32), np.array(2**32 - 1)  # NumPy takes 0-d arrays faster than scalars.
 _STRIDE = np.uint64(0x9E3779B97F4A7C15)
@@ -45,7 +45,7 @@ class Stream:
         if len(self._block) < count:
             words = random.bit_generator.random_raw(max(count, _BLOCK) // 4 + 1)
             buckets = words.astype("<u8", copy=False).view("<u2") & (_BUCKETS - 1)
-            self._block = self._decided.take(buckets)
+            self._block = self._decided.take(buckets, mode="wrap")
             undecided = (self._block < 0).nonzero()[0]
             self._block[undecided] = self._search(
                 (buckets[undecided] + random.random(len(undecided))) / _BUCKETS
@@ -86,10 +86,10 @@ class Queues:
         """The opening and the type of the next customer in each of these lanes."""
         if len(self._served) == _AHEAD:
             self._refill()
-        tickets = self._tickets.take(lanes)
+        tickets = self._tickets.take(lanes, mode="wrap")
         self._tickets[lanes] = tickets + self._width
         self._served.append(tickets)
-        seated = self._seats.take(tickets & self._last_seat)
+        seated = self._seats.take(tickets & self._last_seat, mode="wrap")
         return seated >> _LOW_BITS, seated & _LOW_MASK
 
     def _refill(self) -> None:
@@ -102,7 +102,9 @@ class Queues:
         words += self._keys.take(tickets & (self._width - 1))
         bits = _scrambled(words).view(np.int64)
         buckets = [bits >> (draw * _BUCKET_BITS) & (_BUCKETS - 1) for draw in range(DRAWS_PER_ARRIVAL)]
-        seated, kind, second = (table.take(own) for table, own in zip(self._decided, buckets, strict=True))
+        seated, kind, second = (
+            table.take(own, mode="wrap") for table, own in zip(self._decided, buckets, strict=True)
+        )
         seated += kind
         seated += second
         undecided = (seated < 0).nonzero()[0]

@@ -1,6 +1,7 @@
 """Many dialogues at once, for a shop small enough to work out every turn in advance.
 
 NumPy's cost is mostly per call, and looking a turn up takes a third of the calls of computing it.
+No index here is ever out of range: `mode="wrap"` only spares NumPy its slower check of the bounds.
 """
 
 from __future__ import annotations
@@ -18,8 +19,8 @@ from .draws import Stream
 from .turns import NONE, Counters, addition, answer, luck_edges, settle
 
 _OPEN, _ASKED, _STATED = range(3)
-# NumPy fetches records of 4 and of 32 bytes about as quickly as single numbers.
-_REPLY = np.dtype([("talk", np.uint16), ("event", np.uint16)])
+_TALK_BITS, _TALK_MASK = np.array(16), np.array(2**16 - 1)  # A reply holds its event above the next talk.
+# NumPy fetches records of 32 bytes about as quickly as single numbers.
 _COUNTED = np.dtype(
     [
         ("counter", np.int64),
@@ -70,39 +71,43 @@ class TabulatedDialogues(Dialogues):
 
     def start(self, lanes: Ints, opening: Ints, kind: Ints, customer: Customer | None = None) -> None:
         rows = self._first_observation
-        self._observations.view(rows.dtype).put(lanes, rows.take(opening))
-        self._talk[lanes] = self._first_talk.take(opening)
+        self._observations.view(rows.dtype).put(lanes, rows.take(opening, mode="wrap"))
+        self._talk[lanes] = self._first_talk.take(opening, mode="wrap")
         if customer is None:
             self._counter[lanes], self._cost[lanes] = (
-                self._first_counter.take(kind),
-                self._type_cost.take(kind),
+                self._first_counter.take(kind, mode="wrap"),
+                self._type_cost.take(kind, mode="wrap"),
             )
         else:
             self._counter[lanes], self._cost[lanes] = self._first_counters(*self._traits([customer]))
 
     def take_turn(self, actions: Ints, random: np.random.Generator) -> Endings:
-        cells = self._move_cells.take(actions)
+        cells = self._move_cells.take(actions, mode="wrap")
         cells += self._counter
-        counted = self._counted.take(cells)
+        counted = self._counted.take(cells, mode="wrap")
         self._counter = counted["counter"]
         # The goal is the slowest axis of `_talk`, so each goal owns one span of its numbers.
-        success = (self._talk - self._offer_starts.take(actions)).view(np.uint64) < self._goal_span
+        success = (self._talk - self._offer_starts.take(actions, mode="wrap")).view(
+            np.uint64
+        ) < self._goal_span
         cost = counted["charged"] * self._cost
         reward = counted["penalty"] - cost
         reward += success
 
-        cells = counted["talk_cell"] + self._talk
+        cells = counted["talk_cell"].astype(np.int64)
+        cells += self._talk
         cells += self._luck.take(len(cells), random)
-        replies = self._replies.take(cells)
-        self._talk = replies["talk"].astype(np.int64)
-        self._observations += self._events.take(replies["event"], 0)
+        events = self._replies.take(cells, mode="wrap").astype(np.int64)
+        self._talk = events & _TALK_MASK
+        events >>= _TALK_BITS
+        self._observations += self._events.take(events, 0, mode="wrap")
         return Endings(counted["over"].copy(), reward, success, cost, counted["untold"], counted["left"])
 
     def observations(self) -> Observation:
         return self._observations.astype(np.float32)
 
     def masks(self) -> Mask:
-        return self._masks.take(self._talk, 0)
+        return self._masks.take(self._talk, 0, mode="wrap")
 
     def forget_luck(self) -> None:
         self._luck.clear()
@@ -154,8 +159,7 @@ class TabulatedDialogues(Dialogues):
                 values = catalog.combinations[goal[adding], added[adding]]
                 events[:, chat, asked, adding] += (1 + values) * catalog.n_values
                 following[:, chat, asked] = self._talk_number(goal, told, after)
-        self._replies = np.zeros(events.size, dtype=_REPLY)
-        self._replies["talk"], self._replies["event"] = following.ravel(), events.ravel()
+        self._replies = (events << _TALK_BITS | following).astype(np.uint32).ravel()
         chances = np.outer(np.diff(noise_edges), np.diff(volunteer_edges)).ravel()
         self._luck = Stream(chances, scale=math.prod(shape[2:]))
 
