@@ -1,15 +1,45 @@
-"""The question selector, policies and personalizers."""
+"""The question selector, policies, the advisor and personalizers."""
 
-from ._advisor import Advice as Advice
-from ._advisor import Advisor as Advisor
-from ._advisor import Step as Step
-from ._information import value_of_information as value_of_information
-from ._language import *  # noqa: F403
-from ._optimal import Optimal as Optimal
-from ._personalizers import *  # noqa: F403
-from ._policy_tree import TreePolicy as TreePolicy
-from ._policy_tree import policy_tree as policy_tree
-from ._sb3 import SB3Agent as SB3Agent
-from ._scripted import *  # noqa: F403
-from ._selector import *  # noqa: F403
-from ._specs import make_agent as make_agent
+from ._advisor import Advice, Advisor, Step
+from ._information import value_of_information
+from ._language import ChatEndpoint, TransportError
+from ._optimal import Optimal
+from ._personalizers import UCB, Bayes, Fixed, Oracle, Personalizer, Planner, Thompson, load_personalizer
+from ._policy_tree import TreePolicy, policy_tree
+from ._sb3 import SB3Agent
+from ._scripted import VOI, AskAll, Chatty, Direct, Forgetful, MaxEntropy, Random
+from ._selector import VOIQuestion, VOISelection, explain_voi_selection, select_voi_question
+from ._specs import make_agent
+
+__all__ = [
+    "UCB",
+    "VOI",
+    "Advice",
+    "Advisor",
+    "AskAll",
+    "Bayes",
+    "ChatEndpoint",
+    "Chatty",
+    "Direct",
+    "Fixed",
+    "Forgetful",
+    "MaxEntropy",
+    "Optimal",
+    "Oracle",
+    "Personalizer",
+    "Planner",
+    "Random",
+    "SB3Agent",
+    "Step",
+    "Thompson",
+    "TransportError",
+    "TreePolicy",
+    "VOIQuestion",
+    "VOISelection",
+    "explain_voi_selection",
+    "load_personalizer",
+    "make_agent",
+    "policy_tree",
+    "select_voi_question",
+    "value_of_information",
+]

@@ -1,15 +1,56 @@
 """Evaluation, training, studies and reports."""
 
-from ._evaluation import evaluate as evaluate
-from ._evaluation import evaluate_log as evaluate_log
-from ._exam import *  # noqa: F403
-from ._explanation import TurnRegret as TurnRegret
-from ._explanation import explain as explain
-from ._feedback import *  # noqa: F403
-from ._fitting import *  # noqa: F403
-from ._learning import *  # noqa: F403
-from ._measures import initiative_entropy as initiative_entropy
-from ._policy_check import check_policy as check_policy
-from ._rl import *  # noqa: F403
-from ._sampling import sample_dialogues as sample_dialogues
-from ._studies import *  # noqa: F403
+from ._evaluation import evaluate, evaluate_log
+from ._exam import exam, optimal_chats
+from ._explanation import TurnRegret, explain
+from ._feedback import FeedbackStudy, Themes, feedback_study, induce_metrics, plot_feedback_sweep
+from ._fitting import fit_population
+from ._learning import (
+    RewardModel,
+    fit_reward_model,
+    personalize,
+    plot_learning_curve,
+    plot_reward_weights,
+    preference_study,
+)
+from ._measures import initiative_entropy
+from ._policy_check import check_policy
+from ._results import AgentResult, Difference, Evaluation
+from ._rl import make_sb3_env, train
+from ._sampling import sample_dialogues
+from ._studies import TranscriptJudge, audit_judges, compare_populations, reproduce, sweep, write_report
+
+__all__ = [
+    "AgentResult",
+    "Difference",
+    "Evaluation",
+    "FeedbackStudy",
+    "RewardModel",
+    "Themes",
+    "TranscriptJudge",
+    "TurnRegret",
+    "audit_judges",
+    "check_policy",
+    "compare_populations",
+    "evaluate",
+    "evaluate_log",
+    "exam",
+    "explain",
+    "feedback_study",
+    "fit_population",
+    "fit_reward_model",
+    "induce_metrics",
+    "initiative_entropy",
+    "make_sb3_env",
+    "optimal_chats",
+    "personalize",
+    "plot_feedback_sweep",
+    "plot_learning_curve",
+    "plot_reward_weights",
+    "preference_study",
+    "reproduce",
+    "sample_dialogues",
+    "sweep",
+    "train",
+    "write_report",
+]

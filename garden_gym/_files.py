@@ -37,7 +37,7 @@ def atomic_path(path: StrPath) -> Iterator[Path]:
 def write_text(path: StrPath, text: str) -> None:
     """Write UTF-8 text atomically."""
     with atomic_path(path) as scratch:
-        scratch.write_text(text, encoding="utf-8", newline="")
+        scratch.write_text(text, encoding="utf-8", errors="replace", newline="")
 
 
 def fingerprint(content: object) -> str:
