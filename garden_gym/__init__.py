@@ -12,8 +12,11 @@ from ._errors import InputError
 from ._log import Log, read_log, write_log
 from ._population import Customer, Population
 from ._reading import load_catalog, load_population, save_population
+from ._returning import GardenShopReturningEnv
 from ._rules import Outcome
 from ._solver import Solver
+from ._text import GardenShopTextEnv
+from ._vector import GardenShopVectorEnv
 from ._version import __version__
 from ._view import Policy, View
 
@@ -24,6 +27,9 @@ __all__ = [
     "Customer",
     "Dialogue",
     "GardenShopEnv",
+    "GardenShopReturningEnv",
+    "GardenShopTextEnv",
+    "GardenShopVectorEnv",
     "InputError",
     "Item",
     "Log",

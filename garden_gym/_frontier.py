@@ -159,7 +159,8 @@ class Expander:
         if self.population.noise == 0:  # Hearing a certain answer again teaches nothing.
             answer = np.where(groups.frontier.asked[node, self._attribute[answer]], -1, answer)
         keys: Keys = groups.frontier.keys[node] + self._stated_code[groups.added[group]]
-        return keys + self._answer_code[answer]
+        keys += self._answer_code[answer]
+        return keys
 
     def work(self, groups: Groups, group: Ints, answer: Ints) -> Floats:
         """About how many table cells it takes to expand each of these replies."""
@@ -201,4 +202,5 @@ def _highest_other(table: Floats) -> Floats:
     highest = table.max(axis=0)
     is_highest = table == highest
     second = np.where(is_highest.sum(axis=0) > 1, highest, np.where(is_highest, 0, table).max(axis=0))
-    return np.where(is_highest, second, highest)
+    other: Floats = np.where(is_highest, second, highest)
+    return other

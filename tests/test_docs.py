@@ -1,5 +1,3 @@
-"""The examples of each page run in order, as a reader would type them."""
-
 import os
 import re
 import subprocess
@@ -7,29 +5,18 @@ import sys
 from pathlib import Path
 
 import pytest
+from run_examples import BLOCK
 from shops import ROOT
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
-BLOCK = re.compile(r"(<!-- not run: [^\n]*-->\n+)?^```(\w*)\n(.*?)^```$", re.S | re.M)
-COMMAND = re.compile(r"^cat >[^\n]*<<'EOF'\n.*?^EOF$|^garden-gym (?:[^\n]*\\\n)*[^\n]*", re.S | re.M)
+WITH_EXAMPLES = [page for page in PAGES if re.search("```(python|bash)", page.read_text(encoding="utf-8"))]
 
 
-def examples(page):
-    for skipped, language, code in BLOCK.findall(page.read_text(encoding="utf-8")):
-        if language == "python" and not skipped:
-            yield f"exec({code!r}, namespace)"
-        elif language == "bash" and not skipped:
-            yield from (
-                f"subprocess.run(['bash', '-c', {line!r}], check=True)" for line in COMMAND.findall(code)
-            )
-
-
-@pytest.mark.parametrize("page", [page for page in PAGES if any(examples(page))], ids=lambda page: page.name)
-def test_the_examples_run(page, tmp_path):
-    script = "\n".join(["import subprocess", "namespace = vars(__import__('__main__'))", *examples(page)])
+@pytest.mark.parametrize("page", WITH_EXAMPLES, ids=lambda page: page.name)
+def test_the_examples_run_and_print_what_is_shown(page, tmp_path):
     path = os.pathsep.join([str(Path(sys.executable).parent), os.environ["PATH"]])
     done = subprocess.run(
-        [sys.executable, "-c", script],
+        [sys.executable, ROOT / "tests/support/run_examples.py", page],
         cwd=tmp_path,
         env=os.environ | {"PATH": path},
         stdin=subprocess.DEVNULL,
