@@ -5,6 +5,7 @@ from __future__ import annotations
 import inspect
 import os
 import pickle
+import sys
 import warnings
 import zipfile
 from collections.abc import Sequence
@@ -114,19 +115,18 @@ def _load(file: Path) -> tuple[Any, Any]:
     """The policy alone, which needs no algorithm and no replay buffer, and its `VecNormalize` if any."""
     saving, torch = require("stable_baselines3.common.save_util", "rl"), require("torch", "rl")
     require("sb3_contrib", "rl")
+    if os.getcwd() not in sys.path:
+        sys.path.append(os.getcwd())  # The model may name classes in the user's own modules.
     try:
         # Schedules are often pickled functions, which another version of Python cannot read.
         unused = dict.fromkeys(["learning_rate", "lr_schedule", "clip_range", "exploration_schedule"])
         with file.open("rb") as stream, warnings.catch_warnings():
-            warnings.simplefilter("error", UserWarning)  # SB3 only warns of what it cannot unpickle.
+            warnings.filterwarnings("error", "Could not deserialize object policy_")  # SB3 would go on.
             data, weights, _ = saving.load_from_zip_file(stream, custom_objects=unused, device="cpu")
         if not data or "policy_class" not in data or "policy" not in weights:
             raise ValueError("it holds no policy")
         kind, options = data["policy_class"], dict(data["policy_kwargs"])
-        if (
-            "lr_schedule" in inspect.signature(kind).parameters
-            or "args" in inspect.signature(kind).parameters
-        ):
+        if {"lr_schedule", "args"} & set(inspect.signature(kind).parameters):  # ARS's policies take none.
             options["lr_schedule"] = lambda _: 0.0
         with torch.random.fork_rng(devices=[]):
             policy = kind(data["observation_space"], data["action_space"], **options)

@@ -66,6 +66,6 @@ def _sample(agent: SB3Agent, run: TrainingRun) -> Floats:
         chosen = dict(zip(distinct, agent.act_batch(views), strict=True))
         actions[going] = [chosen[row.tobytes()] for row in rows]
         observations, rewards, over, _, info = envs.step(actions)
-        sums += np.stack([rewards, info["success"], observations[:, -3]]) @ (going & over)
+        sums += [column[going & over].sum() for column in (rewards, info["success"], observations[:, -3])]
         going &= ~over
     return sums / episodes

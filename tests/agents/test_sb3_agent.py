@@ -1,3 +1,5 @@
+import importlib
+import sys
 import zipfile
 
 import gymnasium as gym
@@ -75,6 +77,16 @@ def test_a_model_trained_behind_our_wrappers_is_evaluated_exactly(algorithm, kin
     assert evaluate(f"sb3:{file}").results[0].method == "exact"
     with pytest.raises(InputError, match="fingerprint"):
         SB3Agent(file, catalog=RENAMED)
+
+
+def test_a_network_from_a_module_in_the_current_folder_is_found(tmp_path, monkeypatch):
+    (tmp_path / "my_network.py").write_text("import torch\nclass Squash(torch.nn.Tanh): pass\n")
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(sys, "path", [*sys.path, str(tmp_path)])
+    options = {"activation_fn": importlib.import_module("my_network").Squash}
+    file = saved(tmp_path, A2C("MlpPolicy", "GardenShop-v0", policy_kwargs=options))
+    del sys.modules["my_network"], sys.path[-1]
+    assert evaluate(f"sb3:{file}").results[0].method == "exact"
 
 
 def test_a_normalized_model_needs_and_uses_its_statistics(tmp_path):
