@@ -14,6 +14,7 @@ from ._arrays import Floats, Mask, Observation
 from ._belief import Posterior, posterior
 from ._catalog import Catalog
 from ._errors import InputError, check_count, check_number
+from ._labels import labelled
 from ._rules import ValueIds, action_mask, turn_limit
 
 
@@ -209,11 +210,11 @@ class Policy(Protocol):
 
 
 def observation_space(catalog: Catalog, max_turns: int) -> spaces.Box:
-    """The space of `View.to_observation`."""
+    """The space of `View.to_observation`, labelled with its shop."""
     high = np.ones(3 * catalog.n_values + 3, dtype=np.float32)
     high[2 * catalog.n_values :] = max_turns
     high[-2] = 1
-    return spaces.Box(np.zeros_like(high), high, dtype=np.float32)
+    return labelled(spaces.Box(np.zeros_like(high), high, dtype=np.float32), catalog, max_turns)
 
 
 def posterior_of(view: View, noise: float = 0.0) -> Posterior:

@@ -14,7 +14,6 @@ from numpy.typing import ArrayLike, NDArray
 
 from .._arrays import Bools, Floats, Ints, Mask, Observation
 from .._errors import InputError, check_count, unknown_name
-from .._labels import labelled
 from .._reading import CatalogSource, PopulationSource, load_catalog, load_population
 from .._reset_options import read_options
 from .._rules import turn_limit
@@ -66,7 +65,7 @@ class GardenShopVectorEnv(VectorEnv[Observation, ArrayLike, NDArray[Any]]):
         self.catalog = load_catalog(catalog)
         self.population = load_population(population)
         self.max_turns = turn_limit(self.catalog, max_turns)
-        space = labelled(observation_space(self.catalog, self.max_turns), self.catalog, self.max_turns)
+        space = observation_space(self.catalog, self.max_turns)
         most = MAX_BATCH_BYTES // (space.low.nbytes + self.catalog.n_actions)
         if self.num_envs > most:
             raise InputError(

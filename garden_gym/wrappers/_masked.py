@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import copy
 from typing import Any, SupportsIndex
 
 import gymnasium as gym
@@ -13,8 +12,6 @@ from numpy.typing import NDArray
 
 from .._arrays import Ints, Observation
 from .._errors import InputError
-from .._labels import label_of, labelled
-from .._view import observation_space
 from ._batched import BatchedObservation, Info, shop_of
 
 Masked = dict[str, NDArray[Any]]
@@ -54,12 +51,6 @@ class VectorMaskedObservation(BatchedObservation):
 
 
 def _masked_space(env: object, inner: gym.Space[Any]) -> gym.Space[Any]:
-    catalog, _, max_turns = shop_of(env, "MaskedObservation")
-    if (
-        isinstance(inner, spaces.Box)
-        and not label_of(inner)
-        and inner == observation_space(catalog, max_turns)
-    ):
-        inner = labelled(copy.deepcopy(inner), catalog, max_turns)
+    catalog, _, _ = shop_of(env, "MaskedObservation")
     mask = spaces.Box(0, 1, (catalog.n_actions,), dtype=np.int8)
     return spaces.Dict({"action_mask": mask, "observation": inner})

@@ -107,8 +107,9 @@ def test_a_replay_buffer_is_not_mistaken_for_normalization(tmp_path):
     assert SB3Agent(saved(tmp_path, model.learn(20))).pure
 
 
-def test_another_shop_is_refused_by_fingerprint_or_else_by_spaces(tmp_path):
-    file = saved(tmp_path, A2C("MlpPolicy", make_sb3_env(2)))
+@pytest.mark.parametrize("make_env", [lambda: make_sb3_env(2), GardenShopEnv], ids=["batched", "single"])
+def test_another_shop_is_refused_by_fingerprint_or_else_by_spaces(tmp_path, make_env):
+    file = saved(tmp_path, A2C("MlpPolicy", make_env()))
     with pytest.raises(InputError, match=f"another catalog.*{GARDEN.fingerprint}.*{RENAMED.fingerprint}"):
         SB3Agent(file, catalog=RENAMED)
     with pytest.raises(InputError, match="--max-turns 12"):
