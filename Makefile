@@ -19,6 +19,8 @@ benchmark: $(VENV)/core-installed
 	$(BIN)/garden-gym benchmark
 	$(BIN)/python tests/benchmarks/exactness.py
 	$(BIN)/python tests/benchmarks/lookahead.py
+	$(BIN)/python tests/benchmarks/regret_estimate.py
+	$(BIN)/python tests/benchmarks/vector_scaling.py
 
 $(BIN)/pip:
 	$(PYTHON) -m venv $(VENV)
