@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
-from garden_gym import Catalog, Dialogue, Outcome, Solver, load_population
+from garden_gym import Catalog, Dialogue, Outcome, Solver, View, load_population
 from garden_gym._reading import PopulationSource
 from garden_gym._solver import shared_solver
 from garden_gym._wording import item_phrase
@@ -31,25 +31,24 @@ def explain(dialogue: Dialogue, *, population: PopulationSource | Solver = "real
         if isinstance(population, Solver)
         else shared_solver(dialogue.catalog, load_population(population), dialogue.max_turns)
     )
-    regrets = []
-    for view, turn in zip(dialogue.views(), dialogue.turns, strict=False):
-        appraisal = solver.appraise(view)
-        regret, best = appraisal.regret(turn.action), appraisal.best_action
-        exact = solver.exact and appraisal.exact
-        verdict = describe_regret(dialogue.catalog, turn.action, best, regret)
-        regrets.append(
-            TurnRegret(action=turn.action, best_action=best, regret=regret, exact=exact, verdict=verdict)
-        )
-    return regrets
+    views = dialogue.views()
+    return [judge_turn(solver, view, turn.action) for view, turn in zip(views, dialogue.turns, strict=False)]
 
 
-def describe_regret(catalog: Catalog, action: int | None, best: int, regret: float) -> str:
-    """Such as "asking size lost 0.12; best: recommend the plum"."""
+def judge_turn(solver: Solver, view: View, action: int | None) -> TurnRegret:
+    """With a verdict such as "asking size lost 0.12; best: recommend the plum"."""
+    catalog, appraisal = view.catalog, solver.appraise(view)
+    regret, best = appraisal.regret(action), appraisal.best_action
     done = "an unreadable turn" if action is None else _phrase(catalog, action, "ing")
-    if regret < 1e-9:
-        return f"{done} lost nothing"
-    amount = f"{regret:.2f}" if regret >= 0.005 else "under 0.005"
-    return f"{done} lost {amount}; best: {_phrase(catalog, best, '')}"
+    verdict = f"{done} lost nothing"
+    if regret >= 1e-9:
+        amount = f"{regret:.2f}" if regret >= 0.005 else "under 0.005"
+        verdict = f"{done} lost {amount}; best: {_phrase(catalog, best, '')}"
+        # Telling is best until it is done, which says nothing about the choice that went wrong.
+        if best == view.tell() and view.turns_left > 1:
+            verdict += f", then {_phrase(catalog, solver.appraise(view.after(best)).best_action, '')}"
+    exact = solver.exact and appraisal.exact
+    return TurnRegret(action=action, best_action=best, regret=regret, exact=exact, verdict=verdict)
 
 
 def describe_outcome(outcome: Outcome) -> str:

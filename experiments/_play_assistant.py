@@ -11,7 +11,7 @@ from garden_gym import Dialogue, GardenShopEnv, Solver, View
 from garden_gym._rules import LEAVE_COST, UNTOLD_COST
 from garden_gym._text import parse_action
 
-from ._explanation import describe_outcome, describe_regret, explain
+from ._explanation import describe_outcome, explain, judge_turn
 from ._terminal import prompt, say, show_table
 
 _ITEMS_LISTED = 20
@@ -38,11 +38,9 @@ def serve_customer(env: GardenShopEnv, coach: Solver | None, keep: Callable[[Dia
         if over:
             keep(replace(env.dialogue(), agent="person"))
         if coach is not None:
-            appraisal = coach.appraise(view)
-            regret = appraisal.regret(action)
-            verdict = describe_regret(env.catalog, action, appraisal.best_action, regret)
-            method = "" if appraisal.exact else " (against a lookahead's lower bound)"
-            say(f"Coach: {verdict}{method}", "yellow" if regret else "green")
+            turn = judge_turn(coach, view, action)
+            method = "" if turn.exact else " (against a lookahead's lower bound)"
+            say(f"Coach: {turn.verdict}{method}", "yellow" if turn.regret else "green")
         if reply := env.dialogue().exchanges()[-1][1]:
             say(f"Customer: {reply}", "cyan")
     dialogue = env.dialogue()

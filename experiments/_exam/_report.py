@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 import heapq
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import asdict, dataclass, replace
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict, dataclass
 from typing import Any
 
 import numpy as np
@@ -118,17 +118,8 @@ def grade(dialogues: Sequence[Dialogue], solver: Solver, worst: int, progress: P
         "intervals": intervals,
         "turns": sum(len(dialogue.turns) for dialogue in dialogues),
         "unreadable_turns": sum(turn.action is None for dialogue in dialogues for turn in dialogue.turns),
-        "worst": tuple((dialogues[row], tuple(_verdicts(dialogues[row], solver))) for row in ranked),
+        "worst": tuple((dialogues[row], tuple(explain(dialogues[row], population=solver))) for row in ranked),
     }
-
-
-def _verdicts(dialogue: Dialogue, solver: Solver) -> Iterator[TurnRegret]:
-    """Telling is best until it is done, so a verdict also needs the action that comes next."""
-    for view, turn in zip(dialogue.views(), explain(dialogue, population=solver), strict=False):
-        if turn.regret >= 1e-9 and turn.best_action == view.tell() and view.turns_left > 1:
-            then = view.action_name(solver.appraise(view.after(view.tell())).best_action)
-            turn = replace(turn, verdict=f"{turn.verdict}, then {then}")
-        yield turn
 
 
 def total(counts: Sequence[object]) -> int | None:
