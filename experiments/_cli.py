@@ -58,7 +58,12 @@ def main(argv: Sequence[str] | None = None) -> int:
 
 def _run(argv: Sequence[str] | None) -> int:
     parser = _parser()
-    args = parser.parse_args(argv)
+    args, unknown = parser.parse_known_args(argv)
+    if unknown:
+        is_table = hasattr(args, "catalog") and os.path.isfile(unknown[0])
+        hint = "; a catalog is named with --catalog" if is_table else ""
+        command = " ".join(filter(None, ["garden-gym", args.command, "--help"]))
+        raise InputError(f"unrecognized arguments: {' '.join(unknown)}{hint} (see {command})")
     if args.command is None:
         parser.print_help()
         return 0

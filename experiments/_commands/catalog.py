@@ -22,9 +22,11 @@ _GROUPS_SHOWN = 10
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument(
-        "catalog", metavar="FILE", help="garden, or a CSV, TSV, JSON, JSON Lines or xlsx file"
+    source = parser.add_mutually_exclusive_group(required=True)
+    source.add_argument(
+        "file", nargs="?", metavar="FILE", help="garden, or a CSV, TSV, JSON, JSON Lines or xlsx file"
     )
+    source.add_argument("--catalog", metavar="FILE", help="the same, as in the other commands")
     parser.add_argument(
         "--population",
         default="realistic",
@@ -35,6 +37,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> dict[str, Any]:
+    args.catalog = args.catalog if args.file is None else args.file
     population, reading = load_population(args.population), read_catalog_argument(args)
     catalog = reading.catalog
     worths, groups = question_worths(catalog, population), lookalikes(catalog)
@@ -51,6 +54,8 @@ def run(args: argparse.Namespace) -> dict[str, Any]:
     rows[0][2:] = "opening", "opening"
     columns = ["attribute", "values", "worth", f"at noise\n{population.noise:g}"]
     show_table("How much each question raises the chance of the right item", columns, rows, text_columns=2)
+    say(f"Customers open with {catalog.attributes[0]}. To change that, put another first in --attributes.")
+    say()
 
     if groups:
         alike = sum(len(group.items) for group in groups)

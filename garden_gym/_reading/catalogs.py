@@ -2,32 +2,29 @@
 
 from __future__ import annotations
 
-import difflib
 import gc
 import os
 import warnings
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 from pathlib import Path
 from typing import Any
 
 from .._catalog import MAX_ATTRIBUTES, Catalog
 from .._errors import InputError
-from .cells import counted, name_key
+from .cells import counted, listed
 from .columns import read_column, read_popularity
 from .formats import read_table
 from .items import make_items, read_names
 from .presets import preset_named
-from .proposal import find_name_column, propose
+from .proposal import find_name_column, looks_like_popularity, propose
 from .records import records_in, table_from_records
 from .table import Table
 from .text import Remarks
 
 CatalogSource = str | os.PathLike[str] | Catalog | Iterable[Mapping[str, object]]
-
-_DEMAND_HEADERS = ("sales", "units sold", "sold", "orders", "purchases", "demand", "views")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -169,6 +166,7 @@ def _from_table(
     popularity_column: str | None,
 ) -> CatalogReading:
     remarks = Remarks(list(table.notes), list(table.warnings))
+    table = _without_headings(table, remarks)
     remarks.note(
         f"The table has {counted(len(table.rows), 'row')} and {counted(len(table.columns), 'column')}."
     )
@@ -195,6 +193,22 @@ def _from_table(
     return CatalogReading(catalog=catalog, notes=tuple(remarks.notes), warnings=tuple(remarks.warnings))
 
 
+def _without_headings(table: Table, remarks: Remarks) -> Table:
+    """A few rows with one cell each, among full ones, are section headings or remarks."""
+    width = len(table.columns)
+    lone = {r: table.lines[r] for r, row in enumerate(table.rows) if row.count("") == width - 1}
+    if width < 3 or not 0 < len(lone) <= len(table.rows) / 2:
+        return table
+    where = f"{table.unit} {listed(list(lone.values()))}"
+    # Two blank cells can well belong to an item.
+    if width == 3 and table.find("popularity") is None:
+        remarks.warn(f"Rows with one cell only were kept as items: {where}. Delete any that are headings.")
+        return table
+    remarks.warn(f"Skipped as headings, having one cell only: {where}. To keep an item, write NA in its row.")
+    kept = [r for r in range(len(table.rows)) if r not in lone]
+    return replace(table, rows=[table.rows[r] for r in kept], lines=[table.lines[r] for r in kept])
+
+
 def _find_popularity(table: Table, chosen: str | None, asked: list[int], remarks: Remarks) -> int | None:
     position = table.index(chosen) if chosen else table.find("popularity")
     if position is not None and (chosen or position not in asked):
@@ -202,9 +216,7 @@ def _find_popularity(table: Table, chosen: str | None, asked: list[int], remarks
         return position
     remarks.note("No column gives popularity, so every row is equally popular.")
     for c, header in enumerate(table.columns):
-        key = name_key(header)
-        alike = "popularity" in key or difflib.get_close_matches(key, ["popularity"], cutoff=0.8)
-        if c not in asked and (alike or key in map(name_key, _DEMAND_HEADERS)):
+        if c not in asked and looks_like_popularity(header):
             remarks.warn(f"To weigh the items by {header!r}, name it with --popularity-column.")
             break
     return None

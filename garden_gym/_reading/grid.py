@@ -15,7 +15,9 @@ from .text import Remarks
 HEADER_WITHIN = 30
 SAMPLE_ROWS = 200
 
-_TOTAL = re.compile(r"(grand |sub-?)?(totals?|sum|summe|gesamt|totaal|totale)( ?\(.*\))?:?", re.IGNORECASE)
+_SUM = r"(?:grand |sub-?|gesamt|zwischen)?(?:totals?|sum|summe|gesamt|ergebnis|totaal|totale)"
+_TOTAL = re.compile(rf"{_SUM}( ?\(.*\))?:?", re.IGNORECASE)
+_SUBTOTAL = re.compile(rf"(.{{1,200}}) {_SUM}:?|{_SUM}:? (.{{1,200}})", re.IGNORECASE)
 _UNIT = re.compile(r"[(\[].*[)\]]|units?:?|[-:]*", re.IGNORECASE)
 
 
@@ -62,6 +64,7 @@ def find_header(grid: Grid, expect: Sequence[str]) -> int:
             continue
         gain = matches(row, expect) - matches(current, expect)
         flawed = len(set(current) - {""}) < filled(row) or any(map(_is_figure, current))
+        flawed |= current[0].startswith("# ")
         heads = filled(row) >= width and _heads_numbers(rows, best, r)
         apart = grid.gap_before(r) and (r > best + 1 or width == 1)
         if (gain > 0 and (flawed or apart or heads or gain > 1 or width == 1)) or (
@@ -175,9 +178,12 @@ def _is_units_row(rows: list[list[str]]) -> bool:
     return over_numbers or (len(rows) > 1 and _is_units(rows[0]))
 
 
-def _is_total(row: list[str]) -> bool:
+def _is_total(row: list[str], above: list[str]) -> bool:
     label, *others = (cell for cell in row if cell)
-    return bool(_TOTAL.fullmatch(label)) and all(is_missing(cell) or looks_numeric(cell) for cell in others)
+    # A subtotal names its group, which a product such as "Colgate Total" does not.
+    group = _SUBTOTAL.fullmatch(label) if "" in row else None
+    named = _TOTAL.fullmatch(label) or (group and name_key(group[1] or group[2]) in map(name_key, above))
+    return bool(named) and all(is_missing(cell) or looks_numeric(cell) for cell in others)
 
 
 def _data_rows(body: Grid, names: list[str], unit: str, remarks: Remarks) -> Grid:
@@ -196,7 +202,7 @@ def _data_rows(body: Grid, names: list[str], unit: str, remarks: Remarks) -> Gri
             skipped[r] = "the header again"
         elif row[0].startswith("# ") and len(row) < len(names):
             skipped[r] = "a comment"
-        elif r and (r == end - 1 or "" in row) and _is_total(row):
+        elif r and (r == end - 1 or "" in row) and _is_total(row, rows[r - 1]):
             skipped[r] = "totals"
     for why in dict.fromkeys(skipped.values()):
         lines = [body.lines[r] for r, reason in skipped.items() if reason == why]

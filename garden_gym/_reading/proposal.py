@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
+import difflib
 import math
 import re
 from collections.abc import Collection
 
 from .._errors import InputError
-from .cells import AmbiguousNumber, is_missing, listed, looks_like_date, looks_numeric
+from .cells import AmbiguousNumber, is_missing, listed, looks_like_date, looks_numeric, name_key
 from .columns import UNKNOWN, Column, read_column
 from .table import Table
 from .text import Remarks
@@ -20,6 +21,7 @@ EASY_COMBINATIONS = 500
 _SAMPLE = 2_000
 _NAME_HEADERS = ("name", "product name", "item name", "common name", "display name")
 _LIKELY_NAME_HEADERS = ("title", "product", "item", "model", "label")
+_DEMAND_HEADERS = ("sales", "units sold", "sold", "orders", "purchases", "demand", "views")
 _ID_HEADER = re.compile(
     r"(^|[\W_])(id|sku|uuid|guid|ean|upc|gtin|isbn|asin|barcode|url|phone|zip|postcode)$|^(#|unnamed: 0)$",
     re.I,
@@ -41,6 +43,13 @@ def find_name_column(table: Table, taken: Collection[int]) -> int | None:
     worded.sort(key=lambda c: _is_id(table.columns[c], samples[c]))
     # In a short table, a column of colours can differ in each row too.
     return worded[0] if worded and len(table.rows) > 10 and len(free) + len(taken) > 1 else None
+
+
+def looks_like_popularity(header: str) -> bool:
+    """Whether a column seems to say how often each item is wanted."""
+    key = name_key(header)
+    alike = "popularity" in key or difflib.get_close_matches(key, ["popularity"], cutoff=0.8)
+    return bool(alike) or key in map(name_key, _DEMAND_HEADERS)
 
 
 def propose(table: Table, taken: Collection[int], remarks: Remarks) -> list[Column]:
@@ -66,7 +75,10 @@ def propose(table: Table, taken: Collection[int], remarks: Remarks) -> list[Colu
         why = f"left out {reasons}" if reasons else f"its only columns are {listed(table.columns)}"
         raise InputError(f"{table.source} has no column to ask about: {why}; name some with --attributes")
     if left_out:
-        remarks.warn(f"Proposed attributes: {', '.join(names)}. Choose others with --attributes.")
+        remarks.warn(
+            f"Proposed attributes: {', '.join(names)}. Customers open with the first. "
+            "Choose and order them with --attributes."
+        )
         remarks.warn(f"Left out: {reasons}.")
     else:
         remarks.note(f"Every other column is an attribute: {', '.join(names)}.")
@@ -86,6 +98,8 @@ def _judge(table: Table, position: int) -> Column | str:
         return "mostly empty"
     if _is_id(header, sample):
         return "ids"
+    if looks_like_popularity(header) and all(map(looks_numeric, sample)):
+        return "popularity"
     if _is_free_text(sample) or (_TEXT_HEADER.fullmatch(header) and len(set(sample)) > 1):
         return "free text"
     if sum(map(looks_like_date, sample)) > len(sample) / 2:

@@ -97,6 +97,8 @@ def read_json(text: str, source: str, key: str | int | None, remarks: Remarks) -
             return table_from_records(_json_values(text), source, "line", remarks)
         remarks.note("The format is JSON.")
         records = records_in(data, source, key, remarks)
+        if isinstance(data, list) and all(isinstance(entry, str | None) for entry in data):
+            records = [{"text": entry} for entry in data]
         return table_from_records(enumerate(records, 1), source, "record", remarks)
     except json.JSONDecodeError as error:
         raise InputError(

@@ -17,6 +17,7 @@ from .records import cell_text
 from .table import Table, check_size
 from .text import MAX_BYTES, Remarks
 
+_PERCENTAGE = re.compile(r"[0#] ?%")
 _UNCALCULATED = re.compile(rb"</f>(<v ?/>|<v></v>)?</c>")
 
 
@@ -82,6 +83,13 @@ def _choose(book: Any, source: str, expect: Sequence[str], wanted: str | int | N
     return book[title]
 
 
+def _shown(cell: Any) -> str:
+    """The cell's text. A percentage is stored as a fraction, and a CSV export has it as it is shown."""
+    if type(cell.value) in (int, float) and _PERCENTAGE.search(cell.number_format or ""):
+        return f"{cell_text(round(cell.value * 100, 10))}%"
+    return cell_text(cell.value)
+
+
 def _grid(sheet: Any, source: str, most: int | None = None) -> Grid:
     """The sheet's rows without their empty ends. A cell merged down a column fills its rows."""
     if sheet.parent.read_only:
@@ -89,8 +97,8 @@ def _grid(sheet: Any, source: str, most: int | None = None) -> Grid:
     else:
         check_size(source, sheet.max_row, min(sheet.max_column, 1_000))
     rows: dict[int, list[str]] = {}
-    for number, values in enumerate(sheet.iter_rows(values_only=True), 1):
-        cells = list(map(cell_text, values))
+    for number, row in enumerate(sheet.iter_rows(), 1):
+        cells = list(map(_shown, row))
         while cells and not cells[-1]:
             cells.pop()
         if cells:

@@ -164,7 +164,7 @@ def test_the_proposal_says_what_it_left_out():
         }
         for n in range(40)
     ]
-    with pytest.warns(UserWarning, match="Proposed attributes: color, price, sales") as caught:
+    with pytest.warns(UserWarning, match="Proposed attributes: color, price. ") as caught:
         catalog = load_catalog(records)
     assert catalog.items[1].name == "plant 1"
     assert caught[0].filename == __file__
@@ -174,6 +174,7 @@ def test_the_proposal_says_what_it_left_out():
         "shop (the same",
         "added (dates)",
         "award (mostly empty)",
+        "sales (popularity)",
     ]:
         assert part in str(caught[0].message)
     assert "--popularity-column" in str(caught[0].message)
@@ -182,6 +183,46 @@ def test_the_proposal_says_what_it_left_out():
     )
     assert chosen.attributes == ("price", "color")
     assert (chosen.items[3].name, chosen.items[3].popularity) == ("121", 3)
+
+
+CLEAN = "name,kind,color,popularity\nAlley,city,red,40\nDutch,city,blue,35\nSprint,road,red,22\n"
+
+
+@pytest.mark.parametrize(
+    ("before", "row", "warning"),
+    [
+        ("Sprint", "city Total,,,75", "Skipped as totals: line 4."),
+        ("Sprint", ",Subtotal City,,75", "Skipped as totals: line 4."),
+        ("Sprint", "city Ergebnis,,,75", "Skipped as totals: line 4."),
+        ("Sprint", "ROAD BIKES,,,", "Skipped as headings, having one cell only: line 4."),
+        ("Alley", "Prices include VAT,,,", "Skipped as headings, having one cell only: line 2."),
+        ("name", "# shop export, v2, all items, by kind", ""),
+    ],
+)
+def test_subtotals_headings_and_comments_are_no_items(tmp_path, before, row, warning):
+    (tmp_path / "clean.csv").write_text(CLEAN)
+    (tmp_path / "shop.csv").write_text(CLEAN.replace(before, f"{row}\n{before}"))
+    reading = read_catalog(tmp_path / "shop.csv")
+    assert reading.catalog == load_catalog(tmp_path / "clean.csv")
+    assert " ".join(reading.warnings).startswith(warning)
+
+
+def test_items_that_look_like_subtotals_or_headings_are_kept(tmp_path):
+    (tmp_path / "shop.csv").write_text(CLEAN + "Colgate Total,,,5\nPlain,NA,,1\n")
+    assert [item.name for item in load_catalog(tmp_path / "shop.csv").items[3:]] == ["Colgate Total", "Plain"]
+    (tmp_path / "narrow.csv").write_text("name,kind,color\na,x,red\nb,,\nc,y,blue\n")
+    with pytest.warns(UserWarning, match="kept as items: line 3"):
+        assert len(load_catalog(tmp_path / "narrow.csv")) == 3
+
+
+def test_percentages_in_a_workbook_read_as_they_are_shown(tmp_path):
+    book = pytest.importorskip("openpyxl").Workbook()
+    for row in ["name", "discount", "size"], ["a", 0.07, 0.5], ["b", 1, 2]:
+        book.active.append(row)
+    book.active["B2"].number_format, book.active["B3"].number_format = "0%", "0.00%"
+    book.active["C2"].number_format = '0.0"%"'
+    book.save(tmp_path / "shop.xlsx")
+    assert load_catalog(tmp_path / "shop.xlsx").values == (("7%", "100%"), ("0.5", "2"))
 
 
 def test_at_most_six_attributes_are_proposed():
