@@ -3,15 +3,16 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from dataclasses import dataclass
-from typing import ClassVar, Literal
+from dataclasses import asdict, dataclass, replace
+from typing import Any, ClassVar, Literal
 
 import numpy as np
 
-from garden_gym import Appraisal, Catalog, Solver, View
+from garden_gym import Appraisal, Catalog, InputError, Solver, View
 from garden_gym._arrays import TIE
 from garden_gym._reading import CatalogSource, PopulationSource
-from garden_gym._reading.lookup import find_value
+from garden_gym._reading.lookup import find_value, is_no_answer
+from garden_gym._solver import solver_without
 from garden_gym._view import posterior_of
 
 Kind = Literal["ask", "tell", "recommend"]
@@ -47,6 +48,10 @@ class Advice(Step):
     exact: bool
     upper: float
 
+    def to_dict(self) -> dict[str, Any]:
+        """Plain data, as `garden-gym advise --json` prints it."""
+        return asdict(self) | {"alternatives": [asdict(step) for step in self.alternatives]}
+
 
 class Advisor:
     """Plans from whatever a customer has said, spending up to `lookahead` nodes on each new situation."""
@@ -66,42 +71,32 @@ class Advisor:
 
     def advise(
         self,
-        stated: Mapping[str, object] | None = None,
+        said: Mapping[str, object] | None = None,
         *,
         answers: Mapping[str, object] | None = None,
         told: bool = False,
     ) -> Advice:
         """The next step.
 
-        `stated` is what the customer said unprompted, which is trusted. `answers` are replies to
-        questions, which may be wrong; an attribute that was asked twice has a list. `told` says
-        whether they have heard the plan.
+        `said` is what the customer said unprompted, which is trusted. `answers` are replies to
+        questions, which may be wrong. An attribute that was asked twice has a list, and one that they
+        did not know has None, and is not asked again. `told` says whether they have heard the plan.
         """
         catalog = self.catalog
-        view = View.from_names(
-            catalog,
-            opening={name: find_value(catalog, name, said) for name, said in (stated or {}).items()},
-            answers={
-                name: [
-                    find_value(catalog, name, one)
-                    for one in (said if isinstance(said, list | tuple) else [said])
-                ]
-                for name, said in (answers or {}).items()
-            },
-            told=bool(told),
-            max_turns=self._solver.max_turns,
-        )
-        appraisal = self._solver.appraise(view)
+        view, unanswered = self._view(_by_attribute("said", said), _by_attribute("answers", answers), told)
+        solver = solver_without(self._solver, unanswered) if unanswered else self._solver
+        appraisal = solver.appraise(view)
         goals, chances = posterior_of(view, self.population.noise)
         likeliest = catalog.first_item[goals[np.argsort(-chances, kind="stable")[:_ITEMS_LISTED]]]
         useful = np.flatnonzero(view.action_mask()[: catalog.tell_action + 1]).tolist()
+        useful = [action for action in useful if action not in unanswered]
         useful += [view.recommend(item) for item in likeliest.tolist()]
         best = _step(appraisal, appraisal.best_action)
         others = [_step(appraisal, action) for action in useful if action != appraisal.best_action]
         others.sort(key=lambda step: -step.value)
         reason = _reason(appraisal, best, others, float(chances.max()))
         if best.action == "tell":
-            reason += f" Then {view.action_name(self.act(view.after(view.tell())))}."
+            reason += f" Then {view.action_name(solver.best_action(view.after(view.tell())))}."
         if not set(view.stated_ids) <= set(catalog.combinations[goals[0]].tolist()):
             reason = f"No item has all that was stated, so the nearest ones count. {reason}"
         return Advice(
@@ -118,6 +113,30 @@ class Advisor:
     def act(self, view: View) -> int:
         """The advised action, so that the advisor can be evaluated like any policy."""
         return self._solver.best_action(view)
+
+    def _view(
+        self, said: Mapping[str, object], answers: Mapping[str, object], told: bool
+    ) -> tuple[View, list[int]]:
+        """The view, and the attribute of each question that got no answer."""
+        catalog, heard, unanswered = self.catalog, dict[str, list[str]](), []
+        for name, replies in answers.items():
+            for reply in replies if isinstance(replies, list | tuple) else [replies]:
+                if is_no_answer(catalog, name, reply):
+                    unanswered.append(catalog.attribute_index(name))
+                else:
+                    heard.setdefault(name, []).append(find_value(catalog, name, reply))
+        opening = {name: find_value(catalog, name, one) for name, one in said.items() if one is not None}
+        view = View.from_names(
+            catalog, opening=opening, answers=heard, told=bool(told), max_turns=self._solver.max_turns
+        )
+        spent = len(unanswered)
+        return replace(view, questions=view.questions + spent, turns=view.turns + spent), unanswered
+
+
+def _by_attribute(argument: str, given: Mapping[str, object] | None) -> Mapping[str, object]:
+    if given is not None and not isinstance(given, Mapping):
+        raise InputError(f'{argument} must be a mapping such as {{"color": "red"}}, not {given!r:.80}')
+    return given or {}
 
 
 def name_action(catalog: Catalog, action: int) -> tuple[Kind, str | None]:

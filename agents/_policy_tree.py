@@ -5,7 +5,7 @@ from __future__ import annotations
 import heapq
 import itertools
 import json
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import Any, ClassVar
 
 from garden_gym import Catalog, InputError, Solver, View, __version__, load_catalog
@@ -96,7 +96,7 @@ def policy_tree(
 
 
 class TreePolicy:
-    """Follows an exported tree. Off the tree it recommends the likeliest item."""
+    """Follows an exported tree by its names. Off the tree it recommends the likeliest item."""
 
     pure: ClassVar[bool] = True
 
@@ -111,7 +111,9 @@ class TreePolicy:
             _check_header(data, shop, limit)
             self._noise = float(data["population"]["noise"])
             for opening in data["openings"]:
-                self._learn(View.from_names(shop, opening=opening["said"], max_turns=limit), opening["next"])
+                if _on_sale(shop, opening["said"]):
+                    view = View.from_names(shop, opening=opening["said"], max_turns=limit)
+                    self._learn(view, opening["next"])
         except InputError as error:
             raise InputError(f"cannot use the policy {path}: {error}") from error
         except (KeyError, TypeError, ValueError, AttributeError, RecursionError) as error:
@@ -129,16 +131,26 @@ class TreePolicy:
         if node is None:
             return
         if node["action"] == "recommend":
-            self._actions[view] = view.recommend(node["index"])
+            # The index tells apart items that share a name.
+            index, items = node["index"], view.catalog.items
+            in_place = 0 <= index < len(items) and items[index].name == node["item"]
+            self._actions[view] = view.recommend(index if in_place else str(node["item"]))
         elif node["action"] == "tell":
             self._actions[view] = view.tell()
             self._learn(view.after(view.tell()), node["next"])
         else:
             action = self._actions[view] = view.ask(node["attribute"])
             for reply in node["replies"]:
+                if not _on_sale(view.catalog, {node["attribute"]: reply["answer"], **reply["volunteered"]}):
+                    continue
                 answer = view.catalog.value_id(node["attribute"], reply["answer"])
                 added = [view.catalog.value_id(*pair) for pair in reply["volunteered"].items()]
                 self._learn(view.after(action, answer, *added), reply["next"])
+
+
+def _on_sale(catalog: Catalog, said: Mapping[str, str]) -> bool:
+    """Whether the catalog still has these values."""
+    return all(value in catalog.values[catalog.attribute_index(name)] for name, value in said.items())
 
 
 def _check_header(data: Node, catalog: Catalog, max_turns: int) -> None:
@@ -148,7 +160,7 @@ def _check_header(data: Node, catalog: Catalog, max_turns: int) -> None:
         raise InputError(
             f"its version, {data['version']}, is newer than {POLICY_VERSION}: upgrade garden-gym"
         )
-    if data["catalog"]["fingerprint"] != catalog.fingerprint:
+    if tuple(data["catalog"]["attributes"]) != catalog.attributes:
         made_for = f"{data['catalog']['name']} by {','.join(data['catalog']['attributes'])}"
         raise InputError(
             f"it was made for another catalog ({made_for}): name the same --catalog and --attributes"

@@ -48,8 +48,11 @@ def label(text: str) -> str:
     return f" {text}" if text.startswith("_") else text
 
 
-def save_plot(figure: Figure, path: StrPath) -> None:
-    """Write the figure atomically, in the format of the path's suffix."""
-    with atomic_path(path) as scratch, warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "Glyph .* missing")
+def save_plot(figure: Figure, path: StrPath) -> bool:
+    """Write the figure atomically, in the format of the path's suffix. False if the font lacked letters."""
+    # Kept as text, an SVG's letters come from the viewer's fonts.
+    as_text = require("matplotlib", "studies").rc_context({"svg.fonttype": "none"})
+    with atomic_path(path) as scratch, as_text, warnings.catch_warnings(record=True) as caught:
+        warnings.filterwarnings("always", "Glyph .* missing")
         figure.savefig(scratch, dpi=130, format=scratch.suffix[1:] or "png")
+    return scratch.suffix.lower() == ".svg" or not any("Glyph" in str(one.message) for one in caught)

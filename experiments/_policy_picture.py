@@ -5,7 +5,7 @@ from __future__ import annotations
 import heapq
 import itertools
 import textwrap
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
@@ -15,7 +15,14 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
     from matplotlib.figure import Figure
 
-_MAX_BOXES = 26
+Branch = Mapping[str, Any]
+"""An opening or a reply."""
+
+_MAX_BOXES = 36
+_CAPTION = (
+    "Lines: what the customer says, and how often. Boxes: the next step.\n"
+    "Drawn for the customers who volunteer least; the JSON tree has the others too."
+)
 _COLUMN_INCHES, _ROW_INCHES, _LETTERS = 4.0, 0.42, 26
 _FILL = {"ask": "#cfe5f5", "recommend": "#d3edd9", "other": "#eeeeee", "start": "#ffffff"}
 
@@ -30,9 +37,9 @@ class _Box:
     """The share of its replies that are not drawn."""
 
 
-def draw_policy(tree: Mapping[str, Any]) -> Figure:
-    """Draw the result of `policy_tree` from left to right. Rare branches are summed up as "other"."""
-    root = _likeliest_boxes(tree)
+def draw_policy(tree: Mapping[str, Any], openings: Sequence[Branch]) -> Figure:
+    """Draw some openings of a `policy_tree` from left to right. Rare branches are summed up as "other"."""
+    root = _likeliest_boxes(openings)
     places = list(_place(root, 0, itertools.count()))
     columns, rows = max(column for _, column, _ in places), max(row for _, _, row in places) + 1
     figure, (axes,) = new_plot(size=(max(7.0, 1.0 + columns * _COLUMN_INCHES), 1.2 + rows * _ROW_INCHES))
@@ -44,31 +51,45 @@ def draw_policy(tree: Mapping[str, Any]) -> Figure:
     method = "The optimal policy" if tree["exact"] else "A bounded-lookahead policy"
     shop = f"{tree['catalog']['name']}, with {tree['population']['name']} customers"
     axes.set_title(label(f"{method} for {shop}"), loc="left", fontsize=12)
-    figure.supxlabel(
-        "Lines: what the customer says, and how often. Boxes: the next step.", fontsize=9, x=0.01, ha="left"
-    )
+    figure.supxlabel(_CAPTION, fontsize=9, x=0.01, ha="left")
     return figure
 
 
-def _likeliest_boxes(tree: Mapping[str, Any]) -> _Box:
+def _statements(branch: Branch) -> Mapping[str, str]:
+    statements: Mapping[str, str] = branch.get("said") or branch["volunteered"]
+    return statements
+
+
+def _tersest(branches: Sequence[Branch]) -> list[Branch]:
+    """The branches with the fewest statements, and their shares. The others would crowd them out."""
+    fewest = min((len(_statements(branch)) for branch in branches), default=0)
+    kept = [branch for branch in branches if len(_statements(branch)) == fewest]
+    total = sum(branch["chance"] for branch in kept)
+    return [{**branch, "chance": branch["chance"] / total} for branch in kept]
+
+
+def _likeliest_boxes(openings: Sequence[Branch]) -> _Box:
     root, order = _Box("", "", "start"), itertools.count()
-    waiting: list[tuple[float, int, _Box, Mapping[str, Any]]] = []
+    waiting: list[tuple[bool, float, int, _Box, Branch]] = []
 
-    def offer(parent: _Box, branches: list[Mapping[str, Any]], reach: float) -> None:
-        parent.hidden = sum(branch["chance"] for branch in branches)
-        for branch in branches:
-            heapq.heappush(waiting, (-reach * branch["chance"], next(order), parent, branch))
+    def offer(parent: _Box, branches: Sequence[Branch], reach: float) -> None:
+        parent.hidden = float(bool(branches))
+        # A question's likeliest reply is always drawn, so that no line ends in a question.
+        for rank, branch in enumerate(sorted(_tersest(branches), key=lambda branch: -branch["chance"])):
+            heapq.heappush(waiting, (rank > 0, -reach * branch["chance"], next(order), parent, branch))
 
-    offer(root, tree["openings"], 1.0)
+    offer(root, openings, 1.0)
     drawn = [root]
-    while waiting and len(drawn) <= _MAX_BOXES:
-        priority, _, parent, branch = heapq.heappop(waiting)
+    while waiting:
+        optional, priority, _, parent, branch = heapq.heappop(waiting)
+        if optional and len(drawn) > _MAX_BOXES:
+            break
         node, told = branch["next"], ""
         if node and node["action"] == "tell":
             node, told = node["next"], "tell, then "
         if node is None:
             continue
-        said = branch.get("said") or branch["volunteered"]
+        said = _statements(branch)
         words = [branch["answer"]] if "answer" in branch else []
         heard = _short(
             ", ".join(words + [f"{_short(name, 14)}: {value}" for name, value in said.items()]), 62

@@ -6,6 +6,7 @@ the sum of one fixed random 64-bit number per statement and per answer.
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -56,10 +57,13 @@ class Children(NamedTuple):
 
 
 class Expander:
-    """Expands frontiers for one catalog and one way of talking."""
+    """Expands frontiers for one catalog and one way of talking.
 
-    def __init__(self, catalog: Catalog, population: Population) -> None:
-        self.catalog, self.population = catalog, population
+    The `unanswerable` attributes count as asked already, and are never asked again.
+    """
+
+    def __init__(self, catalog: Catalog, population: Population, unanswerable: Sequence[int] = ()) -> None:
+        self.catalog, self.population, self.unanswerable = catalog, population, list(unanswerable)
         # Each table ends in a neutral entry, which the index -1 ("nothing") picks.
         self._attribute = np.array([*catalog.attribute_of, -1])
         codes = np.random.default_rng(0).integers(2**64, size=(2, catalog.n_values + 1), dtype=np.uint64)
@@ -85,6 +89,7 @@ class Expander:
         stated, asked = np.zeros((2, 1, len(self._sizes)), dtype=np.bool_)
         stated[0, self._attribute[list(view.stated_ids)]] = True
         asked[0, self._attribute[list(view.answer_ids)]] = True
+        asked[0, self.unanswerable] = True
         goals, chances = posterior_of(view, self.population.noise)
         return Frontier(np.array([self.key(view)]), stated, asked, np.zeros_like(goals), goals, chances)
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from functools import cached_property, lru_cache
 
 import numpy as np
@@ -122,6 +123,15 @@ class Solver:
             return Appraisal(view, self.population.noise, stakes, known, node, self.appraise)
         search = Search(self._expander, stakes, view, self.budget if known else self.lookahead, known)
         return Appraisal(view, self.population.noise, stakes, search, 0, self.appraise)
+
+
+def solver_without(solver: Solver, unanswerable: Sequence[int]) -> Solver:
+    """A lookahead like `solver`'s, for a customer who could not answer about these attributes."""
+    narrowed = Solver(
+        solver.catalog, solver.population, max_turns=solver.max_turns, budget=0, lookahead=solver.lookahead
+    )
+    narrowed._expander = Expander(solver.catalog, solver.population, unanswerable)
+    return narrowed
 
 
 def shared_solver(

@@ -9,12 +9,12 @@ examples:
 from __future__ import annotations
 
 import argparse
-from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
 from garden_gym import InputError
 from garden_gym._errors import require
+from garden_gym._reading.lookup import find_value
 from garden_gym._solver import shared_solver
 from garden_gym.agents import Advice, Advisor, policy_tree
 
@@ -22,16 +22,16 @@ from .._arguments import Shop, add_budget_argument, add_shop_arguments, load_sho
 from .._plotting import save_plot
 from .._policy_picture import draw_policy
 from .._saving import stamp, write_json
-from .._terminal import between, figure, progress_bar, say, show_table
+from .._terminal import between, figure, progress_bar, say, show_table, warn
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     pair: dict[str, Any] = {"action": "append", "default": [], "type": _pair, "metavar": "ATTRIBUTE=VALUE"}
     parser.add_argument("--said", help="what the customer said unprompted; repeatable", **pair)
-    parser.add_argument("--answer", help="a reply to a question, which may be wrong; repeatable", **pair)
+    parser.add_argument("--answer", help="a reply to a question, or ? for don't know; repeatable", **pair)
     parser.add_argument("--told", action="store_true", help="the customer has heard the plan")
     parser.add_argument("--export", metavar="FILE.json", help="write the policy as a JSON tree")
-    parser.add_argument("--picture", metavar="FILE.png", help="draw the policy as PNG, SVG or PDF")
+    parser.add_argument("--picture", metavar="FILE.png", help="draw it as PNG, SVG or PDF, from --said on")
     parser.add_argument(
         "--max-nodes", type=int, default=5_000, metavar="N", help="decisions to export (default: %(default)s)"
     )
@@ -54,7 +54,7 @@ def run(args: argparse.Namespace) -> dict[str, Any]:
         advisor = Advisor(shop.catalog, shop.population, max_turns=shop.max_turns)
         advice = advisor.advise(dict(args.said), answers=answers, told=args.told)
         _show(advice)
-        data |= asdict(advice)
+        data |= advice.to_dict()
     if exporting:
         data["policy"] = _export(shop, args)
     return data
@@ -84,10 +84,23 @@ def _export(shop: Shop, args: argparse.Namespace) -> dict[str, Any]:
         write_json(args.export, tree)
         say(f"Wrote {args.export}: {tree['nodes']:,} decisions cover {tree['coverage']:.2%} of dialogues.")
     if args.picture:
-        save_plot(draw_policy(tree), args.picture)
+        if not save_plot(draw_policy(tree, _openings_to_draw(shop, tree, dict(args.said))), args.picture):
+            warn("The picture's font lacks some of the catalog's letters: save it as .svg instead.")
         say(f"Wrote {args.picture}.")
     if tree["exact"]:
         say(f"The optimum is {tree['optimum_bounds'][0]:.4f}.")
     else:
         say(f"The policy comes from a bounded lookahead. The optimum lies {between(tree['optimum_bounds'])}.")
     return {key: tree[key] for key in ("exact", "optimum_bounds", "nodes", "coverage")}
+
+
+def _openings_to_draw(shop: Shop, tree: dict[str, Any], said: dict[str, str]) -> list[Any]:
+    catalog = shop.catalog
+    wanted = {
+        catalog.attributes[catalog.attribute_index(name)]: find_value(catalog, name, value)
+        for name, value in said.items()
+    }
+    matching = [opening for opening in tree["openings"] if wanted.items() <= opening["said"].items()]
+    if not matching:
+        warn("No customer opens with all of --said, so the picture shows every opening.")
+    return matching or list(tree["openings"])

@@ -12,6 +12,19 @@ from .cells import fold, is_missing, readings, split_unit
 from .columns import UNKNOWN
 
 _RANGE = re.compile(r"(?:(?P<low>.+) to )?under (?P<high>.+)|(?P<last>.+) or more")
+_DOES_NOT_KNOW = re.compile(r"(i )?(do ?n[o'’]?t know|dunno|idk|(have )?no idea|(am )?not sure|unsure)\.?")
+
+
+def is_no_answer(catalog: Catalog, attribute: str, said: object) -> bool:
+    """Whether a reply is None, or a blank, NA or "don't know" that is no value of the attribute."""
+    if said is None:
+        return True
+    if not is_missing(str(said)) and not _DOES_NOT_KNOW.fullmatch(fold(str(said))):
+        return False
+    with suppress(InputError):
+        find_value(catalog, attribute, said)
+        return False
+    return True
 
 
 def find_value(catalog: Catalog, attribute: str, said: object) -> str:
