@@ -43,7 +43,9 @@ def check_policy(
         try:
             if not (repeatable and consistent):
                 raise NotPure("it chose different actions in the same view")
-            pure_walk(Tree(env.catalog, env.population, env.max_turns), caller, DEFAULT_BUDGET)
+            walk = pure_walk(Tree(env.catalog, env.population, env.max_turns), caller, DEFAULT_BUDGET)
+            if any(walk.actions.get(view, action) != action for view, action in pairs):
+                raise NotPure("its actions depend on what it was asked before, or on reset()")
         except NotPure as reason:
             raise AgentError(caller.name, f"declares pure = True, but {reason}") from None
         except BudgetExceeded:

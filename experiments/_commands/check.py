@@ -9,10 +9,12 @@ from __future__ import annotations
 import argparse
 from typing import Any
 
+from garden_gym import AgentError
+
 from .._arguments import AGENT_HELP, add_seed_argument, add_shop_arguments, load_shop
 from .._policy_check import check_policy
 from .._saving import stamp
-from .._terminal import say
+from .._terminal import say, warn
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -27,19 +29,21 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> dict[str, Any]:
-    catalog, population, max_turns = load_shop(args)
-    results = []
+    shop = load_shop(args)
+    results, errors = [], []
     for spec in args.agent:
-        advice = check_policy(
-            spec,
-            catalog=catalog,
-            population=population,
-            max_turns=max_turns,
-            episodes=args.episodes,
-            seed=args.seed,
-        )
+        try:
+            advice = check_policy(spec, episodes=args.episodes, seed=args.seed, **shop._asdict())
+        except AgentError as error:
+            warn(f"garden-gym: error: {error}")
+            errors.append(str(error))
+            continue
         say(f"{spec} passes.", "bold")
         for line in advice:
             say(f"  {line}")
         results.append({"agent": spec, "advice": advice})
-    return stamp(catalog, population, args.seed) | {"results": results}
+    return stamp(shop.catalog, shop.population, args.seed) | {
+        "max_turns": shop.max_turns,
+        "results": results,
+        "errors": errors,
+    }
