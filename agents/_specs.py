@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import inspect
 from collections.abc import Callable
-from typing import cast
+from typing import TYPE_CHECKING, cast
 
 from garden_gym import Policy, View, load_catalog, load_population
 from garden_gym._calling import Caller
@@ -18,7 +18,10 @@ from ._policy_tree import TreePolicy
 from ._sb3 import SB3Agent
 from ._scripted import VOI, AskAll, Chatty, Direct, Forgetful, MaxEntropy, Random
 
-_BUILT_IN: dict[str, Factory] = {
+if TYPE_CHECKING:
+    from stable_baselines3.common.base_class import BaseAlgorithm
+
+BUILT_IN_AGENTS: dict[str, Factory] = {
     "direct": Direct,
     "ask-all": AskAll,
     "chatty": Chatty,
@@ -48,7 +51,7 @@ def make_agent(
 
     `tree:policy.json` follows an exported policy. A constructor that names `catalog`, `population` or
     `max_turns` is handed them; the population is an assumption, which the customers need not match.
-    A policy passes through, and a function of the view becomes one.
+    A policy passes through. A function of the view, or a Stable-Baselines3 model, becomes one.
     """
     shop = load_catalog(catalog)
     limit = turn_limit(shop, max_turns)
@@ -56,8 +59,10 @@ def make_agent(
         return SB3Agent(spec.removeprefix("sb3:"), catalog=shop, max_turns=limit)
     if isinstance(spec, str) and spec.startswith("tree:"):
         return TreePolicy(spec.removeprefix("tree:"), catalog=shop, max_turns=limit)
+    if hasattr(spec, "policy_class") and hasattr(spec, "predict"):
+        return SB3Agent(cast("BaseAlgorithm", spec), catalog=shop, max_turns=limit)
     name = spec if isinstance(spec, str) else getattr(spec, "__name__", None)
-    agent, options = resolve(spec, _BUILT_IN, kind="agent") if isinstance(spec, str) else (spec, {})
+    agent, options = resolve(spec, BUILT_IN_AGENTS, kind="agent") if isinstance(spec, str) else (spec, {})
     context = {"catalog": shop, "population": load_population(population), "max_turns": limit}
     if agent is Optimal:
         context["budget"] = budget

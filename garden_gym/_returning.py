@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any, NamedTuple, SupportsIndex
 
@@ -15,6 +14,7 @@ from ._arrays import Mask, Observation
 from ._dialogue import Dialogue
 from ._env import GardenShopEnv, Info, Step
 from ._errors import InputError, check_count, check_number, unknown_name
+from ._labels import labelled
 from ._population import Customer, Population
 from ._reading import CatalogSource, PopulationSource
 from ._reset_options import read_options
@@ -23,6 +23,7 @@ from ._view import View
 
 DEFAULT_VISITS = 40
 MAX_VISITS = 10_000
+SUMMARY_SIZE = 6
 
 _NOISE_SPREADS = 6
 
@@ -39,12 +40,16 @@ class Regular(NamedTuple):
         kind = generator.choice(len(population.types), p=population.weights)
         return cls(population.types[kind], int(generator.integers(2**63)))
 
-    def rating_errors(self, noise: float, chance: float) -> Iterator[float | None]:
-        """For each visit, the rating less the satisfaction, or None where they give no rating."""
-        generator = np.random.default_rng([self.seed, 1])
-        while True:
-            error, rated = generator.standard_normal(), generator.random() < chance
-            yield noise * error if rated else None
+
+class RatingErrors:
+    """For each visit of one customer, the rating less the satisfaction, or None for no rating."""
+
+    def __init__(self, regular: Regular, noise: float, chance: float) -> None:
+        self._generator, self._noise, self._chance = np.random.default_rng([regular.seed, 1]), noise, chance
+
+    def __next__(self) -> float | None:
+        error, rated = self._generator.standard_normal(), self._generator.random() < self._chance
+        return self._noise * error if rated else None
 
 
 def check_feedback(rating_noise: float, rating_chance: float) -> tuple[float, float]:
@@ -58,6 +63,13 @@ def as_rated(dialogue: Dialogue, error: float | None) -> Dialogue:
     """A simulated visit as the shop knows it: no goal, traits or itemized outcome, and perhaps a rating."""
     rating = None if error is None or dialogue.rating is None else dialogue.rating + error
     return replace(dialogue, goal=None, customer=None, outcome=None, rating=rating)
+
+
+def visit_summary(visit: Dialogue, share_over: float, space: gym.spaces.Box) -> Observation:
+    """The end of the observation after a rated visit, within the bounds of `space`."""
+    rated = visit.rating is not None
+    summary = [visit.rating or 0.0, rated, visit.questions, visit.told, visit.left, share_over]
+    return np.array(summary, dtype=np.float32).clip(space.low[-SUMMARY_SIZE:], space.high[-SUMMARY_SIZE:])
 
 
 class GardenShopReturningEnv(gym.Env[Observation, SupportsIndex]):
@@ -101,14 +113,17 @@ class GardenShopReturningEnv(gym.Env[Observation, SupportsIndex]):
 
         dearest = max(kind.question_cost for kind in self.population.types)
         margin = _NOISE_SPREADS * self.rating_noise
-        self._rating_range = satisfaction(0, max(dearest, 1) * self.max_turns, 1, 1) - margin, 1 + margin
+        lowest = satisfaction(0, max(dearest, 1) * self.max_turns, 1, 1) - margin
         assert isinstance(shop.observation_space, gym.spaces.Box)
-        low = np.append(shop.observation_space.low, [self._rating_range[0], 0, 0, 0, 0, 0])
-        high = np.append(shop.observation_space.high, [self._rating_range[1], 1, self.max_turns, 1, 1, 1])
-        self.observation_space = gym.spaces.Box(low.astype(np.float32), high.astype(np.float32))
+        low = np.append(shop.observation_space.low, [lowest, 0, 0, 0, 0, 0])
+        high = np.append(shop.observation_space.high, [1 + margin, 1, self.max_turns, 1, 1, 1])
+        space = gym.spaces.Box(low.astype(np.float32), high.astype(np.float32))
+        self.observation_space = self._space = labelled(
+            space, self.catalog, self.max_turns, visits=self.visits
+        )
         self.action_space = shop.action_space
 
-        self._summary = np.zeros(6, dtype=np.float32)
+        self._summary = np.zeros(SUMMARY_SIZE, dtype=np.float32)
         self._last_visit: Dialogue | None = None
         self._done = self.visits
 
@@ -123,7 +138,7 @@ class GardenShopReturningEnv(gym.Env[Observation, SupportsIndex]):
         super().reset(seed=seed)
         regular = Regular.draw(self.np_random, self.population)
         self._options = {"customer": fixed or regular.customer}
-        self._errors = regular.rating_errors(self.rating_noise, self.rating_chance)
+        self._errors = RatingErrors(regular, self.rating_noise, self.rating_chance)
         self._summary[:], self._last_visit, self._done = 0, None, 0
         observation, info = self._shop.reset(seed=regular.seed, options=self._options)
         return np.concatenate([observation, self._summary]), self._info(info, False)
@@ -136,16 +151,7 @@ class GardenShopReturningEnv(gym.Env[Observation, SupportsIndex]):
         if over:
             self._done += 1
             self._last_visit = visit = as_rated(self._shop.dialogue(), next(self._errors))
-            low, high = self._rating_range
-            rating, rated = min(max(visit.rating or 0.0, low), high), visit.rating is not None
-            self._summary[:] = (
-                rating,
-                rated,
-                visit.questions,
-                visit.told,
-                visit.left,
-                self._done / self.visits,
-            )
+            self._summary = visit_summary(visit, self._done / self.visits, self._space)
             if self._done < self.visits:
                 observation, info = self._shop.reset(options=self._options)
         observation = np.concatenate([observation, self._summary])

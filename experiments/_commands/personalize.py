@@ -14,6 +14,7 @@ import argparse
 import math
 from typing import Any
 
+from garden_gym._reading.cells import counted
 from garden_gym._returning import DEFAULT_VISITS
 
 from .._arguments import (
@@ -36,7 +37,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         action="append",
         metavar="SPEC",
         help="fixed, ucb, thompson, bayes, oracle, planner (default: these six), always:agent=NAME, "
-        "module:Class or file.py:Class, each with optional :key=value,...; repeatable",
+        "sb3:model.zip, module:Class or file.py:Class, each with optional :key=value,...; repeatable",
     )
     parser.add_argument("--customers", type=int, default=300, metavar="N", help="default: %(default)s")
     parser.add_argument(
@@ -94,7 +95,7 @@ def run(args: argparse.Namespace) -> dict[str, Any]:
 
 def _show(study: Personalization, title: str) -> None:
     say(title, "bold")
-    say(f"{study.customers:,} customers × {study.visits:,} visits, {_feedback(study)}.")
+    say(f"{counted(study.customers, 'customer')} × {counted(study.visits, 'visit')}, {_feedback(study)}.")
     if study.assumed != study.population:
         say(f"The personalizers assume {study.assumed.name} customers.")
     say()
@@ -109,8 +110,11 @@ def _show(study: Personalization, title: str) -> None:
         ]
         for result in sorted(study.results, key=lambda result: -result.satisfaction)
     ]
-    against = f"against\n{first.agent[:14]}"
-    show_table("", ["agent", "satisfaction", against, *(f"visits\n{span}" for span in spans)], rows)
+    against = f"against\n{first.agent if len(first.agent) <= 14 else 'first --agent'}"
+    columns = ["agent", "satisfaction", against, *(f"visits\n{span}" for span in spans)]
+    if len(rows) == 1:
+        del columns[2], rows[0][2]
+    show_table("", columns, rows)
     kinds = {"configuration": "best of the ten configurations", "optimum": "optimum"}
     rows = [
         [name, _ceiling(study.ceilings[key]), _ceiling(study.ceilings[f"{key}_type_known"])]

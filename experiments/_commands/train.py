@@ -28,7 +28,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--out", required=True, metavar="DIR", help=f"the folder for {', '.join(FILES)}")
     parser.add_argument("--algo", choices=list(RECIPES), help=f"default: {DEFAULT_ALGO}")
     parser.add_argument(
-        "--steps", type=int, metavar="N", help="environment steps in all (default: the recipe's)"
+        "--steps", type=_steps, metavar="N", help="environment steps in all (default: the recipe's)"
     )
     parser.add_argument(
         "--set",
@@ -72,6 +72,15 @@ def run(args: argparse.Namespace) -> dict[str, Any]:
         raise
     _show(result, shop.describe())
     return result.to_dict()
+
+
+def _steps(text: str) -> int:
+    try:
+        if float(text).is_integer():
+            return int(float(text))
+    except ValueError:
+        pass
+    raise argparse.ArgumentTypeError(f"give a whole number such as 1000000 or 1e6, not {text!r}")
 
 
 def _advise(catalog: Catalog, algo: str, steps: int | None) -> None:

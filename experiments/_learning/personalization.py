@@ -83,6 +83,10 @@ class Personalization:
                 return result
         raise unknown_name("personalizer", agent, [result.agent for result in self.results])
 
+    def __repr__(self) -> str:
+        means = ", ".join(f"{result.agent} {result.satisfaction:.3f}" for result in self.results)
+        return f"<Personalization of {self.customers:,} customers × {self.visits:,} visits: {means}>"
+
     def difference(self, agent: str, other: str) -> Estimate:
         """How much more one personalizer satisfies than another, paired by customer."""
         return estimate(self[agent].by_customer - self[other].by_customer)

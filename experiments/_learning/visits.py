@@ -9,9 +9,11 @@ import numpy as np
 
 from garden_gym import AgentError, Dialogue, GardenShopEnv, InputError, Policy
 from garden_gym._calling import Caller, describe_exception
-from garden_gym._plugins import construct, resolve
-from garden_gym._returning import Regular, as_rated
+from garden_gym._plugins import Factory, construct, resolve
+from garden_gym._returning import RatingErrors, Regular, as_rated
 from garden_gym.agents import UCB, Bayes, Fixed, Oracle, Personalizer, Planner, Thompson, make_agent
+from garden_gym.agents._personalizers.trained import load_trained
+from garden_gym.agents._specs import BUILT_IN_AGENTS
 
 from .._sampling import Player
 
@@ -46,7 +48,17 @@ class Clerk:
         self, name: str, spec: PersonalizerSpec, env: GardenShopEnv, context: Mapping[str, object]
     ) -> None:
         self.name, self._env, self._context = name, env, context
-        if isinstance(spec, str):
+        self._factory: Factory
+        self._options: Mapping[str, object]
+        if isinstance(spec, str) and spec.startswith("sb3:"):
+            visits = cast(int, context["visits"])
+            self._factory = load_trained(spec.removeprefix("sb3:"), env.catalog, env.max_turns, visits)
+            self._options = {}
+        elif isinstance(spec, str):
+            if spec.partition(":")[0] in BUILT_IN_AGENTS:
+                raise InputError(
+                    f"{spec} is no personalizer: to play it at every visit, write always:agent={spec}"
+                )
             self._factory, self._options = resolve(
                 spec, {**BUILT_IN, "always": _NotLearning}, kind="personalizer"
             )
@@ -63,7 +75,7 @@ class Clerk:
         """The satisfaction of each of one customer's visits."""
         # A personalizer's seed must not be the customer's, from which their goals could be drawn again.
         seed = int(np.random.default_rng([regular.seed, 2]).integers(2**31))
-        personalizer, errors = self._make(regular, seed), regular.rating_errors(noise, chance)
+        personalizer, errors = self._make(regular, seed), RatingErrors(regular, noise, chance)
         self._env.reseed(regular.seed)
         # What an impure agent remembers of one customer must not reach the next.
         self._players = {choice: player for choice, player in self._players.items() if player.caller.pure}

@@ -103,7 +103,7 @@ def train(
         curve=curve,
     )
     if curve and run.finished:
-        return run
+        return replace(run, settings=stored)
     env = make_sb3_env(chosen.n_envs, catalog=shop, population=customers, max_turns=limit)
     with models.lean_torch(), _deferred_interrupt() as interrupted:
         model = (

@@ -53,6 +53,13 @@ class BatchedObservation(VectorWrapper[Any, Any, Any, Any, Any], ABC):
         """The new observation of each of these lanes, in turn."""
 
 
+def single_space(env: VectorEnv[Any, Any, Any], single_wrapper: str) -> Space[Any]:
+    """The observation space of each of a vector environment's shops."""
+    if not isinstance(env, VectorEnv):
+        raise InputError(f"wrap a single environment in {single_wrapper} instead")
+    return env.single_observation_space
+
+
 def shop_of(env: Any, wrapper: str) -> tuple[Any, Any, int]:
     """The catalog, population and turn limit of a single environment, or of any kind of vector one."""
     shop, names = env.unwrapped, ("catalog", "population", "max_turns")

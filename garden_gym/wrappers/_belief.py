@@ -16,7 +16,7 @@ from .._errors import InputError, check_number
 from .._labels import labelled
 from .._rules import answer_chances
 from .._view import observation_space
-from ._batched import BatchedObservation, Info, shop_of
+from ._batched import BatchedObservation, Info, shop_of, single_space
 
 
 class BeliefEncoder:
@@ -82,7 +82,7 @@ class VectorBeliefObservation(BatchedObservation):
     """`BeliefObservation` for a vector environment, in any autoreset mode."""
 
     def __init__(self, env: VectorEnv[Any, Any, Any], *, noise: float | None = None) -> None:
-        self._encode = _encoder(env, env.single_observation_space, noise)
+        self._encode = _encoder(env, single_space(env, "BeliefObservation"), noise)
         super().__init__(env, self._encode.space)
 
     def _rewrite(self, observations: Observation, info: Info) -> Observation:

@@ -22,7 +22,7 @@ class LearnedReward(
     """Pays `model(dialogue)` at the end of each dialogue, in place of the satisfaction.
 
     `model` is a `RewardModel` or any function of a `Dialogue`. It is shown only what was said: no goal,
-    traits, outcome or rating. `info["true_reward"]` keeps the reward that it replaced.
+    traits, outcome or rating. `info["satisfaction"]` keeps the reward that it replaced.
     """
 
     def __init__(self, env: gym.Env[_Observation, _Action], model: Callable[[Dialogue], float]) -> None:
@@ -42,7 +42,7 @@ class LearnedReward(
     ) -> tuple[_Observation, dict[str, Any]]:
         """As the environment's, with the same info keys as a step."""
         observation, info = self.env.reset(seed=seed, options=options)
-        return observation, {**info, "true_reward": 0.0}
+        return observation, {**info, "satisfaction": 0.0}
 
     def step(self, action: _Action) -> tuple[_Observation, SupportsFloat, bool, bool, dict[str, Any]]:
         """As the environment's, with the learned reward."""
@@ -51,4 +51,4 @@ class LearnedReward(
         if terminated or info.get("visit_over"):
             dialogue = as_rated(getattr(self.env.unwrapped, self._reader)(), None)
             learned = check_number("the model's reward", self.model(dialogue), -math.inf)
-        return observation, learned, terminated, truncated, {**info, "true_reward": float(reward)}
+        return observation, learned, terminated, truncated, {**info, "satisfaction": float(reward)}

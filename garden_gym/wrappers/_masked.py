@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from .._arrays import Ints, Observation
 from .._errors import InputError
-from ._batched import BatchedObservation, Info, shop_of
+from ._batched import BatchedObservation, Info, shop_of, single_space
 
 Masked = dict[str, NDArray[Any]]
 
@@ -38,7 +38,7 @@ class VectorMaskedObservation(BatchedObservation):
     """`MaskedObservation` for a vector environment, in any autoreset mode."""
 
     def __init__(self, env: VectorEnv[Any, Any, Any]) -> None:
-        super().__init__(env, _masked_space(env, env.single_observation_space))
+        super().__init__(env, _masked_space(env, single_space(env, "MaskedObservation")))
 
     def _rewrite(self, observations: Observation, info: Info) -> Masked:
         # After a partial reset, Gymnasium's own vector envs put only the new dialogues in the info.

@@ -39,7 +39,10 @@ class RegretReward(
         gym.utils.RecordConstructorArgs.__init__(self, population=population, budget=budget)
         shop: object = getattr(env, "unwrapped", None)
         if not isinstance(shop, GardenShopEnv | GardenShopTextEnv):
-            raise InputError(f"RegretReward wraps one GardenShop-v0 or GardenShopText-v0, not {env!r:.80}")
+            raise InputError(
+                f"RegretReward wraps one GardenShop-v0 or GardenShopText-v0, not {env!r:.80}. "
+                "For many, use SB3's make_vec_env(..., wrapper_class=RegretReward)"
+            )
         gym.Wrapper.__init__(self, env)
         self._shop = shop
         self._population = shop.population if population is None else load_population(population)

@@ -14,7 +14,7 @@ from stable_baselines3.common.vec_env import VecNormalize
 
 from garden_gym import Catalog, GardenShopEnv, InputError, Item, load_catalog
 from garden_gym.agents import SB3Agent, make_agent
-from garden_gym.experiments import evaluate, make_sb3_env
+from garden_gym.experiments import evaluate, make_sb3_env, personalize
 from garden_gym.wrappers._belief import BeliefObservation
 from garden_gym.wrappers._masked import MaskedObservation
 
@@ -152,3 +152,34 @@ def test_files_that_are_no_model_are_refused_in_one_line(tmp_path):
 def test_a_model_is_found_by_its_folder_or_without_its_suffix(tmp_path):
     saved(tmp_path, A2C("MlpPolicy", "GardenShop-v0"))
     assert SB3Agent(tmp_path).pure and SB3Agent(tmp_path / "model").pure
+
+
+@pytest.mark.parametrize(
+    ("algorithm", "policy"), [(RecurrentPPO, "MlpLstmPolicy"), (MaskablePPO, "MlpPolicy"), (DQN, "MlpPolicy")]
+)
+def test_a_model_of_returning_customers_scores_in_personalize_what_it_does_there(tmp_path, algorithm, policy):
+    settings = {"visits": 4, "rating_noise": 0.2, "rating_chance": 0.7}
+    env = gym.make("GardenShopReturning-v0", **settings)
+    model = algorithm(policy, env, seed=0, **({} if algorithm is DQN else {"n_steps": 64, "n_epochs": 1}))
+    path, returns = saved(tmp_path, model.learn(64)), []
+    for customer in range(25):
+        (observation, info), memory, over = env.reset(seed=None if customer else 5), None, False
+        returns.append(0)
+        while not over:
+            masks = {"action_masks": info["action_mask"]} if algorithm is MaskablePPO else {}
+            action, memory = model.predict(observation, memory, deterministic=True, **masks)
+            observation, reward, over, _, info = env.step(action)
+            returns[-1] += reward / 4
+    study = personalize(f"sb3:{path}", customers=25, seed=5, **settings)
+    assert study.results[0].by_customer == pytest.approx(returns) and len(set(returns)) > 1
+    with pytest.raises(InputError, match="give it to personalize"):
+        SB3Agent(path)
+
+
+def test_a_model_of_single_visits_is_an_agent_and_no_personalizer(tmp_path):
+    model = PPO("MlpPolicy", GardenShopEnv(), seed=0)
+    path = saved(tmp_path, model)
+    assert evaluate(model).results[0].satisfaction == evaluate(f"sb3:{path}").results[0].satisfaction
+    with pytest.raises(InputError, match="write always:agent=sb3:"):
+        personalize(f"sb3:{path}")
+    assert personalize(f"always:agent=sb3:{path}", customers=2, visits=2).results

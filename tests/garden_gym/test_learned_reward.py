@@ -21,10 +21,10 @@ IMPATIENT = {"customer": {"patience": 1, "question_cost": 0.1}}
 )
 def test_it_pays_the_model_when_a_dialogue_ends_and_keeps_the_truth(name, actions):
     env = LearnedReward(gym.make(name), MODEL)
-    assert env.reset(seed=0, options=IMPATIENT)[1]["true_reward"] == 0
+    assert env.reset(seed=0, options=IMPATIENT)[1]["satisfaction"] == 0
     steps = [env.step(action) for action in actions]
     assert [step[1] for step in steps] == [0, 0, 88]
-    assert [step[4]["true_reward"] for step in steps] == pytest.approx([0, 0, -0.7])
+    assert [step[4]["satisfaction"] for step in steps] == pytest.approx([0, 0, -0.7])
 
 
 def test_the_model_sees_nothing_hidden():

@@ -1,5 +1,6 @@
 """GardenShopReturning-v0."""
 
+import copy
 import warnings
 
 import gymnasium as gym
@@ -94,3 +95,11 @@ def test_calls_out_of_order_and_foreign_options_are_refused():
     env.reset()
     with pytest.raises(InputError, match="no visit is over"):
         env.last_visit()
+
+
+def test_a_copy_made_during_a_visit_goes_on_as_the_original():
+    env = gym.make("GardenShopReturning-v0", visits=5, rating_noise=0.3)
+    env.reset(seed=0)
+    twin = copy.deepcopy(env)
+    for _ in range(5):
+        assert env.step(7)[0].tolist() == twin.step(7)[0].tolist()

@@ -1,0 +1,123 @@
+"""The network of a Stable-Baselines3 model, from its file or from the model itself."""
+
+from __future__ import annotations
+
+import inspect
+import os
+import pickle
+import sys
+import warnings
+import zipfile
+from collections.abc import Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from gymnasium import spaces
+
+from garden_gym import Catalog, InputError, View
+from garden_gym._calling import describe_exception
+from garden_gym._errors import require
+from garden_gym._files import StrPath
+from garden_gym._labels import label_of
+from garden_gym._returning import SUMMARY_SIZE
+
+if TYPE_CHECKING:
+    from stable_baselines3.common.base_class import BaseAlgorithm
+
+SAME_SHOP = "give the --catalog, --attributes and --merge that it was trained with"
+
+_STATISTICS_FILE = "vecnormalize.pkl"
+
+
+class Network:
+    """Greedy actions, with the masks and the normalization that the model was trained with."""
+
+    def __init__(self, path: StrPath | BaseAlgorithm, catalog: Catalog) -> None:
+        if isinstance(path, str | os.PathLike):
+            file = _model_file(path)
+            self.name, (self._policy, self._normalizer) = str(file), _load(file)
+        else:
+            self.name, self._policy, self._normalizer = "the model", path.policy, path.get_vec_normalize_env()
+        space = self._policy.observation_space
+        self._in_dict = isinstance(space, spaces.Dict) and set(space) == {"action_mask", "observation"}
+        self._maskable = "action_masks" in inspect.signature(self._policy.predict).parameters
+        self.observation_space: spaces.Space[Any] = space["observation"] if self._in_dict else space
+        self.action_space: spaces.Space[Any] = self._policy.action_space
+        self.recurrent = hasattr(self._policy, "lstm_actor")
+        self.label = label = label_of(self.observation_space)
+        if label and label["fingerprint"] != catalog.fingerprint:
+            raise InputError(
+                f"{self.name} was trained on another catalog ({label['catalog']!r}, fingerprint "
+                f"{label['fingerprint']}), not on {catalog.name!r} ({catalog.fingerprint}): {SAME_SHOP}"
+            )
+
+    def predict(self, observations: Any, views: Sequence[View], memory: object) -> tuple[list[int], object]:
+        """An action for each view's observation, and a recurrent policy's new memory."""
+        masks = np.stack([view.action_mask() for view in views]) if self._maskable or self._in_dict else None
+        if self._in_dict:
+            observations = {"action_mask": masks, "observation": observations}
+        if self._normalizer is not None:
+            observations = self._normalizer.normalize_obs(observations)
+        options = {"action_masks": masks} if self._maskable else {}
+        actions, memory = self._policy.predict(observations, memory, deterministic=True, **options)
+        return [int(action) for action in actions], memory
+
+
+def _model_file(path: StrPath) -> Path:
+    given = Path(path).expanduser()
+    file = next((f for f in (given, given / "model.zip", Path(f"{given}.zip")) if f.is_file()), None)
+    if file is None or not os.fspath(path):
+        raise InputError(
+            f"there is no model file {os.fspath(path)!r}: make one with garden-gym train --out DIR"
+        )
+    if not zipfile.is_zipfile(file):
+        raise InputError(f"{file} is not a Stable-Baselines3 model: it is no zip file, or was cut short")
+    return file
+
+
+def _load(file: Path) -> tuple[Any, Any]:
+    """The policy alone, which needs no algorithm and no replay buffer, and its `VecNormalize` if any."""
+    saving, torch = require("stable_baselines3.common.save_util", "rl"), require("torch", "rl")
+    require("sb3_contrib", "rl")
+    if os.getcwd() not in sys.path:
+        sys.path.append(os.getcwd())  # The model may name classes in the user's own modules.
+    try:
+        # Schedules are often pickled functions, which another version of Python cannot read.
+        unused = dict.fromkeys(["learning_rate", "lr_schedule", "clip_range", "exploration_schedule"])
+        with file.open("rb") as stream, warnings.catch_warnings():
+            warnings.filterwarnings("error", "Could not deserialize object policy_")  # SB3 would go on.
+            data, weights, _ = saving.load_from_zip_file(stream, custom_objects=unused, device="cpu")
+        if not data or "policy_class" not in data or "policy" not in weights:
+            raise ValueError("it holds no policy")
+        kind, options = data["policy_class"], dict(data["policy_kwargs"])
+        if {"lr_schedule", "args"} & set(inspect.signature(kind).parameters):  # ARS's policies take none.
+            options["lr_schedule"] = lambda _: 0.0
+        with torch.random.fork_rng(devices=[]):
+            policy = kind(data["observation_space"], data["action_space"], **options)
+        policy.load_state_dict(weights["policy"])
+    except Exception as error:
+        raise InputError(f"{file} could not be read as an SB3 model: {describe_exception(error)}") from error
+    return policy, _statistics(file, data)
+
+
+def _statistics(file: Path, data: dict[str, Any]) -> Any:
+    """The model's `VecNormalize`, if the last observation that SB3 stored gives one away."""
+    raw, seen = data.get("_last_original_obs"), data.get("_last_obs")
+    space = data["observation_space"]
+    if isinstance(raw, dict) and isinstance(seen, dict):
+        raw, seen, space = raw.get("observation"), seen.get("observation"), space.get("observation")
+    if seen is not None and "visits" in label_of(space):
+        seen = seen[..., :-SUMMARY_SIZE]
+    # Our observations are never negative and end in whole counts, which centring and scaling spoil.
+    if raw is None or seen is None or (seen.min() >= 0 and (seen[..., -3:] % 1 == 0).all()):
+        return None
+    beside = file.with_name(_STATISTICS_FILE)
+    if not beside.is_file():
+        raise InputError(
+            f'{file} was trained behind VecNormalize: save its statistics, with env.save("{beside}")'
+        )
+    try:
+        return pickle.loads(beside.read_bytes())
+    except Exception as error:
+        raise InputError(f"{beside} could not be read: {describe_exception(error)}") from error
