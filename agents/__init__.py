@@ -5,6 +5,7 @@ from ._information import value_of_information
 from ._language import ChatEndpoint, TransportError
 from ._optimal import Optimal
 from ._personalizers import UCB, Bayes, Fixed, Oracle, Personalizer, Planner, Thompson, load_personalizer
+from ._personalizers.trained import SB3Personalizer
 from ._policy_tree import TreePolicy, policy_tree
 from ._sb3 import SB3Agent
 from ._scripted import VOI, AskAll, Chatty, Direct, Forgetful, MaxEntropy, Random
@@ -30,6 +31,7 @@ __all__ = [
     "Planner",
     "Random",
     "SB3Agent",
+    "SB3Personalizer",
     "Step",
     "Thompson",
     "TransportError",

@@ -21,7 +21,7 @@ from ._scripted import VOI, AskAll, Chatty, Direct, Forgetful, MaxEntropy, Rando
 if TYPE_CHECKING:
     from stable_baselines3.common.base_class import BaseAlgorithm
 
-BUILT_IN_AGENTS: dict[str, Factory] = {
+_BUILT_IN: dict[str, Factory] = {
     "direct": Direct,
     "ask-all": AskAll,
     "chatty": Chatty,
@@ -62,7 +62,7 @@ def make_agent(
     if hasattr(spec, "policy_class") and hasattr(spec, "predict"):
         return SB3Agent(cast("BaseAlgorithm", spec), catalog=shop, max_turns=limit)
     name = spec if isinstance(spec, str) else getattr(spec, "__name__", None)
-    agent, options = resolve(spec, BUILT_IN_AGENTS, kind="agent") if isinstance(spec, str) else (spec, {})
+    agent, options = resolve(spec, _BUILT_IN, kind="agent") if isinstance(spec, str) else (spec, {})
     context = {"catalog": shop, "population": load_population(population), "max_turns": limit}
     if agent is Optimal:
         context["budget"] = budget

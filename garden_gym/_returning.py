@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import replace
-from typing import Any, NamedTuple, SupportsIndex
+from typing import Any, NamedTuple, SupportsIndex, cast
 
 import gymnasium as gym
 import numpy as np
@@ -118,9 +118,8 @@ class GardenShopReturningEnv(gym.Env[Observation, SupportsIndex]):
         low = np.append(shop.observation_space.low, [lowest, 0, 0, 0, 0, 0])
         high = np.append(shop.observation_space.high, [1 + margin, 1, self.max_turns, 1, 1, 1])
         space = gym.spaces.Box(low.astype(np.float32), high.astype(np.float32))
-        self.observation_space = self._space = labelled(
-            space, self.catalog, self.max_turns, visits=self.visits
-        )
+        self._space = labelled(space, self.catalog, self.max_turns, visits=self.visits)
+        self.observation_space = cast("gym.Space[Observation]", self._space)
         self.action_space = shop.action_space
 
         self._summary = np.zeros(SUMMARY_SIZE, dtype=np.float32)

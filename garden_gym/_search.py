@@ -134,9 +134,9 @@ class Search:
         groups = expander.split(frontier, expander.population.volunteer)
         layer.expected_top = np.full((len(reach), width), -np.inf)
         parts = []
-        askable = ~frontier.stated.all(axis=0)
-        askable[expander.unanswerable] = False
-        for attribute in np.flatnonzero(askable).tolist():
+        for attribute in np.flatnonzero(~frontier.stated.all(axis=0)).tolist():
+            if attribute in expander.unanswerable:
+                continue
             layer.expected_top[:, attribute], part = expander.ask(groups, attribute, bound.low, bound.high)
             parts.append(part)
         if not any(len(part.group) for part in parts):

@@ -2,28 +2,53 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
-from functools import partial
+from typing import TYPE_CHECKING
 
 import numpy as np
 from gymnasium import spaces
 
-from garden_gym import Catalog, Dialogue, InputError, View
+from garden_gym import Dialogue, InputError, View, load_catalog
+from garden_gym._errors import check_count
 from garden_gym._files import StrPath
-from garden_gym._returning import SUMMARY_SIZE, visit_summary
+from garden_gym._reading import CatalogSource
+from garden_gym._returning import DEFAULT_VISITS, MAX_VISITS, SUMMARY_SIZE, visit_summary
+from garden_gym._rules import turn_limit
 
 from .._sb3_network import Network
 
+if TYPE_CHECKING:
+    from stable_baselines3.common.base_class import BaseAlgorithm
 
-class Trained:
-    """Shows the network what the environment would. Its memory lasts through the customer's visits."""
 
-    def __init__(self, network: Network, space: spaces.Box, visits: int) -> None:
-        self._network, self._space, self._visits, self._done = network, space, visits, 0
-        self._summary = np.zeros(SUMMARY_SIZE, dtype=np.float32)
+class SB3Personalizer:
+    """An SB3 model of `GardenShopReturning-v0`, which is shown what that environment would show it.
+
+    Its memory lasts through one customer's visits. `copy.copy` of an unused one serves another customer
+    without loading the model again. Loading a file runs the pickled code in it.
+    """
+
+    def __init__(
+        self,
+        path: StrPath | BaseAlgorithm,
+        *,
+        catalog: CatalogSource = "garden",
+        max_turns: int | None = None,
+        visits: int = DEFAULT_VISITS,
+    ) -> None:
+        shop = load_catalog(catalog)
+        self._network = network = Network(path, shop)
+        if "visits" not in network.label or not isinstance(network.observation_space, spaces.Box):
+            raise InputError(
+                f"{network.name} was not trained on the observations of GardenShopReturning-v0: "
+                "to play a model of GardenShop-v0 at every visit, write always:agent=sb3:FILE"
+            )
+        if (trained := network.label["max_turns"]) != turn_limit(shop, max_turns):
+            raise InputError(f"{network.name} was trained with {trained} turns: give --max-turns {trained}")
+        self._space, self._visits = network.observation_space, check_count("visits", visits, 1, MAX_VISITS)
+        self._done, self._summary = 0, np.zeros(SUMMARY_SIZE, dtype=np.float32)
         self._memory: object = None
 
-    def choose(self) -> Trained:
+    def choose(self) -> SB3Personalizer:
         """It is its own policy."""
         return self
 
@@ -37,19 +62,3 @@ class Trained:
         """Keep the visit's outcome for the next observations."""
         self._done += 1
         self._summary = visit_summary(dialogue, self._done / self._visits, self._space)
-
-
-def load_trained(path: StrPath, catalog: Catalog, max_turns: int, visits: int) -> Callable[[], Trained]:
-    """Load the model once, and return what makes a personalizer of it for each customer."""
-    network = Network(path, catalog)
-    space = network.observation_space
-    if "visits" not in network.label or not isinstance(space, spaces.Box):
-        raise InputError(
-            f"{network.name} was not trained on the observations of GardenShopReturning-v0: "
-            f"to play a model of GardenShop-v0 at every visit, write always:agent=sb3:{path}"
-        )
-    if (trained := network.label["max_turns"]) != max_turns:
-        raise InputError(
-            f"{network.name} was trained with {trained} turns, not {max_turns}: give --max-turns {trained}"
-        )
-    return partial(Trained, network, space, visits)

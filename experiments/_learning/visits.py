@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
+import copy
 from collections.abc import Callable, Mapping
-from typing import TypeVar, cast
+from typing import Any, TypeVar, cast
 
 import numpy as np
 
@@ -11,9 +12,17 @@ from garden_gym import AgentError, Dialogue, GardenShopEnv, InputError, Policy
 from garden_gym._calling import Caller, describe_exception
 from garden_gym._plugins import Factory, construct, resolve
 from garden_gym._returning import RatingErrors, Regular, as_rated
-from garden_gym.agents import UCB, Bayes, Fixed, Oracle, Personalizer, Planner, Thompson, make_agent
-from garden_gym.agents._personalizers.trained import load_trained
-from garden_gym.agents._specs import BUILT_IN_AGENTS
+from garden_gym.agents import (
+    UCB,
+    Bayes,
+    Fixed,
+    Oracle,
+    Personalizer,
+    Planner,
+    SB3Personalizer,
+    Thompson,
+    make_agent,
+)
 
 from .._sampling import Player
 
@@ -38,6 +47,25 @@ class _NotLearning:
         return None
 
 
+def _factory(
+    name: str, spec: PersonalizerSpec, context: Mapping[str, Any]
+) -> tuple[Factory, dict[str, object]]:
+    if not isinstance(spec, str):
+        if not callable(spec):
+            raise InputError(f"each customer needs a personalizer of their own: give the class of {name!r}")
+        return spec, {}
+    if spec.startswith("sb3:"):
+        shop = {key: context[key] for key in ("catalog", "max_turns", "visits")}
+        unused = SB3Personalizer(spec.removeprefix("sb3:"), **shop)
+        return lambda: copy.copy(unused), {}
+    try:
+        return resolve(spec, {**BUILT_IN, "always": _NotLearning}, kind="personalizer")
+    except InputError as error:
+        if "." in spec.partition(":")[0]:
+            raise
+        raise InputError(f"{error}. To play one agent at every visit, write always:agent=NAME") from error
+
+
 class Clerk:
     """Makes a personalizer for each customer, and plays its choices.
 
@@ -48,24 +76,7 @@ class Clerk:
         self, name: str, spec: PersonalizerSpec, env: GardenShopEnv, context: Mapping[str, object]
     ) -> None:
         self.name, self._env, self._context = name, env, context
-        self._factory: Factory
-        self._options: Mapping[str, object]
-        if isinstance(spec, str) and spec.startswith("sb3:"):
-            visits = cast(int, context["visits"])
-            self._factory = load_trained(spec.removeprefix("sb3:"), env.catalog, env.max_turns, visits)
-            self._options = {}
-        elif isinstance(spec, str):
-            if spec.partition(":")[0] in BUILT_IN_AGENTS:
-                raise InputError(
-                    f"{spec} is no personalizer: to play it at every visit, write always:agent={spec}"
-                )
-            self._factory, self._options = resolve(
-                spec, {**BUILT_IN, "always": _NotLearning}, kind="personalizer"
-            )
-        elif callable(spec):
-            self._factory, self._options = spec, {}
-        else:
-            raise InputError(f"each customer needs a personalizer of their own: give the class of {name!r}")
+        self._factory, self._options = _factory(name, spec, context)
         self._players: dict[object, Player] = {}
         probe = Regular(env.population.types[0], 0)
         if self._make(probe, 0) is self._make(probe, 0):
