@@ -3,7 +3,7 @@
 examples:
   garden-gym metrics feedback.txt
   garden-gym metrics survey.csv --column comment --by agent --score stars --out themes.csv
-  garden-gym metrics feedback.txt --model sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2
+  garden-gym metrics feedback.txt --model sentence-transformers/paraphrase-mpnet-base-v2
   garden-gym metrics played.jsonl
 """
 
@@ -11,8 +11,11 @@ from __future__ import annotations
 
 import argparse
 from collections.abc import Iterator
+from contextlib import suppress
 from typing import Any
 
+from garden_gym import InputError
+from garden_gym._reading import Table
 from garden_gym._reading.cells import tidy
 
 from .._arguments import add_seed_argument, refuse_to_overwrite
@@ -39,7 +42,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "--threshold", type=float, metavar="θ", help="the least similarity to merge, 0 to 1 (default: chosen)"
     )
     add_model_argument(parser)
-    parser.add_argument("--out", metavar="FILE", help="write each entry with its themes as CSV")
+    parser.add_argument("--out", metavar="FILE", help="write the table again as CSV, with the themes")
     parser.add_argument("--sheet", metavar="NAME", help="the sheet of an xlsx file")
     parser.add_argument("--encoding", metavar="NAME", help="the file's encoding, if it is misread")
     add_seed_argument(parser)
@@ -100,12 +103,16 @@ def _show(themes: Themes, feedback: Feedback) -> None:
 
 
 def _entry_rows(themes: Themes, feedback: Feedback) -> Iterator[dict[str, object]]:
-    for entry, names in enumerate(themes.triggered):
-        row: dict[str, object] = {
-            feedback.unit: feedback.lines[entry],
-            "feedback": tidy(feedback.texts[entry]),
-        }
-        if feedback.groups is not None:
-            row["group"] = feedback.groups[entry]
-        row |= {f"score: {name}": values[entry] for name, values in feedback.scores.items()}
+    table = feedback.table
+    for line, cells, names in zip(table.lines, table.rows, themes.triggered, strict=True):
+        row: dict[str, object] = {table.unit: line}
+        row |= {column: _as_written(table, cell) for column, cell in zip(table.columns, cells, strict=True)}
         yield row | {f"theme: {metric.name}": int(metric.name in names) for metric in themes.metrics}
+
+
+def _as_written(table: Table, cell: str) -> object:
+    """A negative number as a number, which would otherwise be quoted like a formula."""
+    if cell.startswith("-"):
+        with suppress(InputError):
+            return table.number(cell)
+    return tidy(cell)

@@ -14,17 +14,17 @@ from garden_gym._reading import Table, read_table
 from garden_gym._reading.cells import fold, tidy
 
 _USUAL_COLUMNS = ("feedback", "comment", "comments", "review", "text")
+_OUT_OF = re.compile(r"(?<=\d) ?(/ ?(5|10|100)|out of (5|10|100)|stars?)$", re.IGNORECASE)
 _LOG_MARK = re.compile(rf'"format"\s*:\s*"{LOG_FORMAT}"')
 
 
 @dataclass(frozen=True, kw_only=True)
 class Feedback:
-    """A text for each row, with its place in the file, its group and its scores."""
+    """A text for each row, with the table that it is from, its group and its scores."""
 
     column: str
     texts: list[str]
-    unit: str
-    lines: list[int]
+    table: Table
     groups: list[str] | None
     scores: dict[str, list[float | None]]
     notes: list[str]
@@ -53,8 +53,7 @@ def read_feedback(
     return Feedback(
         column=table.columns[position],
         texts=[row[position] for row in table.rows],
-        unit=table.unit,
-        lines=table.lines,
+        table=table,
         groups=None if group is None else _groups(table, group),
         scores={table.columns[at]: _numbers(table, at, notes) for at in map(table.index, scores)},
         notes=notes,
@@ -108,7 +107,7 @@ def _numbers(table: Table, position: int, notes: list[str]) -> list[float | None
     numbers, unread = list[float | None](), []
     for index, row in enumerate(table.rows):
         try:
-            numbers.append(table.number(row[position]))
+            numbers.append(table.number(_OUT_OF.sub("", row[position])))
         except ValueError as error:
             numbers.append(None)
             unread.append(f"{table.where(index)}: {error}")

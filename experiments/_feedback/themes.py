@@ -21,7 +21,7 @@ from .._saving import stamp
 from .._statistics import Interval, estimate
 from .clustering import MAX_CLUSTERED, NOWHERE, THRESHOLDS, Dendrogram, sample_rows
 from .naming import describe
-from .vectors import SUGGESTED_MODEL, Similarity
+from .vectors import ENGLISH_MODEL, MULTILINGUAL_MODEL, TF_IDF, Similarity
 from .words import has_words, looks_english, sentences
 
 DEFAULT_TOP = 12
@@ -30,6 +30,7 @@ MAX_GROUPS = 200
 MAX_SENTENCES = 1_000_000
 
 _BLOCK = 10_000
+_LARGE_THEME = 100  # Distinct sentences
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -165,6 +166,7 @@ def induce_metrics(
                 scores={score: _relation(values, has) for score, values in columns.items()},
             )
         )
+    largest = len({texts[at] for at in np.flatnonzero(labels == 0).tolist()})
     return Themes(
         method=similarity.name,
         seed=seed,
@@ -175,7 +177,7 @@ def induce_metrics(
         metrics=tuple(sorted(metrics, key=lambda metric: -metric.count)),
         groups={group: len(own) for group, own in members.items()},
         sweep=sweep,
-        notes=tuple(_notes(texts, int((~written).sum()), clusters.count, top, similarity.name)),
+        notes=tuple(_notes(texts, int((~written).sum()), clusters.count, top, similarity.name, largest)),
         triggered=tuple(triggered),
     )
 
@@ -237,7 +239,7 @@ def _relation(scores: Floats, has: NDArray[np.bool_]) -> Relation:
     return Relation(count=count, mean=inside.mean, difference=difference, interval=interval)
 
 
-def _notes(texts: list[str], blank: int, clusters: int, top: int, method: str) -> Iterable[str]:
+def _notes(texts: list[str], blank: int, clusters: int, top: int, method: str, largest: int) -> Iterable[str]:
     if blank:
         yield f"Entries without words were left out: {blank:,}."
     if len(texts) > MAX_CLUSTERED:
@@ -251,5 +253,10 @@ def _notes(texts: list[str], blank: int, clusters: int, top: int, method: str) -
     if "multilingual" not in method and not looks_english(texts[:: 1 + len(texts) // 2_000]):
         yield (
             "The feedback does not look English. TF-IDF matches equal words only, and an English model "
-            f"misreads it: try the model {SUGGESTED_MODEL}."
+            f"misreads it: try the model {MULTILINGUAL_MODEL}."
+        )
+    elif method == TF_IDF and largest >= _LARGE_THEME:
+        yield (
+            "TF-IDF sees shared words only, so a large theme can mix praise with complaint, whatever its "
+            f"name says. Read its examples, or try the model {ENGLISH_MODEL}."
         )

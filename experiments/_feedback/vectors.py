@@ -21,7 +21,8 @@ Vectors = Any
 Encoder = Callable[[Sequence[str]], Vectors]
 
 TF_IDF = "tf-idf"
-SUGGESTED_MODEL = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
+ENGLISH_MODEL = "sentence-transformers/paraphrase-mpnet-base-v2"
+MULTILINGUAL_MODEL = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
 
 _BATCH = 512
 _FEWEST_TO_CONTRAST = 30
@@ -95,5 +96,5 @@ def load_model(name: str) -> Any:
         cause = (str(error).strip().splitlines() or [type(error).__name__])[0]
         raise InputError(
             f"cannot load the model {name!r:.200} ({cause:.200}): give the folder or the name of a "
-            f"sentence-transformers model, such as {SUGGESTED_MODEL}"
+            f"sentence-transformers model, such as {ENGLISH_MODEL}"
         ) from error

@@ -52,7 +52,7 @@ def looks_english(texts: Sequence[str]) -> bool:
     found = [word for text in texts for word in words(text) if word[0].isalpha()]
     if sum(not word.isascii() for word in found) > len(found) / 2:
         return False
-    return len(found) < 30 or sum(word in _ENGLISH for word in found) > len(found) / 25
+    return len(found) < 30 or len(set(found)) < 5 or sum(word in _ENGLISH for word in found) > len(found) / 25
 
 
 def terms(text: str) -> list[str]:

@@ -104,8 +104,25 @@ def test_a_table_and_its_labelled_copy(tmp_path, capsys):
     assert [metric["scores"]["Stars"]["mean"] for metric in data["metrics"]] == [1.5, 4.5]
     assert "line 8" in data["notes"][0]
     written = list(csv.reader(out.read_text(encoding="utf-8").splitlines()))
-    assert written[4] == ["5", "'=friendly staff", "'=1+1", "4.5", "0", "1"]
+    assert written[4] == ["5", "'=friendly staff", "'=1+1", "4,5", "0", "1"]
     assert "an input" in run(capsys, source, "--column", "remark", "--out", source)
+
+
+def test_the_labelled_copy_keeps_every_column_and_scores_may_name_their_scale(tmp_path, capsys):
+    source, out = tmp_path / "survey.csv", tmp_path / "themes.csv"
+    source.write_text("id,comment,stars,balance\n007,Too slow,1/5,-2.5\n008,too slow,2 stars,3\n")
+    data = run(capsys, source, "--score", "stars", "--out", out)
+    assert data["metrics"][0]["scores"]["stars"]["mean"] == 1.5
+    assert out.read_text().splitlines()[:2] == [
+        "line,id,comment,stars,balance,theme: Too slow",
+        "2,007,Too slow,1/5,-2.5,1",
+    ]
+
+
+def test_a_json_list_of_texts(tmp_path, capsys):
+    (tmp_path / "f.json").write_text('["ok", null' + ', "ok"' * 49 + "]")
+    data = run(capsys, tmp_path / "f.json")
+    assert data["metrics"][0]["count"] == 50 and "English" not in " ".join(data["notes"])
 
 
 def test_colour_codes_and_spellings_of_a_group(tmp_path, capsys):
