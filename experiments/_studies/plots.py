@@ -56,13 +56,13 @@ def plot_claims(comparison: Comparison, *, size: tuple[float, float] = SIZE) -> 
     return figure
 
 
-def plot_sweep(sweep: Sweep, *, size: tuple[float, float] = SIZE) -> Figure:
-    """Each agent's satisfaction along the trait, under the optimum."""
+def plot_sweep(sweep: Sweep, *, size: tuple[float, float] = SIZE, colored_like: Sequence[str] = ()) -> Figure:
+    """Each agent's satisfaction along the trait, under the optimum. `colored_like` lists another plot's."""
     figure, (axes,) = new_plot(size=size)
     places: Sequence[float] = range(len(sweep.values)) if sweep.trait == "patience" else sweep.values
     agents = [result.agent for result in sweep.evaluations[0].results]
     lines = {agent: [found[agent].satisfaction for found in sweep.evaluations] for agent in agents}
-    _draw_lines(axes, places, lines, [found.optimum for found in sweep.evaluations])
+    _draw_lines(axes, places, lines, [found.optimum for found in sweep.evaluations], colored_like)
     if sweep.trait == "patience":
         axes.set_xticks(*_ticks(sweep.values))
     axes.set(xlabel=sweep.trait.replace("_", " "), ylabel="satisfaction")
@@ -112,14 +112,15 @@ def _draw_lines(
     places: Sequence[float],
     lines: Mapping[str, Sequence[float]],
     optima: Sequence[float | None],
+    colored_like: Sequence[str] = (),
 ) -> None:
-    ends = []
+    ends, order = [], list(dict.fromkeys([*colored_like, *lines]))
     if optima and None not in optima:
         best = np.array(optima, dtype=np.float64)
         axes.plot(places, best, "--", color=_GREY, linewidth=1.3, zorder=3)
         ends.append((float(best[-1]), "optimum", _GREY))
-    for number, (name, scores) in enumerate(lines.items()):
-        color = COLORS[number % len(COLORS)]
+    for name, scores in lines.items():
+        color = COLORS[order.index(name) % len(COLORS)]
         axes.plot(places, scores, "o-", color=color, linewidth=2, markersize=5 if len(places) < 20 else 0)
         known = [score for score in scores if not math.isnan(score)]
         ends += [(score, _short(name), color) for score in known[-1:]]

@@ -52,19 +52,21 @@ def _simulators(run: Reproduction) -> Iterator[Markup]:
             own.agent,
             figure(own.satisfaction, own.intervals.get("satisfaction"), digits=3),
             figure(own.regret, digits=3),
-            *map(percent, (own.success, own.untold, own.repeated, own.left, own.wrong_item)),
+            *map(percent, (own.success, own.untold, own.repeated, own.left)),
+            *map(percent, (own.wrong_by_answer, own.wrong_by_agent)),
             figure(own.initiative_entropy, digits=3),
             own.method,
         ]
         for own in (base[agent] for agent in ranks(comparison.scores(comparison.reference)))
     ]
     regret = "regret" if base.optimum is not None else "regret at most"
-    failures = ["untold", "asked twice", "left", "wrong item"]
+    failures = ["untold", "asked twice", "left", "wrong: answer", "wrong: agent"]
     yield tag("h3", f"Scores and failures with {comparison.reference} customers")
     yield table(["agent", "satisfaction", regret, "success", *failures, "initiative", "method"], rows)
     yield tag(
         "p",
-        "Regret is the distance to the optimum. Wrong items are a share of the recommendations. ",
+        "Regret is the distance to the optimum. Wrong items are a share of the recommendations, split by "
+        "whether a customer's wrong answer caused them. ",
         " ".join(comparison.notes),
         class_="quiet",
     )
@@ -73,7 +75,7 @@ def _simulators(run: Reproduction) -> Iterator[Markup]:
 def _sensitivity(run: Reproduction) -> Iterator[Markup]:
     yield _grid(
         picture(
-            plot_sweep(run.sweep),
+            plot_sweep(run.sweep, colored_like=list(run.comparison.scores(run.comparison.reference))),
             "Patience and the ranking.",
             "Every customer stays for this many questions; their other traits are unchanged.",
         ),
