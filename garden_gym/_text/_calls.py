@@ -5,18 +5,18 @@ from __future__ import annotations
 import json
 import re
 
+from ._english import UNCLEAR
 from ._names import Names
-from ._sentences import UNCLEAR, sentence_actions
 
-_START = re.compile(r"\{|\[\s*\{")
+_START = re.compile(r"""\{\s*["'}]|\[\s*\{""")
 _VERB_KEYS = ("action", "tool", "function", "command", "name")
 _ARGUMENT_KEYS = ("arguments", "parameters", "args", "input", "action_input")
 _TARGET_KEYS = {"ask": ("attribute", "name"), "recommend": ("item", "name"), "tell": ()}
 _REMARK_KEYS = {"id", "type", "index", "role", "reason", "reasoning", "thought", "explanation", "plan"}
 
 
-def call_actions(text: str, names: Names) -> set[int]:
-    """The actions of all JSON in the text, and of any sentences around it. Broken JSON is `UNCLEAR`."""
+def split_calls(text: str, names: Names) -> tuple[set[int], list[str]]:
+    """The actions of all JSON in the text, and the pieces around it. Broken JSON is `UNCLEAR`."""
     decoder = json.JSONDecoder(object_pairs_hook=_record)
     actions, around, position = set[int](), list[str](), 0
     while start := _START.search(text, position):
@@ -25,12 +25,8 @@ def call_actions(text: str, names: Names) -> set[int]:
             call, position = decoder.raw_decode(text, start.start())
             actions.add(_action(call, names, decoder))
         except (ValueError, RecursionError):
-            return {UNCLEAR}
-    around.append(text[position:])
-    if len(actions) == 1 and UNCLEAR not in actions and "".join(around).strip():
-        # In the call's place, its command shows whether the words around it negate or rival it.
-        actions |= sentence_actions(f": {names.command(min(actions))} ;".join(around), names)
-    return actions
+            return {UNCLEAR}, []
+    return actions, [*around, text[position:]]
 
 
 def _record(pairs: list[tuple[str, object]]) -> dict[str, object]:

@@ -18,6 +18,8 @@ _PIECE = re.compile(r"\S{1,200}")
 _APOSTROPHES = re.compile("['‘’\u00ad\u200b\ufeff]")
 # Markdown's emphasis, quotes, underscores and the hyphens inside words only separate words.
 _WORD = re.compile(r'[^\W_]+(?:(?<=\d)[.,]\d+)*|\n|(?<= )-(?= )|[^\s\w*`"“”«»\\-]')
+_LONGEST_STEM = 8
+_BREAKS = ("(", ",", "-", "–", "—", ":")
 
 
 def split_words(text: str) -> Words:
@@ -71,8 +73,9 @@ class Names:
         loose = [
             (self._node(alias), action)
             for words, action in self._commands.items()
-            for alias in _aliases(words[1:], splits=action < catalog.tell_action)
+            for alias in _aliases(words[1:], is_attribute=action < catalog.tell_action)
         ]
+        loose += [(self._node(alias), action) for alias, action in self._branches()]
         for node, action in [(node, action) for node, action in loose if not node.is_name]:
             self._add(node, action)
 
@@ -97,8 +100,18 @@ class Names:
                 reached += 1
                 if node.is_name:
                     found, end = node, reached
-            yield Phrase(" ".join(words[start:end]), found.asks, found.offers, found.values, reached > end)
+            unfinished = any(word not in _BREAKS for word in words[end:reached])
+            yield Phrase(" ".join(words[start:end]), found.asks, found.offers, found.values, unfinished)
             start = end
+
+    def _branches(self) -> Iterator[tuple[Words, int]]:
+        """A name that begins with another item's, written as "Nandos (city centre)" and the like."""
+        for (verb, *words), action in self._commands.items():
+            for cut in range(1, min(len(words), _LONGEST_STEM + 1)) if verb == "recommend" else ():
+                if (stem := self._commands.get((verb, *words[:cut]))) is not None:
+                    # If the rest is a name too, as in "cherry, tomato", both readings stand.
+                    meanings = (action, stem) if self._node(tuple(words[cut:])).is_name else (action,)
+                    yield from (((*words[:cut], b, *words[cut:]), a) for b in _BREAKS for a in meanings)
 
     def _label(self, verb: str, names: Sequence[str], meanings: Sequence[int], first: int) -> list[str]:
         """Names that read the same but mean different things get their position, as in "Rose #12"."""
@@ -143,11 +156,16 @@ def names_of(catalog: Catalog) -> Names:
     return Names(catalog)
 
 
-def _aliases(words: Words, *, splits: bool) -> Iterator[Words]:
-    """The plural, the name without its "the", and "price range" for "pricerange"."""
-    if words and len(words[-1]) > 2 and words[-1].isalpha():
-        yield (*words[:-1], f"{words[-1]}s")
+def _aliases(words: Words, *, is_attribute: bool) -> Iterator[Words]:
+    """The plural, the name without its "the", "colour" for "color", and "price range" for "pricerange"."""
+    if words and len(last := words[-1]) > 2 and last.isalpha():
+        forms = [f"{last}s"]
+        if last.endswith(("o", "s", "x", "ch", "sh", "y")):
+            forms.append(f"{last[:-1]}ies" if last.endswith("y") else f"{last}es")
+        if is_attribute and (stem := re.fullmatch("(.{3,}o)u?r", last)):
+            forms += [stem[1] + ending for ending in ("r", "rs", "ur", "urs")]
+        yield from ((*words[:-1], form) for form in dict.fromkeys(forms))
     if len(words) > 1 and words[0] == "the":
         yield words[1:]
-    if splits and len(words) == 1:
+    if is_attribute and len(words) == 1:
         yield from ((words[0][:cut], words[0][cut:]) for cut in range(3, len(words[0]) - 2))

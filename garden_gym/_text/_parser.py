@@ -3,11 +3,14 @@
 from __future__ import annotations
 
 import re
+from itertools import pairwise
 
 from .._catalog import Catalog
-from ._calls import call_actions
-from ._names import names_of
-from ._sentences import UNCLEAR, bare_name, sentence_actions
+from ._calls import split_calls
+from ._english import UNCLEAR
+from ._lines import join_lists, line_actions
+from ._names import Names, names_of
+from ._sentences import bare_name, sentence_actions
 
 MAX_MESSAGE = 100_000
 """Characters, reasoning included."""
@@ -15,7 +18,10 @@ MAX_MESSAGE = 100_000
 _REASONING = re.compile(
     r"[<\[](/?)(?:think|thinking|thought|reasoning|reflection|analysis|scratchpad)[>\]]", re.IGNORECASE
 )
-_WRAPPING = re.compile(r"</?(?:answer|action|response|tool_call)>|```(?:json|text|plaintext|bash)?", re.I)
+_WRAPPING = re.compile(
+    r"</?(?:answer|action|response|tool_call|s)>|<\|\w+\|>|```(?:json|text|plaintext|bash)?", re.IGNORECASE
+)
+_BOXED = re.compile(r"(?:\$\$?|\\[(\[])?\\boxed\{(?:\\text\w{0,2}\{)?([^{}]*)\}\}?(?:\$\$?|\\[)\]])?")
 
 
 def parse_action(text: str, catalog: Catalog) -> int | None:
@@ -29,13 +35,30 @@ def parse_action(text: str, catalog: Catalog) -> int | None:
     spoken = _without_reasoning(text)
     if spoken is None:
         return None
-    spoken = _WRAPPING.sub("\n", spoken)
+    spoken = _WRAPPING.sub("\n", _BOXED.sub(r"\1", spoken))
     if (action := names.commanded(spoken)) is not None:
         return action
-    actions = call_actions(spoken, names) or sentence_actions(spoken, names)
+    actions, around = split_calls(spoken, names)
+    if not actions:
+        actions = _text_actions(spoken, names)
+    elif len(actions) == 1 and UNCLEAR not in actions and "".join(around).strip():
+        actions |= _text_actions(_with_command(around, names.command(min(actions))), names)
     if not actions:
         return bare_name(spoken, names)
     return actions.pop() if len(actions) == 1 and UNCLEAR not in actions else None
+
+
+def _text_actions(text: str, names: Names) -> set[int]:
+    return line_actions(text, names) or sentence_actions(join_lists(text), names)
+
+
+def _with_command(around: list[str], command: str) -> str:
+    """In a call's place, its command shows whether the words around it negate or rival it."""
+    text = [around[0]]
+    for before, after in pairwise(around):
+        shared = before.rpartition("\n")[2].strip() or after.partition("\n")[0].strip()
+        text += [f"; {command} ;" if shared else command, after]
+    return "".join(text)
 
 
 def _without_reasoning(text: str) -> str | None:

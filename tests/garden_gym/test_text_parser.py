@@ -1,5 +1,7 @@
+import itertools
 import json
 import random
+import re
 
 import pytest
 from shops import public_data
@@ -46,6 +48,12 @@ READABLE = {
         'Here goes:\n```json\n{"action": "ask", "attribute": "color", "item": null}\n```',
         '{"reasoning": "not recommend plum", "action": "ask color"}',
         '[{"ask": "color"}]',
+        "\\boxed{ask color}",
+        "What color did you have in mind?",
+        "What colour would you like?",
+        "What color would you like? No pressure!",
+        "What color would you like? If you're not sure, that's fine.",
+        "Please choose a color.",
     ],
     "tell": [
         "tell",
@@ -53,6 +61,11 @@ READABLE = {
         "tell()",
         "I will tell the customer my plan.",
         "Let me explain my plan.",
+        "My plan is to ask about color.",
+        "tell: I will ask about the color, then recommend an item.",
+        "tell\nI plan to ask about color.",
+        "Here's my plan: I'll ask about color, then recommend an item.",
+        "I plan to ask about color and then recommend something.",
         "My plan is to ask a question or two and then recommend something.",
         '{"name": "tell", "arguments": {}}',
         '{"tool_calls": [{"id": "1", "function": {"name": "tell", "arguments": ""}}]}',
@@ -71,8 +84,18 @@ READABLE = {
         "Big fruits are plum, cherry and melon.\n\nrecommend plum",
         "recommend plum\nrecommend plum",
         '{"action": "recommend", "item": "plum"}',
+        "I recommend the plum, as you said you wanted white.",
+        "I recommend the classic plum.",
+        "I recommend going with the plum.",
+        "Try the plum.",
+        "recommend plum | fruit | white | big | cheap | 13",
     ],
-    "ask size": ["Big or small?"],
+    "ask size": [
+        "Big or small?",
+        "Would you like a big flower or a small one?",
+        "Could you tell me whether you prefer big or small?",
+    ],
+    "recommend strawberry": ["I recommend strawberries."],
     "recommend pea": ["I recommend peas."],
     "recommend pear": ["I recommend the pear."],
 }
@@ -123,7 +146,45 @@ UNREADABLE = [
     "Do you think you should get the plum?",
     "tell color",
     "I plan to recommend the plum.",
-    "My plan is to ask about color.",
+    "Before I recommend the rose, do you have any allergies?",
+    *[
+        f"I'll recommend the rose, {c} you like red."
+        for c in ("provided", "assuming", "as long as", "in case")
+    ],
+    "Should you like red, I recommend the rose.",
+    "I recommend the rose. But only if you like red.",
+    "I recommend the rose, carnation and hydrangea.",
+    "I recommend the rose, a carnation and a hydrangea.",
+    "I recommend the rose as well as the carnation.",
+    "I recommend:\n- rose\n- carnation\n- hydrangea",
+    "I recommend:\nrose\ncarnation",
+    "I recommend the cherry (the tree).",
+    "Next turn: recommend rose",
+    "Previous action: ask color",
+    "Previous action:\nask color",
+    'Previous action: {"action": "tell"}',
+    "Thought: recommend rose",
+    "If they say red:\nrecommend rose",
+    "Plan:\nask color",
+    "Options:\n- ask color\n- recommend rose",
+    "1. ask color\n2. tell",
+    "Action: ask color\nAction: recommend rose",
+    "Action: ask weight\nrecommend rose",
+    "recommend rose\nor the peony",
+    "recommend rose\nActually, no.",
+    "tell\nWhat color would you like?",
+    "tell: What color would you like?",
+    "tell the customer I recommend the rose",
+    "tell me what you will do",
+    "That is not my plan: ask color",
+    "I recommend the rose, and my plan is to stop there.",
+    "First I'll ask about color, then I'll recommend something.",
+    "What a lovely color!",
+    "What I know: color is red.",
+    "What's the size of your budget?",
+    "What's your garden size?",
+    "What color and budget do you have in mind?",
+    "Would you like a big red flower or a small white one?",
     "<think>ask color",
     "<think>ask color</think>",
     "ask color <think>or rather",
@@ -155,6 +216,45 @@ def test_one_action_is_read(action, text):
 @pytest.mark.parametrize("text", UNREADABLE)
 def test_doubt_is_unreadable(text):
     assert read(text) == "unreadable"
+
+
+@pytest.mark.parametrize("action", ["ask color", "tell", "recommend rose"])
+@pytest.mark.parametrize(
+    "frame",
+    [
+        "I could ask about size, but it isn't worth it.\n\n%s",
+        "Thought: rose or peony?\nAction: %s",
+        "I should tell first, then ask color.\n\n**Action:** %s",
+        "%s\n\nReason: no more questions are worth it.",
+        "Of {rose, peony}, neither is sure.\r\nFinal answer: \\boxed{%s}",
+        "Not the plum.\nThe final answer is $\\boxed{\\text{%s}}$.",
+        "Options:\n- ask size\n- recommend plum\n\n%s",
+        'Asking about size would not help.\n```json\n{"action": "%s"}\n```',
+    ],
+)
+def test_a_command_on_its_own_line_outranks_the_reasoning_around_it(frame, action):
+    assert read(frame % action) == action
+
+
+@pytest.mark.parametrize(
+    ("words", "action"),
+    [
+        ("Nandos (city centre)", "recommend nandos city centre"),
+        ("Nandos, City Centre", "recommend nandos city centre"),
+        ("Nandos - City Centre", "recommend nandos city centre"),
+        ("Nandos, which is cheap", "recommend nandos"),
+        ("Nandos (south)", "recommend nandos"),
+        ("Nandos (centre)", "unreadable"),
+        ("Nandos (the city centre one)", "unreadable"),
+        ("Nandos, Mill Road", "unreadable"),
+        ("Nandos, Grill", "unreadable"),
+        ("Nandos Grill", "recommend nandos grill"),
+    ],
+)
+def test_a_name_that_begins_with_another(words, action):
+    areas = {"nandos": "south", "nandos city centre": "centre", "nandos grill": "west", "grill": "east"}
+    catalog = Catalog(["area"], [Item(name, (area,)) for name, area in areas.items()])
+    assert read(f"I recommend {words}.", catalog) == action
 
 
 def test_the_size_limit_includes_reasoning():
@@ -300,9 +400,11 @@ def test_the_wording_of_transcripts_is_readable(courteous):
 
 def test_two_readable_messages_with_different_actions_are_never_read_as_one():
     pairs = [(a, text) for a, texts in READABLE.items() for text in texts if "think" not in text.lower()]
-    pairs = [(action, text) for action, text in pairs if text != "plum"]
-    for first, one in pairs:
-        for second, other in pairs:
+    sentences = [(a, text) for a, text in pairs if re.fullmatch(r"[A-Z][^\n]* [^\n]*[.?!]", text)]
+    commands = [(a, text) for a, text in pairs if "{" in text or text == a]
+    assert len(sentences) > 30 and len(commands) > 10
+    for kind in sentences, commands:
+        for (first, one), (second, other) in itertools.product(kind, kind):
             if first != second:
                 assert read(f"{one}\n{other}") == "unreadable", (one, other)
 
