@@ -39,7 +39,8 @@ class Quantity:
     def precision(self) -> str:
         """The interval, or why there is none."""
         if self.interval is not None:
-            return " to ".join(map(self.text, self.interval))
+            low, high = map(self.text, self.interval)
+            return "no spread" if low == high else f"{low} to {high}"
         return "exact" if self.method == "exact" else "one sample"
 
 
