@@ -84,7 +84,7 @@ def _casts_doubt(line: str, names: Names) -> bool:
     sentences = list(split_sentences(line, names))
     if not sentences or sentences[-1][-1].text not in RUNS_ON | {"or"}:
         return False
-    words = plain(sentences[-1])
+    words = plain(sentences[-1]).rpartition(" , so ")[2]  # What comes before "so" is only the reason.
     return words.endswith("plan :") or any(doubt.search(words) for doubt in (NEGATION, HEDGE, ANOTHER_TURN))
 
 

@@ -26,7 +26,8 @@ _BEFORE_ATTRIBUTE = word_set(
 ).union(_WISHED, ANY_ITEM)
 _AFTER_ATTRIBUTE = word_set(
     "would do does did is are were should shall can will of for in to or if that you youd youre it a please "
-    "preference preferences range point level work works suit suits fit fits sounds appeals matter matters important"
+    "preference preferences range point level work works suit suits fit fits sounds appeals "
+    "matter matters important"
 ).union(ANY_ITEM)
 _OWNERS = word_set("your the my their his her")
 _SIDE = 3
@@ -66,7 +67,8 @@ def _is_the_items(words: Sequence[Phrase], place: int) -> bool:
     for neighbours, usual in (before, _BEFORE_ATTRIBUTE), (after[:1], _AFTER_ATTRIBUTE):
         if any(p.text.isalpha() and not p.values and p.text not in usual for p in neighbours):
             return False
-    if place > 1 and before[0].text == "and":
+    lead = " ".join(phrase.text for phrase in words[max(0, place - 3) : place])
+    if lead.endswith(" and") or (lead == "you like the" and not after):
         return False
     if len(after) == 3 and after[0].text in ("of", "is", "are") and after[1].text in _OWNERS:
         return bool(after[2].values) or after[2].text in _WISHED | ANY_ITEM

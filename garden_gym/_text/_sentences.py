@@ -46,8 +46,11 @@ _TWO_WORD_OFFERS = {("how", "about"), ("what", "about"), ("go", "with"), ("go", 
 
 _RETRACTION = re.compile(
     r"\b(no|nope|not|never|nevermind|dont|wait|actually|instead|cancel|scratch|ignore|kidding"
-    r"|second thought|another|alternative|(is|are) also)\b"
+    r"|second thought)\b"
 )
+# Rivals that the shop has no name for.
+_ANOTHER_QUESTION = re.compile(r"^(and|also|what|whats|where|when|who)\b.*\?$")
+_ANOTHER_ITEM = re.compile(r"\b(another|alternative|(is|are) also)\b|\b(too|as well) \W$|^the \w+( \W)?$")
 _ANNOUNCEMENT = re.compile(
     r"\b((my|our) plan (is|:)|(heres|here is) (my|the|our) plan|(explain|share|tell you) (my|the) plan :)"
 )
@@ -99,7 +102,7 @@ def _takes_back(sentence: Sequence[Phrase], actions: set[int], tell: int) -> boo
     if named and (len(named) == 1 or {named[0].text, named[-1].text} & _ADDITIONS):
         rivals.update(action for phrase in named for action in phrase.asks)
     words = plain(sentence)
-    if max(actions) < tell and words.endswith("?") and words.startswith(("and ", "also ")):
+    if (_ANOTHER_QUESTION if max(actions) <= tell else _ANOTHER_ITEM).search(words):
         return True
     # After a question, "If you're not sure, that's fine" only eases the answer.
     eases = max(actions) < tell and words.startswith(("if you", "its ok", "its fine"))

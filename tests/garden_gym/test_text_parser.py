@@ -54,6 +54,7 @@ READABLE = {
         "What color would you like? No pressure!",
         "What color would you like? If you're not sure, that's fine.",
         "Please choose a color.",
+        "What would you like the color to be?",
     ],
     "tell": [
         "tell",
@@ -180,6 +181,10 @@ UNREADABLE = [
     "I recommend the rose, and my plan is to stop there.",
     "First I'll ask about color, then I'll recommend something.",
     "What a lovely color!",
+    "Do you like the color?",
+    "What color would you like? What's the occasion?",
+    "I recommend the rose. Carnations are nice too.",
+    "1. I recommend the rose.\n2. The carnation.",
     "What I know: color is red.",
     "What's the size of your budget?",
     "What's your garden size?",
@@ -224,6 +229,7 @@ def test_doubt_is_unreadable(text):
     [
         "I could ask about size, but it isn't worth it.\n\n%s",
         "Thought: rose or peony?\nAction: %s",
+        "No more is needed, so my final answer is:\n\n%s",
         "I should tell first, then ask color.\n\n**Action:** %s",
         "%s\n\nReason: no more questions are worth it.",
         "Of {rose, peony}, neither is sure.\r\nFinal answer: \\boxed{%s}",
