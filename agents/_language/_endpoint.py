@@ -5,6 +5,7 @@ from __future__ import annotations
 import json
 import os
 import re
+from typing import Any
 from urllib.parse import urlsplit
 
 from garden_gym import InputError
@@ -14,15 +15,18 @@ from garden_gym._text._tools import TOOLS, Json, call_text, with_tool_calls
 
 _KEY_VARIABLE = "OPENAI_API_KEY"
 _SHORTEST_SECRET = 8  # Local servers take placeholders such as "x", which must not be blanked out of replies.
-_FIXES = {
-    401: "check the key in {variable}",
-    403: "check the key in {variable}",
-    404: "check the model's name, and that the base URL ends as the server expects, often in /v1",
-}
+_PASSING = (408, 409, 429)  # The only statuses below 500 that another attempt may cure.
 
 
 class TransportError(ConnectionError):
-    """A reply never arrived. The exam counts this apart from the agent's mistakes, and can ask again."""
+    """A reply never arrived. The exam counts this apart from the agent's mistakes, and can ask again.
+
+    `permanent` says that the server refused the request itself, and will refuse it again.
+    """
+
+    def __init__(self, *args: object, permanent: bool = False) -> None:
+        super().__init__(*args)
+        self.permanent = permanent
 
 
 class ChatEndpoint:
@@ -30,8 +34,9 @@ class ChatEndpoint:
 
     With `tools`, it is offered the actions as tool calls. `temperature` and `max_tokens` are sent only
     if given. Each attempt may take `timeout` seconds, and rate limits, server errors and time-outs are
-    tried again `retries` times. The key is read from the variable `api_key_env`, by default
-    OPENAI_API_KEY, which local servers may leave unset. It can be called from several threads.
+    tried again `retries` times. The key is read from the variable `api_key_env`; without one, only
+    OpenAI's own host is sent OPENAI_API_KEY. With `system_role=False`, the briefing opens the first user
+    message. It can be called from several threads.
     """
 
     def __init__(
@@ -40,6 +45,7 @@ class ChatEndpoint:
         model: str,
         base_url: str,
         tools: bool = False,
+        system_role: bool = True,
         temperature: float | None = None,
         max_tokens: int | None = None,
         timeout: float = 120.0,
@@ -51,7 +57,11 @@ class ChatEndpoint:
         self.model, self.base_url, self.tools = model, _checked_url(base_url), bool(tools)
         self.temperature = None if temperature is None else check_number("temperature", temperature)
         self.max_tokens = None if max_tokens is None else check_count("max_tokens", max_tokens, 1)
-        self._variable, self._key = api_key_env or _KEY_VARIABLE, _read_key(api_key_env)
+        self.system_role = bool(system_role)
+        self._is_openai = urlsplit(self.base_url)[:2] == ("https", "api.openai.com")
+        self._variable = api_key_env or (_KEY_VARIABLE if self._is_openai else None)
+        self._key = _read_key(self._variable, required=bool(api_key_env))
+        self._forbids_parallel_calls = self.tools
         self._openai = require("openai", "llm")
         self._client = self._openai.OpenAI(
             base_url=self.base_url,
@@ -69,23 +79,20 @@ class ChatEndpoint:
 
     def complete(self, messages: Messages) -> Reply:
         """The model's next message as `text`, with `cut_off`, the token counts and the `retries`."""
-        request: Json = {"model": self.model, "messages": messages}
+        chat: list[Json] = with_tool_calls(messages) if self.tools else list(messages)
+        request: Json = {"model": self.model, "messages": chat if self.system_role else _without_system(chat)}
         if self.tools:
-            request |= {"messages": with_tool_calls(messages), "tools": TOOLS}
+            request["tools"] = TOOLS
         if self.temperature is not None:
             request["temperature"] = self.temperature
         if self.max_tokens is not None:
             # OpenAI's newer models refuse the older name, which is the only one that many servers know.
-            is_openai = urlsplit(self.base_url).hostname == "api.openai.com"
-            request["max_completion_tokens" if is_openai else "max_tokens"] = self.max_tokens
+            request["max_completion_tokens" if self._is_openai else "max_tokens"] = self.max_tokens
         # The client's errors may quote the key, so none of them is chained.
         try:
-            response = self._client.chat.completions.with_raw_response.create(**request)
+            response = self._send(request)
         except self._openai.APIStatusError as error:
-            problem = f"the server answered {error.status_code}: {self._quote(error.response.text)}"
-            if fix := _FIXES.get(error.status_code):
-                raise InputError(f"{problem}; {fix.format(variable=self._variable)}") from None
-            raise TransportError(problem) from None
+            raise self._status_error(error.status_code, error.response.text) from None
         except self._openai.APITimeoutError:
             raise TransportError(f"the request timed out after {self._client.timeout:g} s") from None
         except self._openai.APIError as error:
@@ -99,6 +106,35 @@ class ChatEndpoint:
             ) from None
         return reply._replace(text=self._hide_key(reply.text), retries=getattr(response, "retries_taken", 0))
 
+    def _send(self, request: Json) -> Any:
+        create = self._client.chat.completions.with_raw_response.create
+        if not self._forbids_parallel_calls:
+            return create(**request)
+        try:
+            return create(**request, parallel_tool_calls=False)
+        except (self._openai.BadRequestError, self._openai.UnprocessableEntityError):
+            # Some servers reject the field without naming it. Only a success without it shows the cause.
+            response = create(**request)
+            self._forbids_parallel_calls = False
+            return response
+
+    def _status_error(self, status: int, body: str) -> Exception:
+        problem = f"the server answered {status}: {self._quote(body)}"
+        if status in (401, 403) and self._variable:
+            return InputError(f"{problem}; check the key in {self._variable}")
+        if status in (401, 403):
+            return InputError(
+                f"{problem}; no key was sent: name its variable with --api-key-env (api_key_env=)"
+            )
+        if status == 404:
+            fix = "check the model's name, and that the base URL ends as the server expects, often in /v1"
+            return InputError(f"{problem}; {fix}")
+        if status >= 500 or status in _PASSING:
+            return TransportError(problem)
+        if self.system_role and re.search(r"\b(system|roles?)\b", body, re.IGNORECASE):
+            problem += "; if the model takes no system message, add --no-system-role (system_role=False)"
+        return TransportError(problem, permanent=True)
+
     def _hide_key(self, text: str) -> str:
         return text.replace(self._key, "[key]") if len(self._key) >= _SHORTEST_SECRET else text
 
@@ -106,6 +142,13 @@ class ChatEndpoint:
         if self._key:
             text = re.sub(rf"(?<!\w){re.escape(self._key)}(?!\w)", "[key]", self._hide_key(text))
         return " ".join(text.split())[:300] or "(empty)"
+
+
+def _without_system(chat: list[Json]) -> list[Json]:
+    # One message, since the same models often insist that the roles alternate.
+    if [message["role"] for message in chat[:2]] != ["system", "user"]:
+        return chat
+    return [{"role": "user", "content": f"{chat[0]['content']}\n\n{chat[1]['content']}"}, *chat[2:]]
 
 
 def _read_completion(body: Json) -> Reply:
@@ -141,11 +184,11 @@ def _checked_url(base_url: str) -> str:
     return parts.geturl().rstrip("/")
 
 
-def _read_key(variable: str | None) -> str:
-    key = os.environ.get(variable or _KEY_VARIABLE, "").strip()
-    if variable and not key:
+def _read_key(variable: str | None, *, required: bool) -> str:
+    key = os.environ.get(variable, "").strip() if variable else ""
+    if required and not key:
         # The name is not quoted, in case it is the key itself.
         raise InputError("the key's environment variable is not set: give its name, not the key")
     if not (key.isascii() and key.isprintable()):
-        raise InputError(f"{variable or _KEY_VARIABLE} holds characters that no key has: set it again")
+        raise InputError(f"{variable} holds characters that no key has: set it again")
     return key

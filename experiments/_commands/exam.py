@@ -11,10 +11,11 @@ Repeat a command with the same --log to resume it, or to add --episodes.
 from __future__ import annotations
 
 import argparse
+import inspect
 from typing import Any, cast
 
 from garden_gym import InputError
-from garden_gym._plugins import construct, resolve
+from garden_gym._plugins import Factory, construct, resolve
 from garden_gym._text._chat import Chat
 from garden_gym.agents import ChatEndpoint
 
@@ -27,11 +28,20 @@ from .._arguments import (
     refuse_to_overwrite,
 )
 from .._exam._candidates import Examinee
-from .._exam._display import describe_failures, show_exam
+from .._exam._display import describe_failures, describe_unfinished, show_exam
 from .._exam._exam import DEFAULT_EPISODES, exam
 from .._terminal import progress_bar, warn
 
-_ENDPOINT_OPTIONS = ("base_url", "tools", "temperature", "max_tokens", "timeout", "retries", "api_key_env")
+_ENDPOINT_OPTIONS = (
+    "base_url",
+    "tools",
+    "system_role",
+    "temperature",
+    "max_tokens",
+    "timeout",
+    "retries",
+    "api_key_env",
+)
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -55,6 +65,13 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     group = parser.add_argument_group("an OpenAI-compatible server")
     group.add_argument("--base-url", metavar="URL", help="such as http://127.0.0.1:8000/v1; no default")
     group.add_argument("--tools", action="store_true", default=None, help="offer the actions as tool calls")
+    group.add_argument(
+        "--no-system-role",
+        dest="system_role",
+        action="store_false",
+        default=None,
+        help="put the briefing in the first user message",
+    )
     group.add_argument("--temperature", type=float, metavar="X", help="default: the server's")
     group.add_argument(
         "--max-tokens", type=int, metavar="N", help="the longest reply (default: the server's)"
@@ -62,7 +79,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     group.add_argument("--timeout", type=float, metavar="SECONDS", help="for each attempt (default: 120)")
     group.add_argument("--retries", type=int, metavar="N", help="for each turn (default: 4)")
     group.add_argument(
-        "--api-key-env", metavar="NAME", help="the variable that holds the key (default: OPENAI_API_KEY)"
+        "--api-key-env",
+        metavar="NAME",
+        help="the variable that holds the key (default: none, or OPENAI_API_KEY at api.openai.com)",
     )
     add_shop_arguments(parser)
 
@@ -96,8 +115,7 @@ def run(args: argparse.Namespace) -> dict[str, Any]:
     for error in errors:
         warn(f"garden-gym: error: {error}")
     if errors:
-        fix = "repeat the command to finish them" if args.log else "with --log, a second run finishes them"
-        warn(f"{result.episodes - len(result.dialogues):,} dialogues are unfinished: {fix}.")
+        warn(describe_unfinished(result, logged=bool(args.log)))
     return result.to_dict() | {"errors": errors}
 
 
@@ -110,9 +128,8 @@ def _examinee(args: argparse.Namespace, shop: dict[str, object]) -> Examinee:
             )
         return ChatEndpoint(model=args.model, **options)
     if options:
-        raise InputError(
-            f"--{next(iter(options)).replace('_', '-')} applies to a server: add --model instead"
-        )
+        flag = next(iter(options)).replace("system_role", "no_system_role").replace("_", "-")
+        raise InputError(f"--{flag} applies to a server: add --model instead")
     if args.chat is not None:
         return _load_chat(args.chat, shop)
     if len(args.agent) > 1:
@@ -124,6 +141,22 @@ def _load_chat(spec: str, shop: dict[str, object]) -> Chat:
     if ":" not in spec:
         raise InputError(f"--chat takes file.py:NAME or module:NAME, not {spec!r}")
     found, options = resolve(spec, {}, kind="chat agent")
+    if _takes_messages(found, {*options, *shop}):
+        return cast(Chat, lambda messages: found(messages, **options))
+    made = construct(found, options, shop, label=f"chat agent {spec!r}")
+    if not callable(made):
+        raise InputError(f"chat agent {spec!r} must take the messages, or build a callable that does")
+    return cast(Chat, made)
+
+
+def _takes_messages(found: Factory, given: set[str]) -> bool:
+    """A class builds the agent, and so does a function that has no parameter left for the messages."""
     if isinstance(found, type):
-        return cast(Chat, construct(found, options, shop, label=f"chat agent {spec!r}"))
-    return cast(Chat, lambda messages: found(messages, **options))
+        return False
+    try:
+        first = next(iter(inspect.signature(found).parameters.values()), None)
+    except ValueError:
+        return True
+    if first is None or first.name in given or first.kind in (first.KEYWORD_ONLY, first.VAR_KEYWORD):
+        return False
+    return first.default is first.empty or first.name == "messages"

@@ -9,9 +9,12 @@ from __future__ import annotations
 
 import argparse
 import json
+from pathlib import Path
 from typing import Any
 
+from garden_gym import InputError
 from garden_gym._files import atomic_path
+from garden_gym._reading.cells import counted
 from garden_gym._solver import shared_solver
 
 from .._arguments import (
@@ -27,6 +30,7 @@ from .._terminal import progress_bar, say, warn
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--out", required=True, metavar="FILE", help="the JSON Lines file to write")
+    parser.add_argument("--overwrite", action="store_true", help="replace FILE if it exists")
     parser.add_argument("--episodes", type=int, default=1_000, metavar="N", help="dialogues (default: 1000)")
     parser.add_argument("--tools", action="store_true", help="write the actions as tool calls")
     parser.add_argument(
@@ -38,6 +42,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> dict[str, Any]:
     refuse_to_overwrite(args.out, args.catalog, args.population)
+    if Path(args.out).is_file() and not args.overwrite:
+        raise InputError(f"{args.out} already exists: add --overwrite to replace it, or give another --out")
     shop = load_shop(args)
     chats = optimal_chats(
         args.episodes, seed=args.seed, tools=args.tools, budget=args.budget, **shop._asdict()
@@ -53,6 +59,12 @@ def run(args: argparse.Namespace) -> dict[str, Any]:
     exact = shared_solver(*shop, args.budget).exact
     if not exact:
         warn("This shop is beyond the solver's budget: the actions come from a lookahead and may fall short.")
-    say(f"Wrote {args.episodes:,} dialogues in {shop.describe()} to {args.out}.")
-    written = {"out": args.out, "dialogues": args.episodes, "tools": args.tools, "exact": exact}
+    say(f"Wrote {counted(args.episodes, 'dialogue')} in {shop.describe()} to {args.out}.")
+    written = {
+        "out": args.out,
+        "max_turns": shop.max_turns,
+        "episodes": args.episodes,
+        "tools": args.tools,
+        "exact": exact,
+    }
     return stamp(shop.catalog, shop.population, args.seed) | written

@@ -34,7 +34,7 @@ def make_candidate(agent: Examinee, name: str | None, env: GardenShopTextEnv, bu
     name = name or (agent.model if isinstance(agent, ChatEndpoint) else agent_name(cast(Policy, agent)))
     settings: dict[str, object] = {"agent": name}
     if isinstance(agent, ChatEndpoint):
-        for key in ("model", "base_url", "tools", "temperature", "max_tokens"):
+        for key in ("model", "base_url", "tools", "system_role", "temperature", "max_tokens"):
             settings[key] = getattr(agent, key)
     settings |= {"max_turns": env.max_turns, "briefing": fingerprint(env.briefing)}
 

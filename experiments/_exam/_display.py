@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from itertools import groupby
 
 from garden_gym import Dialogue
+from garden_gym._reading.cells import counted
 
 from .._explanation import TurnRegret
 from .._terminal import figure, percent, say, show_table
@@ -19,7 +20,7 @@ def show_exam(result: ExamResult, shop: str) -> None:
     """Print the figures, the split and the worst dialogues."""
     resumed = f", {result.resumed:,} of them from the log" if result.resumed else ""
     say(f"{result.agent} in {shop}", "bold")
-    say(f"{len(result.dialogues):,} dialogues{resumed}. ± is the margin of a 95% interval.")
+    say(f"{counted(result.episodes, 'dialogue')}{resumed}. ± is the margin of a 95% interval.")
     if result.optimum is not None:
         say(f"The optimum is {result.optimum:.4f}.")
     else:
@@ -53,8 +54,9 @@ def show_exam(result: ExamResult, shop: str) -> None:
     if result.prompt_tokens is not None:
         say(f"Tokens: {result.prompt_tokens:,} in, {result.completion_tokens or 0:,} out.")
     if "base_url" in result.settings or result.transport_failures:
-        failed = len(result.transport_failures)
-        say(f"Transport: {result.retries:,} retries, and {failed:,} dialogues failed, which are not scored.")
+        failed = counted(len(result.transport_failures), "dialogue")
+        retries = "1 retry" if result.retries == 1 else f"{result.retries:,} retries"
+        say(f"Transport: {retries}, and {failed} failed and went unscored.")
     for dialogue, turns in result.worst:
         _show_dialogue(dialogue, turns)
 
@@ -65,9 +67,21 @@ def describe_failures(result: ExamResult) -> list[str]:
     return [f"transport failure in {count:,} of the dialogues: {cause}" for cause, count in causes]
 
 
+def describe_unfinished(result: ExamResult, *, logged: bool) -> str:
+    """How many dialogues are left, and what would finish them."""
+    if result.rejected == len(result.transport_failures):
+        fix = "the server rejects the same request every time, so change the server or the flags first"
+    else:
+        fix = "repeat the command to carry on" if logged else "with --log, a second run carries on"
+        if result.rejected:
+            fix += f", though the server will reject {result.rejected:,} of them again"
+    return f"{counted(result.unfinished, 'dialogue')} unfinished: {fix}."
+
+
 def _show_dialogue(dialogue: Dialogue, turns: Sequence[TurnRegret]) -> None:
     say()
-    say(f"Dialogue {dialogue.episode + 1}: regret {sum(turn.regret for turn in turns):.2f}", "bold")
+    total = sum(turn.regret for turn in turns)
+    say(f"Dialogue {dialogue.episode + 1} (episode {dialogue.episode}): regret {total:.2f}", "bold")
     (_, opening), *exchanges = dialogue.exchanges()
     say(f"  Customer: {opening}")
     lines = (

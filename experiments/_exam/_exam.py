@@ -13,6 +13,7 @@ from ._candidates import Examinee, make_candidate
 from ._records import open_records
 from ._report import ExamResult, grade
 from ._sitting import Sitting
+from ._unreadable import unreadable_notes
 
 DEFAULT_EPISODES = 200
 MAX_EPISODES = 1_000_000
@@ -58,10 +59,13 @@ def exam(
         population=env.population,
         seed=seed,
         settings=candidate.settings,
-        episodes=episodes,
+        max_turns=env.max_turns,
+        episodes=len(dialogues),
+        unfinished=episodes - len(dialogues),
         resumed=resumed,
         dialogues=dialogues,
         transport_failures=dict(sorted(sitting.failures.items())),
-        notes=tuple(records.notes),
+        rejected=sitting.rejected,
+        notes=(*records.notes, *unreadable_notes(dialogues)),
         **grade(dialogues, solver, worst, progress),
     )

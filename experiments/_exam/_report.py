@@ -23,12 +23,13 @@ _USAGE = ("prompt_tokens", "completion_tokens", "retries", "cut_off")
 
 @dataclass(frozen=True, kw_only=True)
 class ExamResult:
-    """Means over the finished `dialogues`, with 95% `intervals` under the same names.
+    """Means over the `episodes` finished `dialogues`, with 95% `intervals` under the same names.
 
     `regret` is the sum of per-turn regrets, and `regret_split` adds up to it. `regret_from_rewards`
     is the noisier optimum minus satisfaction. Beyond the solver's budget, the first is measured
     against a lookahead's lower bound, as `regret_against` says, and the second against the upper bound.
     `transport_failures` gives the cause for each dialogue that this run had to leave unfinished.
+    `rejected` counts those in which the server refused the request, which resuming does not cure.
     """
 
     agent: str
@@ -36,7 +37,9 @@ class ExamResult:
     population: Population
     seed: int
     settings: Mapping[str, object]
+    max_turns: int
     episodes: int
+    unfinished: int
     resumed: int
     dialogues: tuple[Dialogue, ...]
     optimum: float | None
@@ -57,17 +60,18 @@ class ExamResult:
     completion_tokens: int | None
     retries: int
     transport_failures: Mapping[int, str]
+    rejected: int
     worst: tuple[tuple[Dialogue, tuple[TurnRegret, ...]], ...]
     notes: tuple[str, ...]
 
     def __repr__(self) -> str:
         return (
             f"<ExamResult of {self.agent!r}: satisfaction {self.satisfaction:.3f}, regret {self.regret:.3f}, "
-            f"{len(self.dialogues):,} of {self.episodes:,} dialogues>"
+            f"{self.episodes:,} of {self.episodes + self.unfinished:,} dialogues>"
         )
 
     def to_dict(self) -> dict[str, Any]:
-        """The result as plain data, with the number of dialogues in place of the dialogues."""
+        """The result as plain data, with only the worst of the dialogues."""
         worst = [
             to_record(dialogue)
             | {
@@ -78,8 +82,9 @@ class ExamResult:
             for dialogue, turns in self.worst
         ]
         failures = [{"episode": e, "cause": cause} for e, cause in self.transport_failures.items()]
-        listed = {"dialogues": len(self.dialogues), "worst": worst, "transport_failures": failures}
-        return vars(self) | stamp(self.catalog, self.population, self.seed) | listed
+        figures = {key: value for key, value in vars(self).items() if key != "dialogues"}
+        listed = {"worst": worst, "transport_failures": failures}
+        return figures | stamp(self.catalog, self.population, self.seed) | listed
 
 
 def grade(dialogues: Sequence[Dialogue], solver: Solver, worst: int, progress: Progress) -> dict[str, Any]:

@@ -29,7 +29,7 @@ _GRACE_SECONDS = 5.0
 
 
 class Sitting:
-    """One run. `failures` holds the transport failure of each dialogue that it had to put aside."""
+    """One run. `failures` has the cause for each dialogue put aside, `rejected` of which are for good."""
 
     def __init__(self, candidate: Candidate, records: Records, concurrency: int, progress: Progress) -> None:
         self._candidate, self._records, self._progress = candidate, records, progress
@@ -38,6 +38,7 @@ class Sitting:
         self._arrived: queue.SimpleQueue[tuple[int, Reply | BaseException]] = queue.SimpleQueue()
         self._in_a_row = 0
         self.failures: dict[int, str] = {}
+        self.rejected = 0
 
     def run(self, env: GardenShopTextEnv, episodes: int, seed: int) -> None:
         """Finish the first `episodes` dialogues of this seed, unless the transport keeps failing."""
@@ -94,6 +95,7 @@ class Sitting:
         counter = self._waiting.pop(episode)
         if isinstance(reply, TransportError):
             self.failures[episode] = str(reply)
+            self.rejected += reply.permanent
             self._in_a_row += 1
         elif isinstance(reply, BaseException):
             raise reply

@@ -44,7 +44,8 @@ def with_tool_calls(messages: Messages) -> list[Json]:
     for number, message in enumerate(messages):
         role, content = message["role"], message["content"]
         if role == "system":
-            chat.append({"role": role, "content": f"{content}\nGive each command by calling its tool."})
+            rule = "Give each command by calling its tool. Make exactly one call a turn."
+            chat.append({"role": role, "content": f"{content}\n{rule}"})
         elif role == "assistant" and (function := _function(content)):
             # Some servers insist on ids of nine letters and digits.
             call = {"id": f"call{number:05d}", "type": "function", "function": function}
@@ -54,6 +55,11 @@ def with_tool_calls(messages: Messages) -> list[Json]:
         else:
             chat.append(dict(message))
     return chat
+
+
+def count_calls(text: str) -> int:
+    """How many lines of a message are a `call_text`."""
+    return sum(_function(line) is not None for line in text.split("\n"))
 
 
 def _function(text: str) -> Json | None:

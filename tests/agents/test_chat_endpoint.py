@@ -1,4 +1,5 @@
 import traceback
+from contextlib import nullcontext
 
 import pytest
 from chat_server import HANG, chat_server, completion, failure, in_turn
@@ -120,3 +121,48 @@ def test_tool_calls_go_back_as_tool_calls():
 def test_broken_or_parallel_tool_calls_are_unreadable(calls):
     with chat_server(in_turn(completion(calls=calls))) as server:
         assert parse_action(endpoint(server, tools=True)(HELLO), load_catalog("garden")) is None
+
+
+def test_another_host_gets_the_openai_key_only_by_name(monkeypatch):
+    monkeypatch.setenv("OPENAI_API_KEY", KEY)
+    with chat_server(in_turn(failure(401), completion("tell"))) as server:
+        with pytest.raises(InputError, match=r"no key was sent.*--api-key-env"):
+            endpoint(server)(HELLO)
+        endpoint(server, api_key_env="OPENAI_API_KEY")(HELLO)
+    assert server.keys == ["Bearer none", f"Bearer {KEY}"]
+
+
+@pytest.mark.parametrize(
+    ("url", "key"),
+    [
+        ("https://api.openai.com/v1", KEY),
+        ("http://api.openai.com/v1", "none"),
+        ("https://api.openai.com.example/v1", "none"),
+    ],
+)
+def test_the_default_key_is_for_openais_own_host(monkeypatch, url, key):
+    # The client is replaced, so nothing can be sent.
+    keys = []
+    monkeypatch.setenv("OPENAI_API_KEY", KEY)
+    monkeypatch.setattr("openai.OpenAI", lambda api_key, **_: keys.append(api_key))
+    ChatEndpoint(model="m", base_url=url)
+    assert keys == [key]
+
+
+@pytest.mark.parametrize(
+    ("responses", "sent"),
+    [
+        ([], [False, False]),
+        ([failure(400)], [False, None, None]),
+        ([failure(422)], [False, None, None]),
+        ([failure(400), failure(400)], [False, None, False]),
+    ],
+)
+def test_parallel_calls_are_forbidden_unless_the_server_rejects_that(responses, sent):
+    with chat_server(in_turn(*responses, completion("tell"))) as server:
+        model = endpoint(server, tools=True)
+        with pytest.raises(TransportError) if len(responses) == 2 else nullcontext():
+            model(HELLO)
+        assert model([{"role": "system", "content": "Sell."}, *HELLO]) == "tell"
+    assert [request.get("parallel_tool_calls") for request in server.requests] == sent
+    assert "one call a turn" in server.requests[-1]["messages"][0]["content"]

@@ -152,7 +152,13 @@ def test_the_command_agrees_with_evaluate(capsys, tmp_path):
     report = run_json(capsys, "exam", *common, "--log", log)
     for evaluation in run_json(capsys, "evaluate", *common), run_json(capsys, "evaluate", "--from-log", log):
         assert report["satisfaction"] == pytest.approx(evaluation["results"][0]["satisfaction"])
-    assert (report["dialogues"], report["regret_against"], report["errors"]) == (80, "optimum", [])
+        assert report["episodes"] == evaluation["results"][0]["episodes"] == 80
+        assert report["max_turns"] == evaluation["max_turns"] == 12
+    assert (report["unfinished"], report["regret_against"], report["errors"]) == (0, "optimum", [])
+    assert "dialogues" not in report and report["notes"] == []
+    assert f"(episode {report['worst'][0]['episode']}): regret" in run_text(
+        capsys, "exam", *common, "--worst", 1
+    )
     assert report["intervals"]["regret"][0] < report["regret"] < report["intervals"]["regret"][1]
     assert "ask" in json.loads(log.read_text().split("\n")[0])["turns"][0]["text"]
 
@@ -176,11 +182,48 @@ def test_a_models_words_cannot_steer_the_terminal(capsys, tmp_path):
 
 
 @pytest.mark.parametrize(
+    ("spec", "item"),
+    [("make:item=plum", "plum"), ("make", "rose"), ("first", "apple"), ("reply:item=pea", "pea")],
+)
+def test_a_chat_function_may_build_the_agent(capsys, tmp_path, spec, item):
+    (tmp_path / "own.py").write_text(
+        "def make(item='rose'):\n    return lambda messages: item\n"
+        "def first(catalog):\n    return make(catalog.items[0].name)\n"
+        "def reply(chat, item):\n    return item\n"
+        "def text():\n    return 'direct'\n"
+    )
+    report = run_json(capsys, "exam", "--chat", f"{tmp_path}/own.py:{spec}", "--episodes", 1)
+    assert report["worst"][0]["turns"][0]["item"] == item
+    assert "must take the messages" in refusal(capsys, "exam", "--chat", f"{tmp_path}/own.py:text")
+
+
+@pytest.mark.parametrize(
+    ("reply", "cause"),
+    [
+        (None, "were empty"),
+        ("Hello!", "named no single action"),
+        (
+            '{"name": "tell", "arguments": {}}\n{"name": "ask", "arguments": {"attribute": "size"}}',
+            "held several",
+        ),
+    ],
+)
+def test_many_unreadable_turns_get_a_note_with_the_cause(reply, cause):
+    (note,) = exam(lambda messages: reply, episodes=2).notes
+    assert f"24 of 24 replies {cause}" in note
+
+
+def test_one_dialogue_is_singular(capsys):
+    assert "\n1 dialogue. " in run_text(capsys, "exam", "--agent", "direct", "--episodes", 1)
+
+
+@pytest.mark.parametrize(
     ("arguments", "cause"),
     [
         ([], "one of the arguments --model --chat --agent"),
         (["--model", "m"], "needs --base-url"),
         (["--agent", "voi", "--tools"], "--tools applies to a server"),
+        (["--agent", "voi", "--no-system-role"], "--no-system-role applies to a server"),
         (["--agent", "voi", "--agent", "direct"], "one agent"),
         (["--agent", "voi", "--episodes", 0], "episodes must be"),
         (["--agent", "voi", "--concurrency", 0], "concurrency must be"),

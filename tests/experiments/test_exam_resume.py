@@ -110,7 +110,7 @@ def test_other_files_are_refused(log):
     with pytest.raises(InputError, match="not the log of an exam"):
         exam("direct", log=log)
     log.write_text("my notes")
-    with pytest.raises(InputError, match="not a garden-gym log"):
+    with pytest.raises(InputError, match=r"exam\.jsonl"):
         exam("direct", log=log)
     assert log.read_text() == "my notes"
 
@@ -145,7 +145,24 @@ def test_a_dead_server_ends_the_run_early(log, capsys):
     printed = capsys.readouterr()
     report = json.loads(printed.out)
     assert (len(server.requests), len(report["transport_failures"]), report["regret"]) == (6, 3, None)
-    assert "answered 500" in printed.err and "200 dialogues are unfinished" in printed.err
+    assert "answered 500" in printed.err and "200 dialogues unfinished: repeat the command" in printed.err
+
+
+def test_a_rejected_request_is_not_told_to_resume_and_the_named_flag_cures_it(log, capsys):
+    def respond(request):
+        roles = {message["role"] for message in request["messages"]}
+        return (
+            failure(400, "System role not supported") if "system" in roles else completion("recommend rose")
+        )
+
+    with chat_server(respond) as server:
+        arguments = ["exam", "--model", "m", "--base-url", server.url, "--episodes", "5", "--log", str(log)]
+        assert main(arguments) == 2
+        advice = capsys.readouterr().err
+        assert "repeat" not in advice and "every time" in advice and "--no-system-role" in advice
+        assert run_json(capsys, *arguments, "--no-system-role")["episodes"] == 5
+    (message,) = server.requests[-1]["messages"]
+    assert message["content"].startswith("You are a shop assistant") and "\n\nI want" in message["content"]
 
 
 def test_a_troubled_server_through_the_command(log, capsys, monkeypatch):
@@ -154,6 +171,7 @@ def test_a_troubled_server_through_the_command(log, capsys, monkeypatch):
     responses += [completion("made-up-key-0123456789"), completion("recommend pear")]
     with chat_server(in_turn(*responses)) as server:
         arguments = "exam", "--model", "m", "--base-url", server.url, "--episodes", 2, "--log", log
+        arguments += "--api-key-env", "OPENAI_API_KEY"
         report = run_json(capsys, *arguments)
         assert run_json(capsys, *arguments, "--timeout", 9) == report | {"resumed": 2}
         with pytest.raises(InputError, match=r"temperature None, not 0\.5"):

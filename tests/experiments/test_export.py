@@ -31,5 +31,13 @@ def test_the_stored_sample_is_what_is_exported():
 def test_bad_input_leaves_the_old_file(capsys, tmp_path):
     out = tmp_path / "chats.jsonl"
     out.write_text("old")
-    assert "episodes must be" in refusal(capsys, "export", "--out", out, "--episodes", 0)
+    assert "episodes must be" in refusal(capsys, "export", "--out", out, "--overwrite", "--episodes", 0)
     assert out.read_text() == "old"
+
+
+def test_an_existing_file_is_replaced_only_on_request(capsys, tmp_path):
+    out = tmp_path / "chats.jsonl"
+    out.write_text("old")
+    assert "--overwrite" in refusal(capsys, "export", "--out", out) and out.read_text() == "old"
+    assert run_json(capsys, "export", "--out", out, "--episodes", 2, "--overwrite")["episodes"] == 2
+    assert len(out.read_text().splitlines()) == 2
