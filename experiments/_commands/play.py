@@ -12,6 +12,7 @@ import itertools
 import secrets
 from contextlib import suppress
 from dataclasses import replace
+from statistics import fmean
 from typing import Any
 
 from garden_gym import Dialogue, GardenShopEnv, InputError
@@ -26,8 +27,7 @@ from .._arguments import AGENT_HELP, add_seed_argument, add_shop_arguments, load
 from .._play_assistant import brief_assistant, serve_customer
 from .._play_customer import brief_customer, visit_shop
 from .._saving import stamp
-from .._statistics import estimate
-from .._terminal import figure, say
+from .._terminal import figure, out, say
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -49,8 +49,7 @@ def run(args: argparse.Namespace) -> dict[str, Any]:
     serving = role == "assistant"
     if args.agent if serving else args.coach:
         raise InputError("--coach is for --role assistant, and --agent for --role customer")
-    if args.json:
-        raise InputError("play talks to a person: leave out --json, and read its log instead")
+    out.quiet = False  # Under --json the person still has to read, on standard error.
     episodes = (
         itertools.count() if args.episodes is None else range(check_count("--episodes", args.episodes, 1))
     )
@@ -75,7 +74,7 @@ def run(args: argparse.Namespace) -> dict[str, Any]:
             ratings.append(dialogue.rating)
 
         if caller is None:
-            brief_assistant(env)
+            brief_assistant(catalog)
         else:
             brief_customer(caller.name)
         with suppress(KeyboardInterrupt, EOFError):
@@ -89,9 +88,12 @@ def run(args: argparse.Namespace) -> dict[str, Any]:
                     visit_shop(caller, env.dialogue(), _goal_of(env), keep)
     say()
     say(f"Added {counted(len(ratings), 'dialogue')} to {path}.")
-    if rated := [rating for rating in ratings if rating is not None]:
-        say(f"Mean {'satisfaction' if serving else 'rating'}: {figure(*estimate(rated), digits=2)}")
-    return stamp(catalog, simulated, seed)
+    rated = [rating for rating in ratings if rating is not None]
+    measure, mean = "satisfaction" if serving else "rating", fmean(rated) if rated else None
+    if rated:
+        say(f"Mean {measure}: {figure(mean, digits=2)} over {counted(len(rated), 'dialogue')}.")
+    played = {"max_turns": max_turns, "role": role, "log": path, "episodes": len(ratings), measure: mean}
+    return stamp(catalog, simulated, seed) | played
 
 
 def _goal_of(env: GardenShopEnv) -> int:
