@@ -6,12 +6,13 @@ import argparse
 from pathlib import Path
 from typing import NamedTuple
 
-from garden_gym import Catalog, InputError, Population, load_population
+from garden_gym import Catalog, InputError, Log, Population, load_population
 from garden_gym._errors import check_count
 from garden_gym._reading import CatalogReading, read_catalog
 from garden_gym._rules import turn_limit
 from garden_gym._solver import DEFAULT_BUDGET
 
+from ._logs import load_log
 from ._terminal import warn
 
 AGENT_HELP = "name, name:key=value,..., module:Class, file.py:Class or sb3:model.zip"
@@ -62,6 +63,19 @@ def add_shop_arguments(parser: argparse.ArgumentParser, *, catalog: bool = True)
     add_reading_arguments(parser)
 
 
+def add_log_arguments(parser: argparse.ArgumentParser) -> None:
+    """How to read a log. Call it after `add_shop_arguments`, whose defaults a log's own shop replaces."""
+    group = parser.add_argument_group("reading a table of events")
+    group.add_argument("--log-sheet", metavar="NAME", help="the sheet that holds the events")
+    group.add_argument("--log-encoding", metavar="NAME", help="the table's encoding, if it is misread")
+    parser.set_defaults(catalog=None, population=None)
+
+
+def add_overwrite_argument(parser: argparse.ArgumentParser, option: str) -> None:
+    """--overwrite, for the output that `option` names."""
+    parser.add_argument("--overwrite", action="store_true", help=f"let {option} replace existing files")
+
+
 def add_seed_argument(parser: argparse.ArgumentParser, *, default: int | None = 0) -> None:
     """--seed. A default of None stands for a new seed each time."""
     usual = "a new one each time" if default is None else default
@@ -88,7 +102,7 @@ def add_budget_argument(parser: argparse.ArgumentParser) -> None:
 def read_catalog_argument(args: argparse.Namespace) -> CatalogReading:
     """Read `args.catalog` as the reading options say."""
     return read_catalog(
-        args.catalog,
+        "garden" if args.catalog is None else args.catalog,
         attributes=args.attributes,
         merge=args.merge,
         name_column=args.name_column,
@@ -100,10 +114,23 @@ def read_catalog_argument(args: argparse.Namespace) -> CatalogReading:
 
 def load_shop(args: argparse.Namespace) -> Shop:
     """The shop that the arguments name. Whatever the reader had to choose is said on standard error."""
-    population, reading = load_population(args.population), read_catalog_argument(args)
-    for warning in reading.warnings:
-        warn(warning)
-    return Shop(reading.catalog, population, turn_limit(reading.catalog, args.max_turns))
+    population = load_population("realistic" if args.population is None else args.population)
+    catalog = _catalog_read_aloud(args)
+    return Shop(catalog, population, turn_limit(catalog, args.max_turns))
+
+
+def load_log_argument(args: argparse.Namespace, path: str) -> Log:
+    """The log at `path`, in either format, about the catalog that the arguments name if they name one."""
+    named = args.catalog is not None or args.attributes or args.merge
+    catalog = _catalog_read_aloud(args) if named else None
+    return load_log(path, catalog=catalog, sheet=args.log_sheet, encoding=args.log_encoding)
+
+
+def refuse_with_log(args: argparse.Namespace, *options: str) -> None:
+    """Refuse options that would have no effect on a log."""
+    given = [name for name in options if getattr(args, name[2:].replace("-", "_")) is not None]
+    if given:
+        raise InputError(f"--from-log plays no dialogues: leave out {' and '.join(given)}")
 
 
 def refuse_to_overwrite(output: str | None, *inputs: str | None) -> None:
@@ -117,6 +144,13 @@ def refuse_to_overwrite(output: str | None, *inputs: str | None) -> None:
             and Path(output).samefile(source)
         ):
             raise InputError(f"{output} is an input of this command: write to another file")
+
+
+def _catalog_read_aloud(args: argparse.Namespace) -> Catalog:
+    reading = read_catalog_argument(args)
+    for warning in reading.warnings:
+        warn(warning)
+    return reading.catalog
 
 
 def _seed(text: str) -> int:

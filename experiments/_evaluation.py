@@ -3,13 +3,12 @@
 from __future__ import annotations
 
 import itertools
-import math
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, nullcontext
 
 import numpy as np
 
-from garden_gym import AgentError, Dialogue, GardenShopEnv, InputError, Log, View, read_log
+from garden_gym import AgentError, Dialogue, GardenShopEnv, InputError, View
 from garden_gym._arrays import Floats
 from garden_gym._calling import Caller
 from garden_gym._errors import check_count
@@ -20,7 +19,9 @@ from garden_gym._solver import DEFAULT_BUDGET, shared_solver
 from garden_gym._tree import BudgetExceeded, Tree
 from garden_gym.agents import Optimal, make_agent
 
+from ._log_evaluation import evaluate_log as evaluate_log
 from ._measures import Measures, measure_dialogue, measure_walk
+from ._overwriting import refuse_existing
 from ._purity import NotPure, pure_walk
 from ._results import AgentResult, Difference, Evaluation, exact_result, sampled_result
 from ._sampling import MAX_EPISODES, Agent, Player, agent_name
@@ -76,6 +77,7 @@ def evaluate(
     seed: int = 0,
     budget: int = DEFAULT_BUDGET,
     log: StrPath | None = None,
+    overwrite: bool = False,
     keep_going: bool = False,
     progress: Progress = no_progress,
 ) -> Evaluation:
@@ -83,9 +85,10 @@ def evaluate(
 
     `agents` is one agent, a list, or a mapping from names; the default is the built-in leaderboard.
     A pure policy whose tree fits in `budget` nodes is evaluated exactly, unless `episodes` forces
-    sampling. `log` names a file for sampled dialogues. A failing agent raises `AgentError` or, with
-    `keep_going`, is listed in `errors` while the others go on.
+    sampling. `log` names a file for sampled dialogues, which must be new unless `overwrite`. A failing
+    agent raises `AgentError` or, with `keep_going`, is listed in `errors` while the others go on.
     """
+    refuse_existing(log, overwrite=overwrite)
     env = GardenShopEnv(catalog, population, max_turns=max_turns)
     seed, budget = check_count("seed", seed), check_count("budget", budget, 1)
     if episodes is not None:
@@ -113,32 +116,6 @@ def evaluate(
         differences=_differences(run.scores),
         notes=tuple(run.notes),
         errors=tuple(run.errors),
-    )
-
-
-def evaluate_log(log: StrPath | Log) -> Evaluation:
-    """The measures of each agent in a log, with its regret if the log names a population."""
-    log = log if isinstance(log, Log) else read_log(log)
-    finished = [dialogue for dialogue in log.dialogues if dialogue.finished]
-    if not finished:
-        raise InputError("the log holds no finished dialogue")
-    max_turns, rows = finished[0].max_turns, dict[str, list[Measures]]()
-    for dialogue in finished:
-        rows.setdefault(dialogue.agent, []).append(measure_dialogue(dialogue))
-    comparable = log.population is not None and all(d.max_turns == max_turns for d in finished)
-    solver = shared_solver(log.catalog, log.population, max_turns) if comparable and log.population else None
-    best = solver.bounds[1] if solver else math.nan
-    return Evaluation(
-        catalog=log.catalog,
-        population=log.population,
-        max_turns=max_turns,
-        seed=log.seed,
-        optimum=solver.optimum if solver else None,
-        optimum_bounds=solver.bounds if solver else None,
-        results=tuple(
-            sampled_result(name, np.array(own, dtype=np.float64), best) for name, own in rows.items()
-        ),
-        notes=tuple(f"Skipped {problem}." for problem in log.problems),
     )
 
 

@@ -21,7 +21,8 @@ NAN = math.nan
 class Measures(NamedTuple):
     """One row of measurements. NaN means that a measure does not apply, or is unknown.
 
-    `confidence`, `accuracy` and the three `wrong_*` apply only where an item was recommended.
+    `confidence`, `accuracy` and the three `wrong_*` apply only where an item was recommended. `rating`
+    is on whatever scale the customer used; a simulated one gives their satisfaction.
     """
 
     satisfaction: float
@@ -37,6 +38,7 @@ class Measures(NamedTuple):
     wrong_by_answer: float
     wrong_by_agent: float
     initiative_entropy: float
+    rating: float
 
 
 def initiative_entropy(counts: Iterable[int]) -> float:
@@ -66,15 +68,23 @@ def measure_dialogue(dialogue: Dialogue, last_view: View | None = None) -> Measu
     view, turn, outcome = last_view or dialogue.views()[-2], dialogue.turns[-1], dialogue.outcome
     left, misled = dialogue.left, NAN
     success = 0.0 if left else NAN
-    if dialogue.goal is not None and dialogue.recommended is not None:
-        success = float(dialogue.catalog.combination_of[dialogue.recommended] == dialogue.goal)
-        misled = 0.0 if success else _misled(view, turn, np.array([dialogue.goal]), np.ones(1))
+    if (right := dialogue.right) is not None:
+        success = float(right)
+        if right:
+            misled = 0.0
+        elif dialogue.goal is not None:
+            misled = _misled(view, turn, np.array([dialogue.goal]), np.ones(1))
     if outcome is None:
         score, cost, untold = NAN if dialogue.rating is None else dialogue.rating, NAN, NAN
     else:
         score, success = outcome.satisfaction, outcome.success
         cost, untold = outcome.question_cost, outcome.untold
-    return _row(view, turn, score, success, left, cost, untold, dialogue.confidence, misled)
+    row = _row(view, turn, score, success, left, cost, untold, dialogue.confidence, misled)
+    if any(turn.unsure for turn in dialogue.turns):
+        row = row._replace(repeated=_asks_again(dialogue))
+    return (
+        row if dialogue.rating is None or dialogue.rating == score else row._replace(rating=dialogue.rating)
+    )
 
 
 def _misled(view: View, turn: Turn, goals: Ints, chances: Floats) -> float:
@@ -92,6 +102,20 @@ def _repeats(view: View, turn: Turn) -> bool:
     catalog = view.catalog
     raised = [catalog.attribute_of[value] for value in view.stated_ids + view.answer_ids]
     return turn.action in raised or len(set(raised)) < len(raised)
+
+
+def _asks_again(dialogue: Dialogue) -> bool:
+    """`_repeats` from the turns, since a view forgets which question got no answer."""
+    attribute_of = dialogue.catalog.attribute_of
+    raised = {attribute_of[value] for value in dialogue.opening_ids}
+    for turn in dialogue.turns:
+        if turn.action in raised:
+            return True
+        if turn.action is not None and turn.action < dialogue.catalog.tell_action:
+            raised.add(turn.action)
+        if turn.volunteered is not None:
+            raised.add(attribute_of[turn.volunteered])
+    return False
 
 
 def _row(
@@ -122,4 +146,5 @@ def _row(
         wrong_by_answer=misled,
         wrong_by_agent=1 - accuracy - misled,
         initiative_entropy=initiative_entropy((by_customer, view.turns + 1)),
+        rating=score,
     )

@@ -11,10 +11,14 @@ import numpy as np
 
 from garden_gym import AgentError, Catalog, Population
 from garden_gym._arrays import Floats
+from garden_gym._reading.cells import counted
 
 from ._measures import Measures
 from ._saving import stamp
 from ._statistics import Interval, estimate, share_interval
+
+UNNAMED = "(unnamed)"
+"""Shown for the agent of a log that names none."""
 
 _SHARES = {
     "success",
@@ -28,7 +32,7 @@ _SHARES = {
 }
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True, kw_only=True, repr=False)
 class AgentResult:
     """One agent's means, defined in docs/evaluation.md. Those that do not apply or are unknown are NaN.
 
@@ -51,8 +55,12 @@ class AgentResult:
     wrong_by_answer: float
     wrong_by_agent: float
     initiative_entropy: float
+    rating: float
     episodes: int | None
     intervals: Mapping[str, Interval]
+
+    def __repr__(self) -> str:
+        return f"<AgentResult {_summary(self)}>"
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -65,7 +73,7 @@ class Difference:
     interval: Interval | None
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True, kw_only=True, repr=False)
 class Evaluation:
     """Results in the order given. `evaluation["voi"]` finds one by name.
 
@@ -94,6 +102,18 @@ class Evaluation:
     def __getitem__(self, agent: str) -> AgentResult:
         return {result.agent: result for result in self.results}[agent]
 
+    def __repr__(self) -> str:
+        heading = self.catalog.name + (f" with {self.population.name} customers" if self.population else "")
+        if self.optimum is not None:
+            heading += f", optimum {self.optimum:.4f}"
+        elif self.optimum_bounds is not None:
+            heading += f", optimum at most {math.ceil(self.optimum_bounds[1] * 1e4) / 1e4:.4f}"
+        lines = [f"<Evaluation on {heading}", *map(_summary, self.results)]
+        lines += [f"{error.agent}: failed, see .errors" for error in self.errors]
+        if self.notes:
+            lines.append(f"see .notes ({len(self.notes)})")
+        return "\n  ".join(lines) + ">"
+
     def to_dict(self) -> dict[str, Any]:
         """What `garden-gym evaluate --json` prints."""
         return stamp(self.catalog, self.population, self.seed) | {
@@ -109,6 +129,18 @@ class Evaluation:
             "notes": list(self.notes),
             "errors": [{"agent": error.agent, "error": str(error)} for error in self.errors],
         }
+
+
+def _summary(result: AgentResult) -> str:
+    parts = []
+    for name in ("rating" if math.isnan(result.satisfaction) else "satisfaction", "regret"):
+        value, interval = getattr(result, name), result.intervals.get(name)
+        if interval is not None:
+            parts.append(f"{name} {value:.3f} ±{(interval[1] - interval[0]) / 2:.3f}")
+        elif not math.isnan(value):
+            parts.append(f"{name} {value:.4f}")
+    parts.append("exact" if result.episodes is None else counted(result.episodes, "dialogue"))
+    return f"{result.agent or UNNAMED}: {', '.join(parts)}"
 
 
 def exact_result(agent: str, rows: Floats, chances: Floats, best: float) -> AgentResult:
@@ -129,8 +161,8 @@ def sampled_result(agent: str, rows: Floats, best: float) -> AgentResult:
     for name, column in zip(Measures._fields, rows.T, strict=True):
         means[name], interval = estimate(column)
         if interval is not None:
-            counted = int((~np.isnan(column)).sum())
-            intervals[name] = share_interval(means[name], counted) if name in _SHARES else interval
+            cases = int((~np.isnan(column)).sum())
+            intervals[name] = share_interval(means[name], cases) if name in _SHARES else interval
     if "satisfaction" in intervals and not math.isnan(best):
         intervals["regret"] = best - intervals["satisfaction"][1], best - intervals["satisfaction"][0]
     regret = best - means["satisfaction"]

@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 from . import _wording
 from ._catalog import Catalog
@@ -13,17 +13,41 @@ from ._rules import Outcome, ValueIds
 from ._view import View, stated_value
 
 
+def named_values(catalog: Catalog, ids: Iterable[int]) -> dict[str, str]:
+    """Value ids as names, by attribute."""
+    return {catalog.attributes[catalog.attribute_of[v]]: catalog.value_names[v] for v in ids}
+
+
+def unsure_reply(catalog: Catalog, volunteered: int | None) -> str:
+    """The words of a customer who has no answer, and what they add."""
+    if volunteered is None:
+        return "I don't know."
+    attribute, value = catalog.attributes[catalog.attribute_of[volunteered]], catalog.value_names[volunteered]
+    return f"I don't know. By the way, the {attribute} should be {value}."
+
+
 class Turn(NamedTuple):
     """An action and the value ids of the reply.
 
-    `action` is None for an unreadable turn. A question with no `answer` drove the customer away.
-    `text` is what an agent that writes text wrote.
+    `action` is None for an unreadable turn. A question with no `answer` drove the customer away, unless
+    they were `unsure`: they stayed and gave no usable one, as only real customers do. `text` is what an
+    agent that writes text wrote. `Dialogue.steps` gives the same by name.
     """
 
     action: int | None
     answer: int | None = None
     volunteered: int | None = None
     text: str | None = None
+    unsure: bool = False
+
+
+class NamedTurn(NamedTuple):
+    """A turn by name. `target` is the attribute that was asked or the item that was recommended."""
+
+    action: Literal["ask", "tell", "recommend", "unreadable"]
+    target: str | None = None
+    answer: str | None = None
+    volunteered: Mapping[str, str] | None = None
 
 
 @dataclass(frozen=True, kw_only=True, slots=True)
@@ -58,6 +82,32 @@ class Dialogue:
         return views
 
     @property
+    def opening(self) -> dict[str, str]:
+        """What the customer said first, by attribute."""
+        return named_values(self.catalog, self.opening_ids)
+
+    @property
+    def steps(self) -> tuple[NamedTurn, ...]:
+        """The turns by name."""
+        return tuple(map(self._step, self.turns))
+
+    @property
+    def wanted(self) -> dict[str, str] | None:
+        """The goal's values by attribute, if it is known."""
+        catalog = self.catalog
+        return None if self.goal is None else named_values(catalog, catalog.combinations[self.goal].tolist())
+
+    @property
+    def right(self) -> bool | None:
+        """Whether the recommended item was right, by `details["right"]` or else the goal, if either says."""
+        item, verdict = self.recommended, self.details.get("right")
+        if item is None:
+            return None
+        if isinstance(verdict, bool):
+            return verdict
+        return None if self.goal is None else self.catalog.combination_of.item(item) == self.goal
+
+    @property
     def recommended(self) -> int | None:
         """The index of the recommended item, if there is one."""
         action = self.turns[-1].action if self.turns else None
@@ -77,7 +127,8 @@ class Dialogue:
     @property
     def lost_patience(self) -> bool:
         """Whether the last question drove the customer away."""
-        return bool(self.turns) and self._asks(self.turns[-1]) and self.turns[-1].answer is None
+        last = self.turns[-1] if self.turns else Turn(None)
+        return self._asks(last) and last.answer is None and not last.unsure
 
     @property
     def left(self) -> bool:
@@ -109,6 +160,16 @@ class Dialogue:
     def _asks(self, turn: Turn) -> bool:
         return turn.action is not None and turn.action < self.catalog.tell_action
 
+    def _step(self, turn: Turn) -> NamedTurn:
+        catalog, action = self.catalog, turn.action
+        if action is None or action == catalog.tell_action:
+            return NamedTurn("unreadable" if action is None else "tell")
+        if action > catalog.tell_action:
+            return NamedTurn("recommend", catalog.items[action - catalog.tell_action - 1].name)
+        answer = None if turn.answer is None else catalog.value_names[turn.answer]
+        added = None if turn.volunteered is None else named_values(catalog, [turn.volunteered])
+        return NamedTurn("ask", catalog.attributes[action], answer, added)
+
     def _exchange(self, view: View, turn: Turn) -> tuple[str, str]:
         catalog, action = self.catalog, turn.action
         if action is None:
@@ -120,6 +181,8 @@ class Dialogue:
             return _wording.recommendation(catalog, item, courteous=self.courteous), ""
         asked = _wording.question(catalog, action, courteous=self.courteous)
         if turn.answer is None:
-            return asked, _wording.GOODBYE_IMPATIENT
+            return asked, unsure_reply(
+                catalog, turn.volunteered
+            ) if turn.unsure else _wording.GOODBYE_IMPATIENT
         repeated = stated_value(view, action) is not None
         return asked, _wording.reply(catalog, turn.answer, turn.volunteered, repeated=repeated)

@@ -10,7 +10,7 @@ import json
 import os
 import re
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -20,11 +20,12 @@ from ._catalog import Catalog
 from ._dialogue import Dialogue
 from ._errors import InputError
 from ._files import StrPath, atomic_path
+from ._log_events import KNOWN_COLUMNS, read_events
 from ._log_lines import LOG_FORMAT as LOG_FORMAT
-from ._log_lines import LogLines, objects
+from ._log_lines import LogLines, is_table, objects
 from ._log_records import Record, RecordReader, folded_keys, read_setup, to_record
 from ._population import Population
-from ._reading import CatalogSource, load_catalog
+from ._reading import CatalogSource, load_catalog, read_table
 from ._version import __version__
 
 LOG_VERSION = 1
@@ -36,8 +37,9 @@ _SETUP_KEY = re.compile(r'"\s*setup\s*"\s*:\s*\{', re.IGNORECASE)
 
 @dataclass(frozen=True, kw_only=True)
 class Log:
-    """A log's dialogues, and the setup of its first run. `problems` names each skipped line.
+    """A log's dialogues, and the setup of its first run. `problems` names each bad line.
 
+    Each costs its dialogue, except for `shortened` ones that are kept in part. `notes` tells of guesses.
     `population` is None unless all the dialogues were simulated with the same one.
     """
 
@@ -47,6 +49,12 @@ class Log:
     seed: int | None = None
     settings: Mapping[str, object] = field(default_factory=dict)
     problems: tuple[str, ...] = ()
+    shortened: int = 0
+    notes: tuple[str, ...] = ()
+
+
+class _NothingWritten(Exception):
+    """Leaves a new log's block so that no file is replaced."""
 
 
 @contextmanager
@@ -61,8 +69,8 @@ def open_log(
 ) -> Iterator[Callable[[Dialogue], None]]:
     """Yield a function that writes one dialogue.
 
-    A new log appears only when the block ends well. With `append`, each dialogue is on disk as soon
-    as it is written, after those already there.
+    A new log appears only when the block ends well and wrote a dialogue. With `append`, each is on disk
+    as soon as it is written, after those already there.
     """
     stamp: Record = {
         "format": LOG_FORMAT,
@@ -78,7 +86,7 @@ def open_log(
         "catalog": catalog.to_dict(),
     }
     unwritten: Record = {"setup": setup}
-    with ExitStack() as stack:
+    with suppress(_NothingWritten), ExitStack() as stack:
         target = _ready_to_append(Path(path), catalog) if append else stack.enter_context(atomic_path(path))
         file = stack.enter_context(target.open("a", encoding="utf-8", errors="backslashreplace", newline=""))
 
@@ -91,6 +99,8 @@ def open_log(
                 file.flush()
 
         yield write
+        if unwritten:
+            raise _NothingWritten
 
 
 def write_log(
@@ -109,11 +119,32 @@ def write_log(
             write(dialogue)
 
 
-def read_log(path: StrPath, *, catalog: CatalogSource | None = None, skip_bad: bool = False) -> Log:
-    """Read a log. `catalog` is needed only if the line that holds it was cut away.
+def read_log(
+    path: StrPath,
+    *,
+    catalog: CatalogSource | None = None,
+    skip_bad: bool = False,
+    sheet: str | None = None,
+    encoding: str | None = None,
+) -> Log:
+    """Read a garden-gym log or a table of events, whichever the file is.
 
-    A bad line is an error that gives its number or, with `skip_bad`, an entry of `problems`.
+    `catalog` is for a file that holds none; a table's default is the garden. `sheet` and `encoding` are
+    a table's. A bad line is an error that gives its number or, with `skip_bad`, an entry of `problems`.
     """
+    given = None if catalog is None else load_catalog(catalog)
+    if not is_table(path):
+        return _read_lines(path, given, skip_bad)
+    table = read_table(path, expect=KNOWN_COLUMNS, sheet=sheet, encoding=encoding)
+    shop = given or load_catalog("garden")
+    events = read_events(table, shop)
+    if not events.dialogues or (events.problems and not skip_bad):
+        advice = "" if given else " (if this is not the garden's log, name its catalog)"
+        raise InputError(f"{path}, {events.problems[0]}{advice}")
+    return Log(catalog=shop, **events._asdict())
+
+
+def _read_lines(path: StrPath, catalog: Catalog | None, skip_bad: bool) -> Log:
     lines = LogLines(path)
     first = _first_with_setup(lines, path)
     setup = first.get("setup", {})
@@ -124,18 +155,20 @@ def read_log(path: StrPath, *, catalog: CatalogSource | None = None, skip_bad: b
     if stored is None:
         if catalog is None:
             raise _no_catalog(lines, path)
-        stored = load_catalog(catalog)
+        stored = catalog
+    elif catalog not in (None, stored):
+        raise InputError(f"{path} holds its own catalog, which differs: leave out --catalog and its options")
 
     # A program that rewrote the file may have rounded the popularities, which moves the fingerprint.
     fingerprints = (None, stored.fingerprint, first.get("catalog_fingerprint"))
-    reader, dialogues, problems = RecordReader(stored), [], []
+    reader, dialogues, problems = RecordReader(stored), list[Dialogue](), list[str]()
     for number, record in _records(lines, path):
         try:
             if record is None:
                 raise InputError("it is not a complete JSON object")
             if record.get("catalog_fingerprint") not in fingerprints:
                 raise InputError("it was recorded with another catalog")
-            dialogues.append(reader.read(record))
+            dialogues.append(reader.read(record, len(dialogues) + len(problems)))
             if record.get("population_fingerprint") != first.get("population_fingerprint"):
                 population = None
         except InputError as error:

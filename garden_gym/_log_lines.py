@@ -20,6 +20,9 @@ _RECORD_START = re.compile(rf'(?=\{{\s*"format":\s*"{LOG_FORMAT}")')
 _STREAMABLE = re.compile(rb'\s*\{[ \t]*"[^\0]*')
 _SPREAD_OUT = re.compile(r"\s*(\[|\{[ \t]*\n)")
 _BETWEEN_OBJECTS = re.compile(r"[\s,\[\]]*")
+_LOG_KEY = re.compile(rb'"garden-gym-log"[,\s]|"\s*(opening|turns|setup)\s*"\s*:', re.IGNORECASE)
+_EVENT_KEY = re.compile(rb'"\s*event\s*"\s*:', re.IGNORECASE)
+_JSON_START = re.compile(rb"[\s\x80-\xff]*(\[\s*)?\{")
 _UNDECODED = re.compile("[\udc80-\udcff]")
 
 
@@ -48,6 +51,15 @@ class LogLines:
                 if not line.isascii() and _UNDECODED.search(line):
                     line = line.encode("utf-8", "surrogateescape").decode("cp1252", "replace")
                 yield number, line
+
+
+def is_table(path: StrPath) -> bool:
+    """Whether a file starts like a table of events rather than a log. A pipe is taken for a log."""
+    start = file_start(path).replace(b"\0", b"")  # Without its zeros, UTF-16 reads as ASCII.
+    if not start or _LOG_KEY.search(start):
+        return False
+    is_json = _JSON_START.match(start) or os.fspath(path).lower().endswith((".json", ".jsonl"))
+    return not is_json or bool(_EVENT_KEY.search(start))
 
 
 def file_start(path: StrPath) -> bytes:

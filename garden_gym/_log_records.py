@@ -9,9 +9,12 @@ from functools import lru_cache
 from typing import Any, TypeVar
 
 from ._catalog import Catalog
-from ._dialogue import Dialogue, Turn
+from ._dialogue import Dialogue, Turn, named_values
 from ._errors import InputError, check_count, check_number, unknown_name
+from ._log_names import is_departure
 from ._population import Customer, Population
+from ._reading.cells import is_missing
+from ._reading.lookup import find_value, is_no_answer
 from ._reset_options import goal_combination
 from ._rules import MAX_TURNS, Outcome, ValueIds, turn_limit
 
@@ -31,11 +34,9 @@ def to_record(dialogue: Dialogue) -> Record:
         "agent": dialogue.agent,
         "episode": dialogue.episode,
         "max_turns": dialogue.max_turns,
-        "opening": _named(catalog, dialogue.opening_ids),
+        "opening": dialogue.opening,
         "turns": [_turn_record(catalog, turn) for turn in dialogue.turns],
-        "goal": None
-        if dialogue.goal is None
-        else _named(catalog, catalog.combinations[dialogue.goal].tolist()),
+        "goal": dialogue.wanted,
         "customer": None if customer is None else _fields(customer),
         "outcome": None if outcome is None else _fields(outcome) | {"satisfaction": outcome.satisfaction},
         "rating": dialogue.rating,
@@ -52,15 +53,16 @@ class RecordReader:
     def __init__(self, catalog: Catalog) -> None:
         self._catalog = catalog
         self._opening = _remembering(lambda said: _ids(catalog, said))
-        self._turn = _remembering(lambda record: _turn(catalog, record))
-        self._goal = _remembering(lambda goal: goal_combination(catalog, goal))
+        self._turn = _remembering(lambda record: _turn(catalog, record, stayed=True))
+        self._last_turn = _remembering(lambda record: _turn(catalog, record, stayed=False))
+        self._goal = _remembering(lambda goal: goal_combination(catalog, _binned(catalog, goal)))
         self._customer = _remembering(_customer)
         self._outcome = _remembering(_outcome)
 
-    def read(self, record: Record) -> Dialogue:
-        """A record's dialogue. Only `opening` and `turns` are required."""
+    def read(self, record: Record, position: int) -> Dialogue:
+        """A record's dialogue. Only `opening` and `turns` are required; `episode` defaults to `position`."""
         try:
-            dialogue = self._dialogue(record)
+            dialogue = self._dialogue(record, position)
         except InputError:
             raise
         except KeyError as error:
@@ -70,13 +72,14 @@ class RecordReader:
         check_order(dialogue)
         return dialogue
 
-    def _dialogue(self, record: Record) -> Dialogue:
+    def _dialogue(self, record: Record, position: int) -> Dialogue:
         goal, customer, outcome = map(record.get, ("goal", "customer", "outcome"))
         rating, confidence, limit, episode = (
             _number(record.get(key)) for key in ("rating", "confidence", "max_turns", "episode")
         )
         opening = self._opening(_shaped("opening", record["opening"], dict))
-        turns = tuple(self._turn(turn) for turn in _shaped("turns", record["turns"], list))
+        listed = _shaped("turns", record["turns"], list)
+        turns = (*map(self._turn, listed[:-1]), *map(self._last_turn, listed[-1:]))
         return Dialogue(
             catalog=self._catalog,
             max_turns=room_for(self._catalog, turns) if limit is None else turn_limit(self._catalog, limit),
@@ -88,7 +91,7 @@ class RecordReader:
             rating=None if rating is None else check_number("rating", rating, -math.inf),
             comment=str(record.get("comment") or ""),
             agent=sys.intern(str(record.get("agent") or "")),
-            episode=check_count("episode", episode or 0),
+            episode=position if episode is None else check_count("episode", episode),
             courteous=_flag("courteous", record.get("courteous") or False),
             confidence=None if confidence is None else check_number("confidence", confidence),
             details=dict(_shaped("details", record.get("details") or {}, dict)),
@@ -131,23 +134,26 @@ def check_order(dialogue: Dialogue) -> None:
     if len(dialogue.turns) > dialogue.max_turns:
         raise InputError(f"there are {len(dialogue.turns)} turns, but max_turns is {dialogue.max_turns}")
     for number, turn in enumerate(dialogue.turns[:-1], 1):
-        if turn.action not in (None, dialogue.catalog.tell_action) and turn.answer is None:
-            raise InputError(f"turn {number} is a recommendation or has no answer, yet more turns follow")
+        if turn.action is not None and turn.action > dialogue.catalog.tell_action:
+            raise InputError(f"turn {number} is a recommendation, yet more turns follow")
 
 
 def _fields(traits: Customer | Outcome) -> Record:
     return {name: getattr(traits, name) for name in traits.__dataclass_fields__}
 
 
-def _named(catalog: Catalog, ids: Sequence[int]) -> dict[str, str]:
-    return {catalog.attributes[catalog.attribute_of[v]]: catalog.value_names[v] for v in ids}
-
-
 def _ids(catalog: Catalog, said: Mapping[str, str]) -> ValueIds:
     pairs = [(attribute, value) for attribute, value in said.items() if value is not None]
     if len({catalog.attribute_index(attribute) for attribute, _ in pairs}) < len(pairs):
         raise InputError("an attribute is stated twice at once")
-    return tuple(sorted(catalog.value_id(attribute, value) for attribute, value in pairs))
+    return tuple(sorted(catalog.value_id(*pair) for pair in _binned(catalog, dict(pairs)).items()))
+
+
+def _binned(catalog: Catalog, said: Any) -> Any:
+    """Values by attribute, with each raw number replaced by its bin. Anything else passes through."""
+    if not isinstance(said, dict):
+        return said
+    return {a: v if v is None or is_missing(str(v)) else find_value(catalog, a, v) for a, v in said.items()}
 
 
 def _turn_record(catalog: Catalog, turn: Turn) -> Record:
@@ -157,8 +163,10 @@ def _turn_record(catalog: Catalog, turn: Turn) -> Record:
     elif turn.action < catalog.tell_action:
         answer = None if turn.answer is None else catalog.value_names[turn.answer]
         record = {"action": "ask", "attribute": catalog.attributes[turn.action], "answer": answer}
+        if turn.unsure:
+            record["unsure"] = True
         if turn.volunteered is not None:
-            record["volunteered"] = _named(catalog, [turn.volunteered])
+            record["volunteered"] = named_values(catalog, [turn.volunteered])
     elif turn.action == catalog.tell_action:
         record = {"action": "tell"}
     else:
@@ -167,17 +175,12 @@ def _turn_record(catalog: Catalog, turn: Turn) -> Record:
     return record if turn.text is None else record | {"text": turn.text}
 
 
-def _turn(catalog: Catalog, record: Record) -> Turn:
+def _turn(catalog: Catalog, record: Record, *, stayed: bool) -> Turn:
     record = folded_keys(_shaped("a turn", record, dict))
     kind = str(record["action"]).strip().lower()
     text = None if record.get("text") is None else str(record["text"])
     if kind == "ask":
-        attribute, answer = record["attribute"], record["answer"]
-        added = _ids(catalog, _shaped("volunteered", record.get("volunteered") or {}, dict))
-        if len(added) > (answer is not None):
-            raise InputError("a customer volunteers at most one value, and only after an answer")
-        answer_id = None if answer is None else catalog.value_id(attribute, answer)
-        return Turn(catalog.attribute_index(attribute), answer_id, added[0] if added else None, text)
+        return _question(catalog, record, stayed=stayed)._replace(text=text)
     if kind == "recommend":
         index = _number(record.get("index"))
         # Names may repeat, so the index decides, as long as it agrees with the name.
@@ -189,6 +192,21 @@ def _turn(catalog: Catalog, record: Record) -> Turn:
     if kind not in _ACTIONS:
         raise unknown_name("action", kind, _ACTIONS)
     return Turn(catalog.tell_action if kind == "tell" else None, text=text)
+
+
+def _question(catalog: Catalog, record: Record, *, stayed: bool) -> Turn:
+    attribute, answer = record["attribute"], record["answer"]
+    index = catalog.attribute_index(attribute)
+    added = _ids(catalog, _shaped("volunteered", record.get("volunteered") or {}, dict))
+    if len(added) > 1:
+        raise InputError("a customer volunteers at most one value at a time")
+    stayed = stayed or bool(added) or _flag("unsure", record.get("unsure") or False)
+    if not stayed and (answer is None or is_departure(catalog, index, str(answer))):
+        return Turn(index)
+    volunteered = added[0] if added else None
+    if is_no_answer(catalog, attribute, answer):
+        return Turn(index, None, volunteered, unsure=True)
+    return Turn(index, catalog.value_id(attribute, find_value(catalog, attribute, answer)), volunteered)
 
 
 def _customer(record: Record) -> Customer:

@@ -14,16 +14,29 @@ import math
 from pathlib import Path
 from typing import Any
 
-from garden_gym import InputError, load_population, read_log
+from garden_gym import InputError, load_population
 from garden_gym._population import PRESETS
 
-from .._arguments import AGENT_HELP, add_budget_argument, add_seed_argument, add_shop_arguments, load_shop
+from .._arguments import (
+    AGENT_HELP,
+    add_budget_argument,
+    add_log_arguments,
+    add_overwrite_argument,
+    add_seed_argument,
+    add_shop_arguments,
+    load_log_argument,
+    load_shop,
+)
+from .._overwriting import refuse_existing
+from .._results import UNNAMED
 from .._studies.comparison import MEASURES, Comparison, Customers, compare_populations
 from .._studies.fixed_agents import unused_name
 from .._studies.outputs import PLOT_SIZE, add_out_argument, check_folder, write_study
 from .._studies.plots import plot_claims, plot_comparison
 from .._studies.ranking import ranks
 from .._terminal import figure, percent, progress_bar, say, show_table, warn
+
+_FILES = ("compare.json", "compare.csv", "compare.png", "claims.png")
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -40,28 +53,32 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         action="append",
         default=[],
         metavar="FILE",
-        help="a log, whose catalog is used; repeatable; the first replaces --population as the reference",
+        help="a log or a table of events; repeatable; the first replaces --population as the reference",
     )
     parser.add_argument("--measure", choices=MEASURES, default=MEASURES[0], help="what to rank by")
     parser.add_argument("--episodes", type=int, metavar="N", help="sample N dialogues, even for pure agents")
     add_out_argument(parser)
+    add_overwrite_argument(parser, "--out")
     add_seed_argument(parser)
     add_budget_argument(parser)
     add_shop_arguments(parser)
+    add_log_arguments(parser)
 
 
 def run(args: argparse.Namespace) -> dict[str, Any]:
-    check_folder(args.out, ["compare.json", "compare.csv"], args.catalog, *args.from_log)
+    check_folder(args.out, _FILES, args.catalog, args.population, *args.against, *args.from_log)
+    for name in _FILES if args.out else ():
+        refuse_existing(Path(args.out, name), overwrite=args.overwrite)
     sources: dict[str, Customers] = {}
     for path in args.from_log:
-        sources[unused_name(Path(path).name, sources)] = read_log(path, skip_bad=True)
+        sources[unused_name(Path(path).name, sources)] = load_log_argument(args, path)
     populations = [load_population(name) for name in args.against]
     shop = None if sources else load_shop(args)
     if shop:
         others = populations or [preset for preset in PRESETS.values() if preset != shop.population]
         populations = [shop.population, *others]
-    elif (args.catalog, args.population) != ("garden", "realistic") or (args.agent and not populations):
-        raise InputError("a log brings its own catalog, customers and agents: add populations with --against")
+    elif args.population is not None or (args.agent and not populations):
+        raise InputError("a log brings its own customers and agents: add populations with --against")
     for population in populations:
         sources[unused_name(population.name, sources)] = population
     with progress_bar() as progress:
@@ -97,7 +114,7 @@ def _show_rankings(comparison: Comparison) -> None:
         cells = {r.agent: figure(getattr(r, measure), r.intervals.get(measure)) for r in evaluation.results}
         columns.append({agent: f"{cells[agent]} ({rank})" for agent, rank in ranked.items()})
     agents = dict.fromkeys(agent for column in columns for agent in column)
-    rows = [[agent, *(column.get(agent, "-") for column in columns)] for agent in agents]
+    rows = [[agent or UNNAMED, *(column.get(agent, "-") for column in columns)] for agent in agents]
     show_table(f"{measure.capitalize()} (and rank)", ["agent", *comparison.evaluations], rows)
     rows = [
         [a.population, ", ".join(a.leaders), figure(a.tau, digits=2), str(len(a.reversed_pairs)), a.method]

@@ -12,7 +12,7 @@ import argparse
 from dataclasses import asdict
 from typing import Any
 
-from garden_gym import Dialogue, GardenShopEnv, read_log
+from garden_gym import Dialogue, GardenShopEnv
 from garden_gym._calling import Caller
 from garden_gym._errors import check_count
 from garden_gym._log_records import to_record
@@ -23,11 +23,15 @@ from .._arguments import (
     AGENT_HELP,
     Shop,
     add_budget_argument,
+    add_log_arguments,
     add_seed_argument,
     add_shop_arguments,
+    load_log_argument,
     load_shop,
+    refuse_with_log,
 )
 from .._explanation import TurnRegret, describe_outcome, explain
+from .._logs import assumed_population, assumption_notes, log_notes
 from .._sampling import Player
 from .._saving import stamp
 from .._terminal import progress_bar, say, warn
@@ -40,7 +44,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     source.add_argument(
         "--agent", action="append", metavar="SPEC", help=f"{AGENT_HELP}; repeatable (default: voi)"
     )
-    source.add_argument("--from-log", metavar="FILE", help="explain a log's dialogues, in the log's own shop")
+    source.add_argument("--from-log", metavar="FILE", help="explain a log or a table of events instead")
     parser.add_argument(
         "--episodes", type=int, metavar="N", help="how many dialogues (default: 3, or more with --worst)"
     )
@@ -48,6 +52,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_seed_argument(parser)
     add_budget_argument(parser)
     add_shop_arguments(parser)
+    add_log_arguments(parser)
 
 
 def run(args: argparse.Namespace) -> dict[str, Any]:
@@ -56,14 +61,18 @@ def run(args: argparse.Namespace) -> dict[str, Any]:
     episodes = check_count(
         "--episodes", default if args.episodes is None else args.episodes, 1, _MAX_EXPLAINED
     )
-    shop = load_shop(args)
     if args.from_log:
-        log = read_log(args.from_log, skip_bad=True)
-        for problem in log.problems:
-            warn(f"Skipped {problem}.")
+        refuse_with_log(args, "--max-turns")
+        log = load_log_argument(args, args.from_log)
         dialogues = list(log.dialogues[:episodes])
-        shop = Shop(log.catalog, log.population or shop.population, dialogues[0].max_turns)
+        shop = Shop(log.catalog, assumed_population(log, args.population), dialogues[0].max_turns)
+        notes = log_notes(log) + assumption_notes(log, shop.population)
+        if any(turn.unsure for dialogue in dialogues for turn in dialogue.turns):
+            notes.append("After a question without a usable answer, the best action may be to ask it again.")
+        title = f"{args.from_log}, against the best policy for {shop.population.name} customers"
     else:
+        shop = load_shop(args)
+        notes, title = [], shop.describe()
         dialogues = [d for spec in args.agent or ["voi"] for d in _play(spec, shop, episodes, args)]
 
     explained: list[tuple[Dialogue, list[TurnRegret]]] = []
@@ -75,13 +84,17 @@ def run(args: argparse.Namespace) -> dict[str, Any]:
     if worst is not None:
         explained = sorted(explained, key=lambda pair: -_total(pair[1]))[:worst]
 
-    say(shop.describe(), "bold")
+    say(title, "bold")
     exact = all(turn.exact for _, turns in explained for turn in turns)
     if not exact:
         say("This shop is beyond the solver's budget: regret is measured against a lookahead's lower bound.")
     for dialogue, turns in explained:
         _show(dialogue, turns)
+    for note in notes:
+        warn(note)
     return stamp(shop.catalog, shop.population, args.seed) | {
+        "max_turns": shop.max_turns,
+        "notes": notes,
         "regret_against": "optimum" if exact else "lookahead lower bound",
         "dialogues": [
             to_record(d)
@@ -104,7 +117,8 @@ def _total(turns: list[TurnRegret]) -> float:
 
 def _show(dialogue: Dialogue, turns: list[TurnRegret]) -> None:
     say()
-    say(f"{dialogue.agent or 'Agent'}, dialogue {dialogue.episode + 1}: regret {_total(turns):.2f}", "bold")
+    name = f" ({dialogue.details['id']})" if "id" in dialogue.details else ""
+    say(f"{dialogue.agent or 'Agent'}, episode {dialogue.episode}{name}: regret {_total(turns):.2f}", "bold")
     (_, opening), *exchanges = dialogue.exchanges()
     say(f"  Customer: {opening}")
     for (words, reply), turn in zip(exchanges, turns, strict=True):

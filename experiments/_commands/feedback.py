@@ -13,12 +13,24 @@ import argparse
 from pathlib import Path
 from typing import Any
 
-from garden_gym import InputError, read_log
+from garden_gym import InputError
 
-from .._arguments import AGENT_HELP, add_seed_argument, add_shop_arguments, load_shop, refuse_to_overwrite
+from .._arguments import (
+    AGENT_HELP,
+    add_log_arguments,
+    add_overwrite_argument,
+    add_seed_argument,
+    add_shop_arguments,
+    load_log_argument,
+    load_shop,
+    refuse_to_overwrite,
+    refuse_with_log,
+)
 from .._feedback import FeedbackStudy, feedback_study, plot_feedback_sweep
 from .._feedback.display import add_model_argument, quiet_model_loading, show_examples, show_shares
+from .._overwriting import refuse_existing
 from .._plotting import save_plot
+from .._results import UNNAMED
 from .._terminal import percent, progress_bar, say, show_table, warn
 
 _SHOWN_METRICS = 12
@@ -38,19 +50,21 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
     add_model_argument(parser)
     parser.add_argument("--plot", metavar="FILE", help="draw the sweep over θ as PNG, SVG or PDF")
+    add_overwrite_argument(parser, "--plot")
     add_seed_argument(parser)
     add_shop_arguments(parser)
+    add_log_arguments(parser)
 
 
 def run(args: argparse.Namespace) -> dict[str, Any]:
     if args.plot and Path(args.plot).suffix.lower() not in (".png", ".svg", ".pdf"):
         raise InputError(f"cannot draw {args.plot}: end its name with .png, .svg or .pdf")
     refuse_to_overwrite(args.plot, args.from_log, args.catalog, args.population)
+    refuse_existing(args.plot, overwrite=args.overwrite)
     source: dict[str, Any]
     if args.from_log:
-        if args.agent or args.customers is not None:
-            raise InputError("--from-log plays no dialogues: leave out --agent and --customers")
-        source, title = {"from_log": read_log(args.from_log, skip_bad=True)}, args.from_log
+        refuse_with_log(args, "--agent", "--customers", "--population", "--max-turns")
+        source, title = {"from_log": load_log_argument(args, args.from_log)}, args.from_log
     else:
         shop = load_shop(args)
         source, title = shop._asdict(), shop.describe()
@@ -86,14 +100,17 @@ def _show_metrics(study: FeedbackStudy) -> None:
     say()
     if shown:
         show_examples((m, f'{m.size:,} sentences, {m.purity:.0%} about "{m.about}"') for m in shown)
-        agents = [profile.agent for profile in profiles]
+        agents = [profile.agent or UNNAMED for profile in profiles]
         shares = {metric.name: [profile.shares[metric.name] for profile in profiles] for metric in shown}
         show_shares(
             "Share of each agent's dialogues whose feedback triggers a metric", "metric", agents, shares
         )
     topics = list(profiles[0].topic_counts)
     rows = [
-        [p.agent, *(percent(count / p.dialogues) for count in (p.successes, *p.topic_counts.values()))]
+        [
+            p.agent or UNNAMED,
+            *(percent(count / p.dialogues) for count in (p.successes, *p.topic_counts.values())),
+        ]
         for p in profiles
     ]
     headings = ["\n".join(topic.rsplit(" ", 1)) for topic in topics]

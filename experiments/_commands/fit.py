@@ -21,19 +21,26 @@ from garden_gym import InputError, Log, load_population
 from garden_gym._reading import save_population
 from garden_gym._reading.cells import counted
 
-from .._arguments import add_reading_arguments, add_seed_argument, read_catalog_argument, refuse_to_overwrite
+from .._arguments import (
+    add_log_arguments,
+    add_overwrite_argument,
+    add_reading_arguments,
+    add_seed_argument,
+    load_log_argument,
+    refuse_to_overwrite,
+)
 from .._fitting import fit_population
-from .._fitting._events import read_dialogues
 from .._fitting._report import comments, figures, interval_text
 from .._fitting._results import Fit
+from .._logs import skipped_lines
+from .._overwriting import refuse_existing
 from .._terminal import figure, say, show_table, warn
-
-_PROBLEMS_SHOWN = 20
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("log", metavar="LOG", help="a garden-gym log, or a table of events (CSV, xlsx, JSON)")
     parser.add_argument("--out", metavar="FILE.toml", help="write the population, for use as --population")
+    add_overwrite_argument(parser, "--out")
     parser.add_argument(
         "--base",
         default="realistic",
@@ -44,14 +51,14 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--catalog", metavar="FILE", help="the catalog of a table of events (default: garden)"
     )
-    parser.add_argument("--log-sheet", metavar="NAME", help="the sheet that holds the events")
-    parser.add_argument("--log-encoding", metavar="NAME", help="the table's encoding, if it is misread")
     add_seed_argument(parser)
     add_reading_arguments(parser)
+    add_log_arguments(parser)
 
 
 def run(args: argparse.Namespace) -> dict[str, Any]:
     refuse_to_overwrite(args.out, args.log, args.catalog, args.base)
+    refuse_existing(args.out, overwrite=args.overwrite)
     base = load_population(args.base)
     fit = fit_population(_read(args), base=base, seed=args.seed)
     if args.out:
@@ -65,25 +72,11 @@ def run(args: argparse.Namespace) -> dict[str, Any]:
 
 
 def _read(args: argparse.Namespace) -> Log:
-    catalog = None
-    if args.catalog or args.attributes or args.merge:
-        reading = read_catalog_argument(
-            argparse.Namespace(**vars(args) | {"catalog": args.catalog or "garden"})
-        )
-        catalog = reading.catalog
-        for warning in reading.warnings:
-            warn(warning)
-    log = read_dialogues(args.log, catalog=catalog, sheet=args.log_sheet, encoding=args.log_encoding)
-    if catalog is not None and catalog != log.catalog:
-        raise InputError(
-            f"{args.log} holds its own catalog, which differs: leave out --catalog and its options"
-        )
+    log = load_log_argument(args, args.log)
     if args.strict and log.problems:
         raise InputError(f"{args.log}, {log.problems[0]}")
-    for problem in log.problems[:_PROBLEMS_SHOWN]:
-        warn(f"Skipped {args.log}, {problem}")
-    if len(log.problems) > _PROBLEMS_SHOWN:
-        warn(f"Skipped {len(log.problems) - _PROBLEMS_SHOWN:,} more: --json lists them all.")
+    for line in skipped_lines(log, f"{args.log}, "):
+        warn(line)
     return log
 
 

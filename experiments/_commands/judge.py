@@ -10,17 +10,31 @@ examples:
 from __future__ import annotations
 
 import argparse
+from pathlib import Path
 from typing import Any
 
-from garden_gym import InputError, read_log
+from garden_gym._reading.cells import counted
 
-from .._arguments import AGENT_HELP, add_seed_argument, add_shop_arguments, load_shop
+from .._arguments import (
+    AGENT_HELP,
+    add_log_arguments,
+    add_overwrite_argument,
+    add_seed_argument,
+    add_shop_arguments,
+    load_log_argument,
+    load_shop,
+    refuse_with_log,
+)
+from .._overwriting import refuse_existing
+from .._results import UNNAMED
 from .._studies.audit import BUILT_IN_JUDGES, DEFAULT_CALIBRATION, DEFAULT_EPISODES, Audit, audit_judges
 from .._studies.judges import ZERO_SHOT_WEIGHTS, TranscriptJudge
 from .._studies.outputs import PLOT_SIZE, add_out_argument, check_folder, write_study
 from .._studies.plots import plot_audit
 from .._studies.ranking import ranks
 from .._terminal import figure, progress_bar, say, show_table, warn
+
+_FILES = ("judge.json", "judge.csv", "judge.png")
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -47,17 +61,20 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
     parser.add_argument("--from-log", metavar="FILE", help="score the rated dialogues of a log instead")
     add_out_argument(parser)
+    add_overwrite_argument(parser, "--out")
     add_seed_argument(parser)
     add_shop_arguments(parser)
+    add_log_arguments(parser)
 
 
 def run(args: argparse.Namespace) -> dict[str, Any]:
-    check_folder(args.out, ["judge.json", "judge.csv"], args.catalog, args.from_log)
+    check_folder(args.out, _FILES, args.catalog, args.population, args.from_log)
+    for name in _FILES if args.out else ():
+        refuse_existing(Path(args.out, name), overwrite=args.overwrite)
     source: dict[str, Any]
     if args.from_log:
-        if args.agent or args.episodes is not None:
-            raise InputError("--from-log plays no dialogues: leave out --agent and --episodes")
-        source, title = {"log": read_log(args.from_log, skip_bad=True)}, args.from_log
+        refuse_with_log(args, "--agent", "--episodes", "--population", "--max-turns")
+        source, title = {"log": load_log_argument(args, args.from_log)}, args.from_log
     else:
         shop = load_shop(args)
         episodes = DEFAULT_EPISODES if args.episodes is None else args.episodes
@@ -86,12 +103,12 @@ def _show(audit: Audit) -> None:
     sides = [(audit.satisfaction, audit.intervals), *((v.scores, v.intervals) for v in audit.verdicts)]
     rows = [
         [
-            agent,
+            agent or UNNAMED,
             *(f"{figure(own[agent], ends[agent], digits=3)} ({ranks(own)[agent]})" for own, ends in sides),
         ]
         for agent in ranks(audit.satisfaction)
     ]
-    show_table("Mean score (and rank)", ["agent", "satisfaction", *audit.judges], rows)
+    show_table("Mean score (and rank)", ["agent", audit.truth, *audit.judges], rows)
     rows = [
         [
             verdict.judge,
@@ -103,7 +120,7 @@ def _show(audit: Audit) -> None:
         for verdict in audit.verdicts
     ]
     columns = ["judge", "τ-b of\nagents", "95%\ninterval", "correlation\nof dialogues", "courtesy\nbonus"]
-    show_table("Against satisfaction", columns, rows)
+    show_table(f"Against {audit.truth}", columns, rows)
     rows = [
         [name, *(figure(weight, digits=2) for weight in (*judge.weights.values(), judge.intercept))]
         for name, judge in audit.judges.items()
@@ -111,5 +128,5 @@ def _show(audit: Audit) -> None:
     ]
     if rows:
         show_table("Weights", ["judge", *ZERO_SHOT_WEIGHTS, "intercept"], rows)
-    others = f", and {audit.calibration:,} others calibrated" if audit.calibration else ""
-    say(f"{sum(audit.dialogues.values()):,} dialogues were scored{others}. ± is a 95% margin.", "dim")
+    others = f", and calibrated on {audit.calibration:,} others" if audit.calibration else ""
+    say(f"Scored {counted(sum(audit.dialogues.values()), 'dialogue')}{others}. ± is a 95% margin.", "dim")

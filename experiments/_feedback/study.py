@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator, Sequence
 
 import numpy as np
 
-from garden_gym import Dialogue, GardenShopEnv, InputError, Log, read_log
+from garden_gym import Dialogue, GardenShopEnv, InputError, Log
 from garden_gym._arrays import Ints
 from garden_gym._calling import Caller
 from garden_gym._errors import check_count, check_number
@@ -16,6 +16,7 @@ from garden_gym._reading import CatalogSource, PopulationSource
 from garden_gym.agents import make_agent
 
 from .._evaluation import Agents, Progress, named_agents, no_progress
+from .._logs import finished_dialogues, load_log, log_notes
 from .._sampling import Agent, Player
 from .clustering import MAX_CLUSTERED, THRESHOLDS, sample_rows
 from .corpus import Corpus, collect_feedback
@@ -39,7 +40,7 @@ MAX_CUSTOMERS = 100_000
 def feedback_study(
     agents: Agents | None = None,
     *,
-    catalog: CatalogSource = "garden",
+    catalog: CatalogSource | None = None,
     population: PopulationSource = "realistic",
     max_turns: int | None = None,
     customers: int = 600,
@@ -54,7 +55,7 @@ def feedback_study(
 
     Sentences merge while their mean similarity is at least `threshold`; the sweep tries `thresholds` too.
     Similarity is by TF-IDF, or by the sentence-transformers `model` (a name or a folder). With
-    `from_log`, the feedback is on a log's dialogues, and the shop and `customers` are not used.
+    `from_log`, the feedback is on the dialogues of a log, which needs `catalog` if it holds none.
     """
     seed, customers = check_count("seed", seed), check_count("customers", customers, 2, MAX_CUSTOMERS)
     threshold = check_number("threshold", threshold, 0, 1)
@@ -63,13 +64,14 @@ def feedback_study(
     dialogues: dict[str, Iterable[Dialogue]]
     shop: GardenShopEnv | Log
     if from_log is None:
-        shop = GardenShopEnv(catalog, population, max_turns=max_turns)
+        shop = GardenShopEnv("garden" if catalog is None else catalog, population, max_turns=max_turns)
         named = named_agents(AGENTS if agents is None else agents)
         dialogues = {name: _play(shop, name, named[name], customers, seed, progress) for name in named}
         notes = []
     elif agents is None:
-        shop = from_log if isinstance(from_log, Log) else read_log(from_log)
-        dialogues, notes = _by_agent(shop), [f"Skipped {problem}." for problem in shop.problems]
+        shop = load_log(from_log, catalog=catalog)
+        finished, unfinished = finished_dialogues(shop)
+        dialogues, notes = _by_agent(finished), log_notes(shop) + unfinished
     else:
         raise InputError("a log brings its own agents: give either agents or a log")
 
@@ -139,13 +141,10 @@ def _play(
     return played()
 
 
-def _by_agent(log: Log) -> dict[str, Iterable[Dialogue]]:
+def _by_agent(finished: Iterable[Dialogue]) -> dict[str, Iterable[Dialogue]]:
     dialogues: dict[str, list[Dialogue]] = {}
-    for dialogue in log.dialogues:
-        if dialogue.finished:
-            dialogues.setdefault(dialogue.agent, []).append(dialogue)
-    if not dialogues:
-        raise InputError("the log holds no finished dialogue")
+    for dialogue in finished:
+        dialogues.setdefault(dialogue.agent, []).append(dialogue)
     return dict(dialogues)
 
 

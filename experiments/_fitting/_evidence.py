@@ -50,9 +50,9 @@ def evidence_of(dialogue: Dialogue) -> Evidence:
     mentioned, answers, chances, volunteered = set(stated), [], 0, 0
     for turn in dialogue.turns:
         if turn.answer is None:
-            continue
-        attribute = attribute_of[turn.answer]
-        if attribute not in stated:
+            if turn.unsure and turn.action is not None:
+                mentioned.add(turn.action)
+        elif (attribute := attribute_of[turn.answer]) not in stated:
             answers.append(turn.answer)
             mentioned.add(attribute)
             if len(mentioned) < len(catalog.attributes):
@@ -71,11 +71,7 @@ def evidence_of(dialogue: Dialogue) -> Evidence:
 
     item = dialogue.recommended
     offered = None if item is None else int(catalog.combination_of[item])
-    verdict = dialogue.details.get("right")
-    right = verdict if isinstance(verdict, bool) else None if goal is None else goal == offered
-    heard = Heard(
-        tuple(sorted(stated.values())), tuple(sorted(answers)), goal, offered, None if item is None else right
-    )
+    heard = Heard(tuple(sorted(stated.values())), tuple(sorted(answers)), goal, offered, dialogue.right)
     return Evidence(
         heard=heard,
         opening_size=len(dialogue.opening_ids),

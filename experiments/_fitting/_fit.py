@@ -15,7 +15,7 @@ from garden_gym._files import StrPath
 from garden_gym._reading import CatalogSource, PopulationSource
 from garden_gym._reading.cells import counted
 
-from ._events import EventLog, read_dialogues
+from .._logs import load_log, log_cautions
 from ._evidence import Evidence, evidence_of
 from ._patience import Patience, fit_patience
 from ._rated import rated_dialogues
@@ -41,10 +41,12 @@ def fit_population(
     only the intervals.
     """
     fallback, rng = load_population(base), np.random.default_rng(check_count("seed", seed))
-    if isinstance(log, str | os.PathLike):
-        log = read_dialogues(log, catalog=catalog)
+    if isinstance(log, str | os.PathLike | Log):
+        log = load_log(log, catalog=catalog)
     dialogues = _checked(log.dialogues if isinstance(log, Log) else log)
-    guesses = log.warnings if isinstance(log, EventLog) else ()
+    if not isinstance(log, Log):
+        log = Log(catalog=dialogues[0].catalog, dialogues=tuple(dialogues))
+    notes = log_cautions(log)
     shop = dialogues[0].catalog
     evidence = [evidence_of(dialogue) for dialogue in dialogues]
     repeats = dialogues_per_customer(dialogues)
@@ -74,8 +76,8 @@ def fit_population(
         untested_patience=patience.tested if patience.note else None,
         ratings=ratings.kind,
         seed=seed,
-        notes=(*filter(None, [patience.note]), *ratings.notes, *_cautions(evidence, shop, repeats), *guesses),
-        problems=log.problems if isinstance(log, Log) else (),
+        notes=(*filter(None, [patience.note]), *ratings.notes, *_cautions(evidence, shop, repeats), *notes),
+        problems=log.problems,
     )
 
 

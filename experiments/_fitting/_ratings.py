@@ -11,14 +11,13 @@ import numpy as np
 from garden_gym import Population
 from garden_gym._reading.cells import counted
 
-from ._exact_ratings import fit_exact
 from ._noisy_ratings import regress
 from ._patience import Patience
-from ._rated import Costs, Rated, other_gap, other_scale, strays
+from ._rated import Costs, Rated
 from ._results import TraitEstimate, not_identified, weighed
+from ._scale import SCALE, screen, slips_note
 
 _VAGUE_COST = 0.2
-_MOST_SLIPS = 0.1
 
 
 @dataclass(frozen=True)
@@ -48,24 +47,14 @@ def fit_ratings(
 
     if not len(rated.rating):
         return RatingsFit("none", *neither("no finished dialogue has a rating"))
-    slips = strays(rated)
-    everything, rated = rated, rated.where(~slips)
-    reason = other_scale(rated)
-    if not reason and slips.mean() > _MOST_SLIPS:
-        reason = f"they run from {everything.rating.min():g} to {everything.rating.max():g}"
-    exact = None if reason else fit_exact(rated, patience, rng, repeats)
-    if reason := reason or (None if exact else other_gap(rated)):
+    slips, reason, exact = screen(rated, patience, rng, repeats)
+    if reason:
         note = (
-            f"The ratings were not used, since they are not on the scale of satisfaction: {reason}. "
-            "On that scale a right item is 1, a wrong one 0 and leaving -0.5, less what annoyed the customer."
+            f"The ratings were not used, since they are not on the scale of satisfaction: {reason}. {SCALE}"
         )
         return RatingsFit("other scale", *neither("the ratings are on another scale"), notes=[note])
-    notes = []
-    if slips.any():
-        notes.append(
-            f"Left out {counted(int(slips.sum()), 'rating')} far from all others, "
-            f"such as {everything.rating[slips][0]:g}."
-        )
+    notes = [slips_note(rated, slips)] if slips.any() else []
+    rated = rated.where(~slips)
 
     costs = exact or regress(rated, patience, repeats)
     kind: Literal["exact", "noisy"] = "exact" if exact else "noisy"

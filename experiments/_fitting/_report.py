@@ -43,5 +43,5 @@ def comments(fit: Fit, source: str) -> list[str]:
             lines.append(f"{name}: TOO LITTLE DATA for {found}; {trait.evidence}; {borrowed}")
     if not fit.patience:
         lines.append(f"patience: NOT IDENTIFIED; it is taken from the base population, {fit.base.name}")
-    skipped = [f"Skipped: {counted(len(fit.problems), 'bad dialogue')}."] if fit.problems else []
+    skipped = [f"Skipped: {counted(len(fit.problems), 'bad line')}."] if fit.problems else []
     return [*lines, "", *(textwrap.fill(note, 108) for note in (*fit.notes, *skipped))]

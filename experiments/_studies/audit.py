@@ -22,7 +22,7 @@ from garden_gym._reading import CatalogSource, PopulationSource
 from .._evaluation import Agents, Progress, no_progress
 from .._saving import stamp
 from .._statistics import Interval, estimate
-from .audit_material import Material, from_log, from_simulation
+from .audit_material import Material, Truth, from_log, from_simulation
 from .fixed_agents import unused_name
 from .judges import MIN_RATED, TranscriptJudge, true_score
 from .ranking import kendall_tau, leaders, middle_95, ranks
@@ -62,6 +62,7 @@ class Audit:
     """Each agent's satisfaction over the scored dialogues, and each judge's verdict on the same ones.
 
     `audit["zero-shot"]` finds a verdict. `judges` holds the callables, the calibrated one included.
+    If `truth` is "rating", `satisfaction` holds a log's mean ratings, which are on another scale.
     """
 
     catalog: Catalog
@@ -74,6 +75,7 @@ class Audit:
     verdicts: tuple[Verdict, ...]
     judges: Mapping[str, Judge]
     notes: tuple[str, ...] = ()
+    truth: Truth = "satisfaction"
 
     def __getitem__(self, judge: str) -> Verdict:
         return {verdict.judge: verdict for verdict in self.verdicts}[judge]
@@ -106,6 +108,7 @@ class Audit:
             summaries.append(summary)
         return stamp(self.catalog, self.population, self.seed) | {
             "calibration": self.calibration,
+            "truth": self.truth,
             "judges": summaries,
             "results": self.rows(),
             "notes": list(self.notes),
@@ -117,7 +120,7 @@ def audit_judges(
     *,
     agents: Agents | None = None,
     log: StrPath | Log | None = None,
-    catalog: CatalogSource = "garden",
+    catalog: CatalogSource | None = None,
     population: PopulationSource = "realistic",
     max_turns: int | None = None,
     episodes: int = DEFAULT_EPISODES,
@@ -129,17 +132,18 @@ def audit_judges(
 
     A judge is "zero-shot", "calibrated", any callable from transcript text to a number, or
     `file.py:name` or `module:name` for one. It is asked once per distinct transcript. The dialogues are
-    `episodes` for each agent, or the rated ones of a `log`. "calibrated" is fitted on `calibration`
-    others, which no judge is scored on.
+    `episodes` for each agent, or the rated ones of a `log`, which needs `catalog` if it holds none.
+    "calibrated" is fitted on `calibration` others, which no judge is scored on.
     """
     require("scipy", "studies")
     named, seed = _named_judges(judges), check_count("seed", seed)
     calibration = check_count("calibration", calibration, MIN_RATED, 1_000_000)
     wanted = calibration if any(map(_is_calibrated, named.values())) else 0
     if log is None:
-        material = from_simulation(agents, catalog, population, max_turns, episodes, wanted, seed, progress)
+        shop = "garden" if catalog is None else catalog
+        material = from_simulation(agents, shop, population, max_turns, episodes, wanted, seed, progress)
     elif agents is None:
-        material = from_log(log, wanted, seed)
+        material = from_log(log, catalog, wanted, seed)
     else:
         raise InputError("a log brings its own agents: give agents or a log, not both")
     # Users' judges are built before any dialogue is played, so that a typing error costs no time.
@@ -163,6 +167,7 @@ def audit_judges(
         verdicts=tuple(hearing.verdict(name, judge) for name, judge in callables.items()),
         judges=callables,
         notes=material.notes,
+        truth=material.truth,
     )
 
 

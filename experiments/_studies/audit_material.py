@@ -3,24 +3,28 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 import numpy as np
 
-from garden_gym import Catalog, Dialogue, GardenShopEnv, InputError, Log, Population, read_log
+from garden_gym import Catalog, Dialogue, GardenShopEnv, InputError, Log, Population
 from garden_gym._calling import Caller
 from garden_gym._errors import check_count
 from garden_gym._files import StrPath
 from garden_gym._reading import CatalogSource, PopulationSource
+from garden_gym._reading.cells import counted
 from garden_gym.agents import make_agent
 
 from .._evaluation import Agents, Progress, named_agents
+from .._fitting._scale import check_ratings
+from .._logs import load_log, log_notes
 from .._sampling import Player
 from .judges import MIN_RATED, true_score
 from .ranking import SEVEN_AGENTS
 
 MAX_EPISODES = 100_000
 
+Truth = Literal["satisfaction", "rating"]
 Split = tuple[dict[str, list[Dialogue]], list[Dialogue]]
 
 
@@ -35,6 +39,7 @@ class Material(NamedTuple):
     paired: bool
     load: Callable[[], Split]
     notes: tuple[str, ...] = ()
+    truth: Truth = "satisfaction"
 
 
 def from_simulation(
@@ -76,15 +81,23 @@ def from_simulation(
     return Material(env.catalog, env.population, True, load)
 
 
-def from_log(source: StrPath | Log, calibration: int, seed: int) -> Material:
+def from_log(source: StrPath | Log, catalog: CatalogSource | None, calibration: int, seed: int) -> Material:
     """At most half of each agent's rated dialogues go to calibration, chosen at random."""
-    log = source if isinstance(source, Log) else read_log(source)
+    log = load_log(source, catalog=catalog)
     rated = [d for d in log.dialogues if d.finished and true_score(d) is not None]
     if not rated:
         raise InputError("the log holds no finished dialogue with an outcome or a rating to audit against")
-    notes = [f"Skipped {problem}." for problem in log.problems]
-    if len(rated) < len(log.dialogues):
-        notes.append(f"Left out {len(log.dialogues) - len(rated):,} unfinished or unrated dialogues.")
+    notes = log_notes(log)
+    if left_out := len(log.dialogues) - len(rated):
+        notes.append(f"Left out {counted(left_out, 'unfinished or unrated dialogue')}.")
+    checked = check_ratings(rated)
+    notes += checked.notes
+    # Ranks and correlations need no particular scale, only the same one throughout.
+    usable = [dialogue for dialogue in checked.dialogues if true_score(dialogue) is not None]
+    truth: Truth = "satisfaction" if usable else "rating"
+    rated = usable or rated
+    if not usable:
+        notes.append("The judges are held against the ratings as they are.")
     scored: dict[str, list[Dialogue]] = {dialogue.agent: [] for dialogue in rated}
     training: list[Dialogue] = []
     seen = dict.fromkeys(scored, 0)
@@ -95,9 +108,9 @@ def from_log(source: StrPath | Log, calibration: int, seed: int) -> Material:
         (training if spare else scored[dialogue.agent]).append(dialogue)
     if calibration and len(training) < MIN_RATED:
         raise InputError(
-            f"the log has {len(rated)} rated dialogues, too few to spare {MIN_RATED} for calibration: "
-            "audit only other judges, as with --judge zero-shot"
+            f"the log has {counted(len(rated), 'rated dialogue')}, too few to spare {MIN_RATED} for "
+            "calibration: audit only other judges, as with --judge zero-shot"
         )
     if len(training) < calibration:
         notes.append(f"Calibrated on {len(training):,} dialogues, half of those rated.")
-    return Material(log.catalog, log.population, False, lambda: (scored, training), tuple(notes))
+    return Material(log.catalog, log.population, False, lambda: (scored, training), tuple(notes), truth)

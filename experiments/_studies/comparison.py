@@ -13,13 +13,14 @@ from garden_gym._reading import CatalogSource, PopulationSource
 from garden_gym._rules import turn_limit
 from garden_gym._solver import DEFAULT_BUDGET
 
-from .._evaluation import Agents, Progress, evaluate_log, named_agents, no_progress
+from .._evaluation import Agents, Progress, named_agents, no_progress
+from .._log_evaluation import evaluate_log
 from .._results import Evaluation
 from .._saving import stamp
 from .fixed_agents import Lineup, unused_name
 from .ranking import SEVEN_AGENTS, kendall_tau, leaders, ranks, reversed_pairs, shared_names
 
-MEASURES = ("satisfaction", "success")
+MEASURES = ("satisfaction", "success", "rating")
 Customers = PopulationSource | Log
 
 
@@ -59,7 +60,13 @@ class Comparison:
     @property
     def notes(self) -> tuple[str, ...]:
         """Wherever the method had to change."""
-        return tuple(dict.fromkeys(note for found in self.evaluations.values() for note in found.notes))
+        notes = [note for found in self.evaluations.values() for note in found.notes]
+        for name, found in self.evaluations.items():
+            if not ranks(self.scores(name)):
+                shown = [m for m in MEASURES if any(not math.isnan(getattr(r, m)) for r in found.results)]
+                advice = f": rank by --measure {' or '.join(shown)}" if shown else ""
+                notes.append(f"{name} shows no {self.measure}{advice}.")
+        return tuple(dict.fromkeys(notes))
 
     def scores(self, population: str) -> dict[str, float]:
         """Each agent's `measure` with one population."""
@@ -142,7 +149,11 @@ def compare_populations(
     if measure not in MEASURES:
         raise unknown_name("measure", measure, MEASURES)
     sources = _named_sources(populations)
-    found = {name: evaluate_log(source) for name, source in sources.items() if isinstance(source, Log)}
+    found = {
+        name: evaluate_log(source, budget=budget)
+        for name, source in sources.items()
+        if isinstance(source, Log)
+    }
     simulated = {name: source for name, source in sources.items() if isinstance(source, Population)}
     logged = next(iter(found.values()), None)
     if simulated:
@@ -180,9 +191,11 @@ def _replayable(logged: Evaluation) -> list[str]:
     """A log is data, so an agent that it names is never imported unless the caller names it too."""
     names = [result.agent for result in logged.results]
     for name in names:
+        if not name:
+            raise InputError("the log names no agent: give it a column or key 'agent'")
         kind, _, options = name.partition(":")
         plain = not options or all("=" in option and ":" not in option for option in options.split(","))
-        if not plain or kind in ("", "sb3"):
+        if not plain or kind in ("", "sb3", "tree"):
             raise InputError(f"the log's agent {name!r:.80} is not built in: name the agents with --agent")
     return names
 

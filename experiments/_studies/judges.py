@@ -6,10 +6,12 @@ import math
 import re
 from collections.abc import Iterable, Mapping
 from functools import cached_property
+from itertools import chain
 
 import numpy as np
 
 from garden_gym import Dialogue, InputError, _wording, load_catalog
+from garden_gym._dialogue import unsure_reply
 from garden_gym._errors import check_number, unknown_name
 from garden_gym._reading import CatalogSource
 from garden_gym._wording import printable
@@ -109,7 +111,8 @@ class TranscriptJudge:
                 for added in (None, *named)
                 for repeated in (False, True)
             )
-            if line not in map(printable, truthful):
+            unsure = (unsure_reply(catalog, added) for added in (None, *named))
+            if line not in map(printable, chain(truthful, unsure)):
                 return False
         return True
 

@@ -71,6 +71,40 @@ def test_sampling_logs_and_explaining_fit_together(capsys):
     assert run_json(capsys, "evaluate", "--from-log", "log.jsonl")["results"][1]["episodes"] == 40
 
 
+def test_a_sampled_regret_has_its_margin_within_80_columns(capsys):
+    arguments = "evaluate", "--agent", "voi:threshold=0.1,tell=never", "--episodes", 50
+    (result,) = run_json(capsys, *arguments)["results"]
+    text = run_text(capsys, *arguments)
+    assert f"{result['regret']:.3f} ±{result['intervals']['regret'][1] - result['regret']:.3f}" in text
+    assert max(map(len, text.splitlines())) <= 80
+
+
+def test_explain_numbers_a_dialogue_alike_in_text_and_json(capsys):
+    arguments = "explain", "--episodes", 20, "--worst", 1, "--max-turns", 7
+    data = run_json(capsys, *arguments)
+    assert data["max_turns"] == 7
+    assert f"episode {data['dialogues'][0]['episode']}:" in run_text(capsys, *arguments)
+
+
+@pytest.mark.parametrize(
+    ("arguments", "file"),
+    [
+        ("evaluate --agent direct --episodes 5 --log mine.jsonl", "mine.jsonl"),
+        ("fit EVENTS --out mine.toml", "mine.toml"),
+        ("compare --agent direct --against ideal --out .", "claims.png"),
+        ("judge --judge zero-shot --agent direct --episodes 5 --out .", "judge.json"),
+        ("feedback --agent direct --customers 20 --plot mine.svg", "mine.svg"),
+    ],
+)
+def test_an_output_replaces_a_file_only_when_asked(capsys, tmp_path, arguments, file):
+    events = ROOT / "tests/data/formats/events-v1.csv"
+    words = [events if word == "EVENTS" else word for word in arguments.split()]
+    (tmp_path / file).write_bytes(b"mine")
+    assert "--overwrite" in refusal(capsys, *words) and (tmp_path / file).read_bytes() == b"mine"
+    run_text(capsys, *words, "--overwrite")
+    assert (tmp_path / file).stat().st_size > 100
+
+
 def test_explain_names_the_loss_and_the_better_action(capsys):
     text = run_text(capsys, "explain", "--agent", "voi:threshold=0,tell=first", "--episodes", 10)
     assert "telling the plan lost nothing" in text and "; best: recommend the " in text

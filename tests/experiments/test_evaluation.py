@@ -214,6 +214,24 @@ def test_a_log_gives_back_the_figures_of_its_run(tmp_path):
     assert list(read_log(tmp_path / "log.jsonl").dialogues[:200]) == sample_dialogues("chatty", 200, seed=4)
 
 
+def test_an_existing_log_is_refused_before_any_agent_runs(tmp_path):
+    log, asked = tmp_path / "log.jsonl", []
+    log.write_text("paid for")
+    with pytest.raises(InputError, match="already exists"):
+        evaluate(lambda view: asked.append(view), log=log)
+    failed = evaluate(lambda view: 1 / 0, log=log, overwrite=True, keep_going=True)
+    assert (asked, len(failed.errors), log.read_text()) == ([], 1, "paid for")
+    evaluate("direct", episodes=3, log=log, overwrite=True)
+    assert len(read_log(log).dialogues) == 3
+
+
+def test_an_evaluation_prints_as_a_summary():
+    assert str(evaluate("direct")) == (
+        "<Evaluation on garden with realistic customers, optimum 0.5817\n"
+        "  direct: satisfaction 0.2665, regret 0.3151, exact>"
+    )
+
+
 def test_the_regrets_of_turns_add_up_to_the_agents_regret():
     totals = [sum(turn.regret for turn in explain(d)) for d in sample_dialogues("forgetful", 2_000)]
     assert np.mean(totals) == pytest.approx(

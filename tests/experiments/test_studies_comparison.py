@@ -76,7 +76,9 @@ def test_a_log_stands_in_for_a_population(tmp_path, capsys):
     ]
     write_log(tmp_path / "rated.jsonl", rated)
     arguments = ["--from-log", str(tmp_path / "rated.jsonl"), "--against", "realistic", "--against", "ideal"]
-    assert main(["compare", *arguments, "--json"]) == 0
+    assert main(["compare", *arguments]) == 0
+    assert "shows no satisfaction: rank by --measure rating" in capsys.readouterr().err
+    assert main(["compare", *arguments, "--measure", "rating", "--json"]) == 0
     agreements = json.loads(capsys.readouterr().out)["agreements"]
     assert [(a["tau"], a["method"]) for a in agreements] == [(-1, "sampled"), (1, "sampled")]
     other = Catalog(["size"], [Item("one", ("big",), 1.0)])

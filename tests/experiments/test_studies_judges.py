@@ -8,7 +8,7 @@ from shops import small_shop
 from sklearn.linear_model import LinearRegression
 from study_results import assert_keeps_format
 
-from garden_gym import Catalog, InputError, Item, Log, load_catalog, write_log
+from garden_gym import Catalog, InputError, Item, Log, Turn, load_catalog, write_log
 from garden_gym.experiments import TranscriptJudge, audit_judges, sample_dialogues
 from garden_gym.experiments._cli import main
 
@@ -106,6 +106,12 @@ def test_a_log_is_split_and_calibration_recovers_its_raters_taste():
     assert audit["calibrated"].tau == 1 and "Left out 1 " in audit.notes[0]
 
 
+def test_not_knowing_contradicts_no_item():
+    (dialogue,) = sample_dialogues("direct", 1)
+    unsure = replace(dialogue, turns=(Turn(1, unsure=True), *dialogue.turns))
+    assert TranscriptJudge().features(unsure.transcript())["agrees"] == 1
+
+
 def test_the_command_loads_functions_and_classes(tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
     (tmp_path / "mine.py").write_text(OWN_JUDGES)
@@ -117,7 +123,7 @@ def test_the_command_loads_functions_and_classes(tmp_path, monkeypatch, capsys):
     ]
     arguments = [word for spec in [*specs, "calibrated"] for word in ("--judge", spec)]
     assert main(["judge", *arguments, "--agent", "direct", "--episodes", "20", "--out", "study"]) == 0
-    assert "20 dialogues were scored, and 200 others" in capsys.readouterr().out
+    assert "Scored 20 dialogues, and calibrated on 200 others" in capsys.readouterr().out
     data = json.loads((tmp_path / "study/judge.json").read_text())
     scores = [row["score"] for row in data["results"]]
     assert scores[1:4] == pytest.approx([2 * scores[0], 44, 1])

@@ -172,7 +172,7 @@ ASK = {"action": "ask", "attribute": "color", "answer": "green"}
         ({"turns": [3]}, "a turn must be an object"),
         ({"turns": [{"action": "dance"}]}, "unknown action"),
         ({"turns": [{"action": "ask", "attribute": "color"}]}, "'answer' is missing"),
-        ({"turns": [ASK | {"answer": None}, ASK]}, "more turns follow"),
+        ({"turns": [{"action": "recommend", "item": "plum"}, ASK]}, "more turns follow"),
         ({"turns": [ASK] * 6}, "max_turns is 5"),
         ({"turns": [{"action": "recommend", "item": "nothing", "index": 0}]}, "unknown item"),
         ({"rating": "good"}, "rating must be"),
@@ -193,6 +193,51 @@ def test_a_bad_line_is_reported_by_number(path, change, message):
     log = read_log(path, skip_bad=True)
     assert log.dialogues == dialogues[::2]
     assert [problem[:7] for problem in log.problems] == ["line 3:"]
+
+
+def test_a_customer_who_stays_without_answering_has_not_left(path):
+    replies = [None, "N/A", "I don't know"]
+    rows = [{"opening": {}, "turns": [ASK | {"answer": reply}] * 2} for reply in replies]
+    rewrite(path, rows)
+    dialogues = read_log(path, catalog="garden").dialogues
+    assert [[turn.unsure for turn in d.turns] for d in dialogues] == [[True, False]] * 2 + [[True, True]]
+    assert [(d.left, d.questions, d.episode) for d in dialogues] == [
+        (True, 2, 0),
+        (True, 2, 1),
+        (False, 2, 2),
+    ]
+    assert dialogues[2].transcript().endswith("What color would you like?\nCustomer: I don't know.")
+    write_log(path, dialogues)
+    assert read_log(path).dialogues == dialogues
+
+
+def test_a_dialogue_by_name():
+    first, second, _ = read_log(SAMPLE).dialogues
+    record = records(SAMPLE)[0]
+    assert (first.opening, first.wanted, first.right) == (record["opening"], record["goal"], True)
+    assert first.steps == tuple(
+        (
+            turn["action"],
+            turn.get("attribute") or turn.get("item"),
+            turn.get("answer"),
+            turn.get("volunteered"),
+        )
+        for turn in record["turns"]
+    )
+    assert (second.steps[0].action, second.right) == ("unreadable", None)
+    assert replace(first, details={"right": False}).right is False
+
+
+def test_a_log_with_no_dialogue_replaces_nothing(path):
+    path.write_text("kept")
+    with open_log(path, TWINS):
+        pass
+    assert path.read_text() == "kept" and list(path.parent.iterdir()) == [path]
+
+
+def test_a_catalog_other_than_the_logs_own_is_refused():
+    with pytest.raises(InputError, match="holds its own catalog"):
+        read_log(SAMPLE, catalog="garden")
 
 
 def test_no_value_in_any_field_crashes(path):

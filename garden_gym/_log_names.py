@@ -1,15 +1,23 @@
-"""Matching the words in a table of events to a catalog, however either file spelled them."""
+"""Matching the words in a log to a catalog, however either file spelled them."""
 
 from __future__ import annotations
 
 from contextlib import suppress
 from functools import cache, cached_property
 
-from garden_gym import Catalog, InputError
-from garden_gym._errors import unknown_name
-from garden_gym._reading import Table
-from garden_gym._reading.cells import fold, is_missing, name_key, number_text, split_unit, tidy
-from garden_gym._rules import ValueIds
+from ._catalog import Catalog
+from ._dialogue import Turn
+from ._errors import InputError, unknown_name
+from ._reading import Table
+from ._reading.cells import AmbiguousNumber, fold, is_missing, name_key, number_text, split_unit, tidy
+from ._reading.lookup import find_value, is_no_answer
+from ._rules import ValueIds
+
+
+def is_departure(catalog: Catalog, attribute: int, last_words: str) -> bool:
+    """Whether a dialogue's last answer is blank or NA, which means that the customer left instead."""
+    answers = {"unknown", "?", *map(fold, catalog.values[attribute])} if is_missing(last_words) else None
+    return answers is not None and fold(last_words) not in answers
 
 
 class Names:
@@ -20,14 +28,7 @@ class Names:
         self.attribute = cache(self._attribute)
         self.value = cache(self._value)
         self.item = cache(self._item)
-
-    def answer(self, attribute: str, text: str) -> int | None:
-        """An answer's value id, or None for a blank or NA that is not itself a value."""
-        if is_missing(text) and fold(text) not in map(fold, self.catalog.values[self.attribute(attribute)]):
-            if fold(text) in ("unknown", "?"):  # They did answer, so this must not count as leaving.
-                return self.value(attribute, text)
-            return None
-        return self.value(attribute, text)
+        self.reply = cache(self._reply)
 
     def item_with(self, values: ValueIds) -> int:
         """The first item with these values."""
@@ -55,19 +56,35 @@ class Names:
         matches = [a for a, name in enumerate(attributes) if name_key(name) == name_key(text)]
         return matches[0] if len(matches) == 1 else self.catalog.attribute_index(text)
 
+    def _reply(self, attribute: str, text: str, stayed: bool) -> Turn:
+        catalog, a = self.catalog, self.attribute(attribute)
+        if not stayed and is_departure(catalog, a, text):
+            return Turn(a)
+        if is_no_answer(catalog, catalog.attributes[a], text):
+            return Turn(a, unsure=True)
+        if is_missing(text):
+            text = find_value(catalog, catalog.attributes[a], text)
+        return Turn(a, self.value(attribute, text))
+
     def _value(self, attribute: str, text: str) -> int:
         catalog, a = self.catalog, self.attribute(attribute)
         if text in catalog.values[a]:
             return catalog.offsets[a] + catalog.values[a].index(text)
-        spellings = [text]
-        with suppress(InputError):
+        name, spellings, doubt = catalog.attributes[a], [text], None
+        try:
             figure = split_unit(text)[1]
             if (number := self._table.number(figure)) is not None:
                 spellings.append(text.replace(figure, number_text(number), 1))
+        except InputError as error:
+            doubt = error if isinstance(error, AmbiguousNumber) else None
         for spelling in spellings:
             if len(matches := self._spellings[a].get(_value_key(spelling), [])) == 1:
                 return matches[0]
-        raise unknown_name(catalog.attributes[a], text, catalog.values[a])
+        # A number falls in its bin, but only as this table's notation reads it.
+        for spelling in spellings[1:]:
+            with suppress(InputError):
+                return catalog.value_id(name, find_value(catalog, name, spelling))
+        raise doubt or unknown_name(name, text, catalog.values[a])
 
     def _item(self, text: str) -> int:
         try:

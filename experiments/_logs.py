@@ -1,0 +1,99 @@
+"""Opening a log for a study, and what every study must say about it."""
+
+from __future__ import annotations
+
+from garden_gym import Dialogue, InputError, Log, Population, load_catalog, load_population, read_log
+from garden_gym._files import StrPath
+from garden_gym._reading import CatalogSource, PopulationSource
+from garden_gym._reading.cells import counted
+
+_PROBLEMS_SHOWN = 10
+_TOLERATED = 10
+_BIASING_SHARE = 0.02
+
+
+def load_log(
+    source: StrPath | Log,
+    *,
+    catalog: CatalogSource | None = None,
+    sheet: str | None = None,
+    encoding: str | None = None,
+) -> Log:
+    """A log in either format. Bad lines are skipped, unless so many are bad that the file was misread."""
+    if isinstance(source, Log):
+        if catalog is not None and load_catalog(catalog) != source.catalog:
+            raise InputError("the log holds its own catalog, which differs: leave out catalog")
+        return source
+    log = read_log(source, catalog=catalog, skip_bad=True, sheet=sheet, encoding=encoding)
+    if len(log.problems) > max(len(log.dialogues) - log.shortened, _TOLERATED):
+        guessed = catalog is None and log.catalog.name == "garden"
+        advice = " (if this is not the garden's log, name its catalog)" * guessed
+        raise InputError(f"{source}, {log.problems[0]}; {len(log.problems) - 1:,} more are bad too{advice}")
+    return log
+
+
+def assumed_population(log: Log, named: PopulationSource | None) -> Population:
+    """The customers to measure regret with: the log's own, or else those named, or else `realistic`."""
+    if named is None:
+        return log.population or load_population("realistic")
+    population = load_population(named)
+    if log.population is not None and log.population.fingerprint != population.fingerprint:
+        raise InputError("the log holds its own population, which differs: leave out --population")
+    return population
+
+
+def assumption_notes(log: Log, population: Population) -> list[str]:
+    """A note if regret rests on customers who are not the log's own."""
+    if log.population is not None:
+        return []
+    return [
+        f"The log names no single population, so regret assumes {population.name} customers (--population)."
+    ]
+
+
+def finished_dialogues(log: Log) -> tuple[list[Dialogue], list[str]]:
+    """The dialogues that are over, and a note on the others."""
+    finished = [dialogue for dialogue in log.dialogues if dialogue.finished]
+    if not finished:
+        raise InputError("the log holds no finished dialogue")
+    others = len(log.dialogues) - len(finished)
+    note = f"Left out {counted(others, 'unfinished dialogue')}."
+    if _is_many(others, len(log.dialogues)):
+        note += " Those customers had stayed so far, so the figures may be biased towards leaving."
+    return finished, [note] if others else []
+
+
+def log_notes(log: Log) -> list[str]:
+    """All that a study should pass on about how its log was read."""
+    return skipped_lines(log) + log_cautions(log)
+
+
+def skipped_lines(log: Log, place: str = "") -> list[str]:
+    """The first bad lines, each after `place`, and a count of the rest."""
+    lines = [f"Skipped {place}{problem}." for problem in log.problems[:_PROBLEMS_SHOWN]]
+    if (more := len(log.problems) - _PROBLEMS_SHOWN) > 0:
+        lines.append(f"Skipped {more:,} more: garden-gym fit --json lists them all.")
+    return lines
+
+
+def log_cautions(log: Log) -> list[str]:
+    """What the reader chose, and what that does to any figure."""
+    notes = list(log.notes)
+    if log.shortened:
+        notes.append(f"Kept the sound part of {counted(log.shortened, 'dialogue')} with a bad line.")
+    lost = len(log.problems) - log.shortened
+    if _is_many(lost, total := lost + len(log.dialogues)):
+        notes.append(
+            f"{lost:,} of {total:,} dialogues were skipped. If they differ from the rest, say by being "
+            "longer, the figures are biased beyond their intervals: mend those lines."
+        )
+    if unsure := sum(turn.unsure for dialogue in log.dialogues for turn in dialogue.turns):
+        notes.append(
+            f"{counted(unsure, 'question')} got no usable answer. Each counts as survived, and says nothing "
+            "about the goal. Simulated customers always answer, so the optimal policy overrates questions."
+        )
+    return notes
+
+
+def _is_many(count: int, total: int) -> bool:
+    return count > max(1, _BIASING_SHARE * total)
