@@ -18,7 +18,15 @@ from garden_gym._reading.lookup import find_value
 from garden_gym._solver import shared_solver
 from garden_gym.agents import Advice, Advisor, policy_tree
 
-from .._arguments import Shop, add_budget_argument, add_shop_arguments, load_shop, refuse_to_overwrite
+from .._arguments import (
+    Shop,
+    add_budget_argument,
+    add_overwrite_argument,
+    add_shop_arguments,
+    load_shop,
+    refuse_to_overwrite,
+)
+from .._overwriting import refuse_existing
 from .._plotting import save_plot
 from .._policy_picture import draw_policy
 from .._saving import stamp, write_json
@@ -35,12 +43,14 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--max-nodes", type=int, default=5_000, metavar="N", help="decisions to export (default: %(default)s)"
     )
+    add_overwrite_argument(parser, "--export")
     add_budget_argument(parser)
     add_shop_arguments(parser)
 
 
 def run(args: argparse.Namespace) -> dict[str, Any]:
     refuse_to_overwrite(args.export, args.catalog, args.population)
+    refuse_existing(args.export, overwrite=args.overwrite)
     if args.picture:
         if Path(args.picture).suffix.lower() not in (".png", ".svg", ".pdf"):
             raise InputError(f"--picture must end in .png, .svg or .pdf, not {args.picture!r}")

@@ -21,13 +21,11 @@ from .._arguments import (
     AGENT_HELP,
     add_budget_argument,
     add_log_arguments,
-    add_overwrite_argument,
     add_seed_argument,
     add_shop_arguments,
     load_log_argument,
     load_shop,
 )
-from .._overwriting import refuse_existing
 from .._results import UNNAMED
 from .._studies.comparison import MEASURES, Comparison, Customers, compare_populations
 from .._studies.fixed_agents import unused_name
@@ -58,7 +56,6 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--measure", choices=MEASURES, default=MEASURES[0], help="what to rank by")
     parser.add_argument("--episodes", type=int, metavar="N", help="sample N dialogues, even for pure agents")
     add_out_argument(parser)
-    add_overwrite_argument(parser, "--out")
     add_seed_argument(parser)
     add_budget_argument(parser)
     add_shop_arguments(parser)
@@ -66,9 +63,15 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> dict[str, Any]:
-    check_folder(args.out, _FILES, args.catalog, args.population, *args.against, *args.from_log)
-    for name in _FILES if args.out else ():
-        refuse_existing(Path(args.out, name), overwrite=args.overwrite)
+    check_folder(
+        args.out,
+        _FILES,
+        args.catalog,
+        args.population,
+        *args.against,
+        *args.from_log,
+        overwrite=args.overwrite,
+    )
     sources: dict[str, Customers] = {}
     for path in args.from_log:
         sources[unused_name(Path(path).name, sources)] = load_log_argument(args, path)

@@ -9,28 +9,28 @@ from __future__ import annotations
 
 import argparse
 import json
-from pathlib import Path
 from typing import Any
 
-from garden_gym import InputError
 from garden_gym._files import atomic_path
 from garden_gym._reading.cells import counted
 from garden_gym._solver import shared_solver
 
 from .._arguments import (
     add_budget_argument,
+    add_overwrite_argument,
     add_shop_arguments,
     load_shop,
     refuse_to_overwrite,
 )
 from .._exam import optimal_chats
+from .._overwriting import refuse_existing
 from .._saving import stamp
 from .._terminal import progress_bar, say, warn
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--out", required=True, metavar="FILE", help="the JSON Lines file to write")
-    parser.add_argument("--overwrite", action="store_true", help="replace FILE if it exists")
+    add_overwrite_argument(parser, "--out")
     parser.add_argument("--episodes", type=int, default=1_000, metavar="N", help="dialogues (default: 1000)")
     parser.add_argument("--tools", action="store_true", help="write the actions as tool calls")
     parser.add_argument(
@@ -42,8 +42,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> dict[str, Any]:
     refuse_to_overwrite(args.out, args.catalog, args.population)
-    if Path(args.out).is_file() and not args.overwrite:
-        raise InputError(f"{args.out} already exists: add --overwrite to replace it, or give another --out")
+    refuse_existing(args.out, overwrite=args.overwrite)
     shop = load_shop(args)
     chats = optimal_chats(
         args.episodes, seed=args.seed, tools=args.tools, budget=args.budget, **shop._asdict()

@@ -3,7 +3,7 @@
 examples:
   garden-gym feedback
   garden-gym feedback --agent forgetful --agent my_agent.py:MyAgent --plot sweep.png
-  garden-gym feedback --model sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2
+  garden-gym feedback --model sentence-transformers/paraphrase-mpnet-base-v2
   garden-gym feedback --from-log dialogues.jsonl
 """
 
@@ -18,7 +18,6 @@ from garden_gym import InputError
 from .._arguments import (
     AGENT_HELP,
     add_log_arguments,
-    add_overwrite_argument,
     add_seed_argument,
     add_shop_arguments,
     load_log_argument,
@@ -28,7 +27,6 @@ from .._arguments import (
 )
 from .._feedback import FeedbackStudy, feedback_study, plot_feedback_sweep
 from .._feedback.display import add_model_argument, quiet_model_loading, show_examples, show_shares
-from .._overwriting import refuse_existing
 from .._plotting import save_plot
 from .._results import UNNAMED
 from .._terminal import percent, progress_bar, say, show_table, warn
@@ -50,7 +48,6 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
     add_model_argument(parser)
     parser.add_argument("--plot", metavar="FILE", help="draw the sweep over θ as PNG, SVG or PDF")
-    add_overwrite_argument(parser, "--plot")
     add_seed_argument(parser)
     add_shop_arguments(parser)
     add_log_arguments(parser)
@@ -60,7 +57,6 @@ def run(args: argparse.Namespace) -> dict[str, Any]:
     if args.plot and Path(args.plot).suffix.lower() not in (".png", ".svg", ".pdf"):
         raise InputError(f"cannot draw {args.plot}: end its name with .png, .svg or .pdf")
     refuse_to_overwrite(args.plot, args.from_log, args.catalog, args.population)
-    refuse_existing(args.plot, overwrite=args.overwrite)
     source: dict[str, Any]
     if args.from_log:
         refuse_with_log(args, "--agent", "--customers", "--population", "--max-turns")

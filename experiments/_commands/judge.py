@@ -10,7 +10,6 @@ examples:
 from __future__ import annotations
 
 import argparse
-from pathlib import Path
 from typing import Any
 
 from garden_gym._reading.cells import counted
@@ -18,14 +17,12 @@ from garden_gym._reading.cells import counted
 from .._arguments import (
     AGENT_HELP,
     add_log_arguments,
-    add_overwrite_argument,
     add_seed_argument,
     add_shop_arguments,
     load_log_argument,
     load_shop,
     refuse_with_log,
 )
-from .._overwriting import refuse_existing
 from .._results import UNNAMED
 from .._studies.audit import BUILT_IN_JUDGES, DEFAULT_CALIBRATION, DEFAULT_EPISODES, Audit, audit_judges
 from .._studies.judges import ZERO_SHOT_WEIGHTS, TranscriptJudge
@@ -61,16 +58,13 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
     parser.add_argument("--from-log", metavar="FILE", help="score the rated dialogues of a log instead")
     add_out_argument(parser)
-    add_overwrite_argument(parser, "--out")
     add_seed_argument(parser)
     add_shop_arguments(parser)
     add_log_arguments(parser)
 
 
 def run(args: argparse.Namespace) -> dict[str, Any]:
-    check_folder(args.out, _FILES, args.catalog, args.population, args.from_log)
-    for name in _FILES if args.out else ():
-        refuse_existing(Path(args.out, name), overwrite=args.overwrite)
+    check_folder(args.out, _FILES, args.catalog, args.population, args.from_log, overwrite=args.overwrite)
     source: dict[str, Any]
     if args.from_log:
         refuse_with_log(args, "--agent", "--episodes", "--population", "--max-turns")

@@ -18,10 +18,11 @@ from garden_gym import InputError
 from garden_gym._reading import Table
 from garden_gym._reading.cells import tidy
 
-from .._arguments import add_seed_argument, refuse_to_overwrite
+from .._arguments import add_overwrite_argument, add_seed_argument, refuse_to_overwrite
 from .._feedback.display import add_model_argument, quiet_model_loading, show_examples, show_shares
 from .._feedback.sources import Feedback, read_feedback
 from .._feedback.themes import DEFAULT_TOP, Themes, induce_metrics
+from .._overwriting import refuse_existing
 from .._saving import write_csv
 from .._terminal import figure, percent, progress_bar, say, show_table, warn
 
@@ -45,11 +46,13 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--out", metavar="FILE", help="write the table again as CSV, with the themes")
     parser.add_argument("--sheet", metavar="NAME", help="the sheet of an xlsx file")
     parser.add_argument("--encoding", metavar="NAME", help="the file's encoding, if it is misread")
+    add_overwrite_argument(parser, "--out")
     add_seed_argument(parser)
 
 
 def run(args: argparse.Namespace) -> dict[str, Any]:
     refuse_to_overwrite(args.out, args.file)
+    refuse_existing(args.out, overwrite=args.overwrite)
     feedback = read_feedback(
         args.file,
         column=args.column,

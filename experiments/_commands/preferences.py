@@ -19,6 +19,7 @@ from garden_gym._errors import check_count
 
 from .._arguments import (
     add_budget_argument,
+    add_overwrite_argument,
     add_seed_argument,
     add_shop_arguments,
     load_shop,
@@ -27,6 +28,7 @@ from .._arguments import (
 from .._learning.plots import check_plot_path, plot_reward_weights
 from .._learning.preferences import DEFAULT_TEMPERATURE, LABELLERS, PreferenceStudy, preference_study
 from .._learning.reward_model import FEATURES
+from .._overwriting import refuse_existing
 from .._plotting import save_plot
 from .._terminal import figure, percent, progress_bar, say, show_table
 
@@ -51,6 +53,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "--out", metavar="DIR", help="save the models as customers.json and success-only.json"
     )
     parser.add_argument("--plot", metavar="FILE", help="draw the weights as .png, .svg or .pdf")
+    add_overwrite_argument(parser, "--out")
     add_seed_argument(parser)
     add_budget_argument(parser)
     add_shop_arguments(parser)
@@ -61,6 +64,8 @@ def run(args: argparse.Namespace) -> dict[str, Any]:
     models = {labeller: str(Path(args.out, f"{labeller}.json")) for labeller in LABELLERS} if args.out else {}
     for output in (args.plot, *models.values()):
         refuse_to_overwrite(output, args.catalog, args.population)
+    for path in models.values():
+        refuse_existing(path, overwrite=args.overwrite)
     if args.plot:
         check_plot_path(args.plot)
     shop, studies = load_shop(args), list[PreferenceStudy]()

@@ -11,7 +11,14 @@ from __future__ import annotations
 import argparse
 from typing import Any
 
-from .._arguments import AGENT_HELP, add_budget_argument, add_seed_argument, add_shop_arguments, load_shop
+from .._arguments import (
+    AGENT_HELP,
+    add_budget_argument,
+    add_overwrite_argument,
+    add_seed_argument,
+    add_shop_arguments,
+    load_shop,
+)
 from .._evaluation import Progress
 from .._studies.outputs import check_folder
 from .._studies.report import FILES, write_report
@@ -28,13 +35,14 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         metavar="SPEC",
         help=f"an agent to show beside the published seven: {AGENT_HELP}; repeatable",
     )
+    add_overwrite_argument(parser, "--out")
     add_seed_argument(parser)
     add_budget_argument(parser)
     add_shop_arguments(parser)
 
 
 def run(args: argparse.Namespace) -> dict[str, Any]:
-    check_folder(args.out, FILES, args.catalog, args.population)
+    check_folder(args.out, FILES, args.catalog, args.population, overwrite=args.overwrite)
     shop = load_shop(args)
     with progress_bar() as bar:
         progress = bar if err.is_terminal else _line_per_step()

@@ -41,7 +41,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> dict[str, Any]:
-    check_folder(args.out, ["sweep.json", "sweep.csv", "transfer.csv"], args.catalog)
+    check_folder(
+        args.out, ["sweep.json", "sweep.csv", "transfer.csv"], args.catalog, overwrite=args.overwrite
+    )
     shop = load_shop(args)
     with progress_bar() as progress:
         result = sweep(

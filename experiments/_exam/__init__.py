@@ -2,5 +2,6 @@
 
 from ._exam import exam
 from ._export import optimal_chats
+from ._report import ExamResult
 
-__all__ = ["exam", "optimal_chats"]
+__all__ = ["ExamResult", "exam", "optimal_chats"]

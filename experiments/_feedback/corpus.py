@@ -62,5 +62,4 @@ def collect_feedback(dialogues: Mapping[str, Iterable[Dialogue]], seed: int) -> 
 def _succeeded(dialogue: Dialogue) -> bool:
     if dialogue.outcome is not None:
         return dialogue.outcome.success
-    item = dialogue.recommended
-    return item is not None and bool(dialogue.catalog.combination_of[item] == dialogue.goal)
+    return bool(dialogue.right)

@@ -1,5 +1,6 @@
 """Reinforcement learning with Stable-Baselines3, and the environment's speed."""
 
+from .runs import TrainingRun
 from .training import make_sb3_env, train
 
-__all__ = ["make_sb3_env", "train"]
+__all__ = ["TrainingRun", "make_sb3_env", "train"]

@@ -11,7 +11,8 @@ from typing import TYPE_CHECKING, Any
 from garden_gym import InputError
 from garden_gym._errors import require
 
-from .._arguments import refuse_to_overwrite
+from .._arguments import add_overwrite_argument, refuse_to_overwrite
+from .._overwriting import refuse_existing
 from .._plotting import save_plot
 from .._saving import write_csv, write_json
 from .._terminal import say
@@ -24,12 +25,13 @@ PLOT_SIZE = (7.5, 4.5)
 
 
 def add_out_argument(parser: argparse.ArgumentParser) -> None:
-    """An optional --out."""
+    """An optional --out, and --overwrite."""
     parser.add_argument("--out", metavar="DIR", help="also write JSON, CSV and plots to this folder")
+    add_overwrite_argument(parser, "--out")
 
 
-def check_folder(folder: str | None, files: Iterable[str], *inputs: str | None) -> None:
-    """Refuse, before any work, a folder that cannot be written or whose `files` would replace an input."""
+def check_folder(folder: str | None, files: Iterable[str], *inputs: str | None, overwrite: bool) -> None:
+    """Refuse, before any work, a folder that cannot be written or whose `files` may not be replaced."""
     if folder is None:
         return
     require("matplotlib", "studies")
@@ -38,6 +40,7 @@ def check_folder(folder: str | None, files: Iterable[str], *inputs: str | None) 
         raise InputError(f"cannot write to {folder}: {existing} is not a writable folder; name another")
     for name in files:
         refuse_to_overwrite(str(Path(folder, name)), *inputs)
+        refuse_existing(Path(folder, name), overwrite=overwrite)
 
 
 def write_study(

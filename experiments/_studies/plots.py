@@ -100,7 +100,7 @@ def plot_audit(audit: Audit, *, size: tuple[float, float] = SIZE) -> Figure:
         name = f"{_short(verdict.judge)} (τ = {_signed(verdict.tau)})"
         axes.plot(scores, rows, "o-", color=COLORS[(number + 1) % len(COLORS)], label=name)
     truth = [audit.satisfaction[agent] for agent in agents]
-    axes.plot(truth, rows, "s--", color=_GREY, markerfacecolor="none", markersize=8, label="satisfaction")
+    axes.plot(truth, rows, "s--", color=_GREY, markerfacecolor="none", markersize=8, label=audit.truth)
     axes.set_yticks(rows, [_short(agent) for agent in agents])
     axes.set_xlabel("mean score")
     figure.legend(loc="outside upper right", ncols=2, frameon=False)

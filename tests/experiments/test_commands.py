@@ -91,9 +91,12 @@ def test_explain_numbers_a_dialogue_alike_in_text_and_json(capsys):
     [
         ("evaluate --agent direct --episodes 5 --log mine.jsonl", "mine.jsonl"),
         ("fit EVENTS --out mine.toml", "mine.toml"),
-        ("compare --agent direct --against ideal --out .", "claims.png"),
+        ("compare --agent direct --against ideal --out .", "compare.json"),
         ("judge --judge zero-shot --agent direct --episodes 5 --out .", "judge.json"),
-        ("feedback --agent direct --customers 20 --plot mine.svg", "mine.svg"),
+        ("sweep noise --agent direct --values 0,0.1 --out .", "sweep.csv"),
+        ("advise --attributes category,size --export mine.json", "mine.json"),
+        ("metrics EVENTS --column value --out mine.csv", "mine.csv"),
+        ("preferences --customers 50 --pairs 50 --out .", "customers.json"),
     ],
 )
 def test_an_output_replaces_a_file_only_when_asked(capsys, tmp_path, arguments, file):
