@@ -124,11 +124,11 @@ def fit_reward_model(
 def _fit(gaps: Floats, shares: Floats, penalty: float, graded: bool) -> RewardModel:
     """The fit, from each pair's difference of features. A tie is half a win for each side."""
     regression = require("sklearn.linear_model", "studies").LogisticRegression(
-        C=1 / penalty, fit_intercept=False, tol=1e-10, max_iter=1_000
+        fit_intercept=False, tol=1e-10, max_iter=1_000
     )
-    regression.fit(
-        np.vstack([gaps, gaps]), np.repeat([1, 0], len(gaps)), np.concatenate([shares, 1 - shares])
-    )
+    # The penalty goes into the weights, since its keyword differs between versions of scikit-learn.
+    votes = np.concatenate([shares, 1 - shares]) / penalty
+    regression.fit(np.vstack([gaps, gaps]), np.repeat([1, 0], len(gaps)), votes)
     weights = regression.coef_[0]
     spread = (1 - np.tanh(gaps @ weights / 2) ** 2) / 4
     curvature = gaps.T @ (gaps * spread[:, None]) + penalty * np.eye(len(weights))
