@@ -29,7 +29,7 @@ $(VENV)/core-installed: pyproject.toml | $(BIN)/pip
 	$(BIN)/pip install -q -e .
 	touch $@
 
-# The tests pin torch; the package itself does not.
+# The tests pin torch; the package itself does not. Byte-compiling is slow, and few of these modules get imported.
 $(VENV)/dev-installed: pyproject.toml | $(BIN)/pip
-	$(BIN)/pip install -q torch==2.13.0 -e ".[dev]"
+	$(BIN)/pip install -q --no-compile torch==2.13.0 -e ".[dev]"
 	touch $@
