@@ -2,6 +2,9 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN = $(VENV)/bin
 
+# Modules are compiled on first import, not on install, so Python has to keep what it compiles.
+unexport PYTHONDONTWRITEBYTECODE
+
 .PHONY: run test lint benchmark
 
 run: $(VENV)/core-installed
