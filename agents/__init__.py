@@ -1,11 +1,20 @@
 """The question selector, policies, the advisor and personalizers."""
 
 from ._advisor import Advice, Advisor, Step
+from ._endpoint import ChatEndpoint, TransportError
 from ._information import value_of_information
-from ._language import ChatEndpoint, TransportError
 from ._optimal import Optimal
-from ._personalizers import UCB, Bayes, Fixed, Oracle, Personalizer, Planner, Thompson, load_personalizer
-from ._personalizers.trained import SB3Personalizer
+from ._personalizers import (
+    UCB,
+    Bayes,
+    Fixed,
+    Oracle,
+    Personalizer,
+    Planner,
+    SB3Personalizer,
+    Thompson,
+    load_personalizer,
+)
 from ._policy_tree import TreePolicy, policy_tree
 from ._sb3 import SB3Agent
 from ._scripted import VOI, AskAll, Chatty, Direct, Forgetful, MaxEntropy, Random

@@ -9,11 +9,10 @@ from typing import Any, ClassVar, Literal
 import numpy as np
 
 from garden_gym import Appraisal, Catalog, InputError, Solver, View
-from garden_gym._arrays import TIE
-from garden_gym._reading import CatalogSource, PopulationSource
-from garden_gym._reading.lookup import find_value, is_no_answer
+from garden_gym._core import posterior_of
+from garden_gym._io.shops import CatalogSource, PopulationSource, find_value, is_no_answer
 from garden_gym._solver import solver_without
-from garden_gym._view import posterior_of
+from garden_gym._support import TIE
 
 Kind = Literal["ask", "tell", "recommend"]
 

@@ -7,8 +7,8 @@ import math
 import numpy as np
 from numpy.typing import ArrayLike
 
-from garden_gym._arrays import Floats
-from garden_gym._errors import InputError
+from garden_gym import InputError
+from garden_gym._support import Floats
 
 MAX_CELLS = 20_000_000
 

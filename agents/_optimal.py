@@ -5,11 +5,10 @@ from __future__ import annotations
 from typing import ClassVar
 
 from garden_gym import Solver, View, load_population
-from garden_gym._arrays import Floats
-from garden_gym._errors import check_count
-from garden_gym._reading import PopulationSource
+from garden_gym._core import posterior_of
+from garden_gym._io.shops import PopulationSource
 from garden_gym._solver import DEFAULT_BUDGET, DEFAULT_LOOKAHEAD, shared_solver
-from garden_gym._view import posterior_of
+from garden_gym._support import Floats, check_count
 
 
 class Optimal:

@@ -9,13 +9,10 @@ from collections.abc import Callable, Mapping
 from typing import Any, ClassVar
 
 from garden_gym import Catalog, InputError, Solver, View, __version__, load_catalog
-from garden_gym._errors import check_count
-from garden_gym._files import StrPath
-from garden_gym._reading import CatalogSource, read_text
-from garden_gym._rules import turn_limit
-from garden_gym._stakes import Stakes
-from garden_gym._tree import Tree
-from garden_gym._view import posterior_of
+from garden_gym._core import posterior_of, turn_limit
+from garden_gym._io.shops import CatalogSource
+from garden_gym._solver import Stakes, Tree
+from garden_gym._support import StrPath, check_count, read_text
 
 from ._advisor import name_action
 

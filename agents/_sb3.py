@@ -9,11 +9,9 @@ import numpy as np
 from gymnasium import spaces
 
 from garden_gym import Catalog, InputError, View, load_catalog
-from garden_gym._files import StrPath
-from garden_gym._reading import CatalogSource
-from garden_gym._rules import turn_limit
-from garden_gym._view import observation_space
-from garden_gym.wrappers._belief import BeliefEncoder
+from garden_gym._core import BeliefEncoder, observation_space, turn_limit
+from garden_gym._io.shops import CatalogSource
+from garden_gym._support import StrPath
 
 from ._sb3_network import SAME_SHOP, Network
 

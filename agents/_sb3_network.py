@@ -16,11 +16,9 @@ import numpy as np
 from gymnasium import spaces
 
 from garden_gym import Catalog, InputError, View
-from garden_gym._calling import describe_exception
-from garden_gym._errors import require
-from garden_gym._files import StrPath
-from garden_gym._labels import label_of
-from garden_gym._returning import SUMMARY_SIZE
+from garden_gym._core import label_of
+from garden_gym._envs import SUMMARY_SIZE
+from garden_gym._support import StrPath, describe_exception, require
 
 if TYPE_CHECKING:
     from stable_baselines3.common.base_class import BaseAlgorithm

@@ -9,10 +9,8 @@ from typing import ClassVar, Literal
 import numpy as np
 
 from garden_gym import View
-from garden_gym._arrays import TIE, first_best
-from garden_gym._errors import check_count, check_number, unknown_name
-from garden_gym._rules import answer_chances
-from garden_gym._view import open_indices, posterior_of
+from garden_gym._core import answer_chances, open_indices, posterior_of
+from garden_gym._support import TIE, check_count, check_number, first_best, unknown_name
 
 Telling = Literal["never", "last", "first"]
 

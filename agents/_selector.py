@@ -6,7 +6,8 @@ import math
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 
-from garden_gym._errors import InputError, check_number
+from garden_gym import InputError
+from garden_gym._support import check_number
 
 
 @dataclass(frozen=True)

@@ -7,11 +7,10 @@ from collections.abc import Callable
 from typing import TYPE_CHECKING, cast
 
 from garden_gym import Policy, View, load_catalog, load_population
-from garden_gym._calling import Caller
-from garden_gym._plugins import Factory, construct, resolve
-from garden_gym._reading import CatalogSource, PopulationSource
-from garden_gym._rules import turn_limit
+from garden_gym._core import Caller, turn_limit
+from garden_gym._io.shops import CatalogSource, PopulationSource
 from garden_gym._solver import DEFAULT_BUDGET
+from garden_gym._support import Factory, construct, resolve
 
 from ._optimal import Optimal
 from ._policy_tree import TreePolicy

@@ -1,37 +1,32 @@
 """Evaluation, training, studies and reports."""
 
-from ._evaluation import evaluate, evaluate_log
+from ._evaluate import (
+    AgentResult,
+    Difference,
+    Evaluation,
+    TurnRegret,
+    check_policy,
+    evaluate,
+    evaluate_log,
+    explain,
+    initiative_entropy,
+    sample_dialogues,
+)
 from ._exam import ExamResult, exam, optimal_chats
-from ._explanation import TurnRegret, explain
-from ._feedback import FeedbackStudy, Themes, feedback_study, induce_metrics, plot_feedback_sweep
-from ._fitting import Fit, fit_population
-from ._learning import (
-    Personalization,
+from ._fit import Fit, fit_population
+from ._rl import TrainingRun, make_sb3_env, train
+from ._studies.compare import Comparison, Sweep, compare_populations, sweep
+from ._studies.feedback import FeedbackStudy, Themes, feedback_study, induce_metrics, plot_feedback_sweep
+from ._studies.judge import Audit, TranscriptJudge, audit_judges
+from ._studies.personalize import Personalization, personalize, plot_learning_curve
+from ._studies.preferences import (
     PreferenceStudy,
     RewardModel,
     fit_reward_model,
-    personalize,
-    plot_learning_curve,
     plot_reward_weights,
     preference_study,
 )
-from ._measures import initiative_entropy
-from ._policy_check import check_policy
-from ._results import AgentResult, Difference, Evaluation
-from ._rl import TrainingRun, make_sb3_env, train
-from ._sampling import sample_dialogues
-from ._studies import (
-    Audit,
-    Comparison,
-    Reproduction,
-    Sweep,
-    TranscriptJudge,
-    audit_judges,
-    compare_populations,
-    reproduce,
-    sweep,
-    write_report,
-)
+from ._studies.reproduce import Reproduction, reproduce, write_report
 
 __all__ = [
     "AgentResult",

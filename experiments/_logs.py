@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 from garden_gym import Dialogue, InputError, Log, Population, load_catalog, load_population, read_log
-from garden_gym._files import StrPath
-from garden_gym._reading import CatalogSource, PopulationSource
-from garden_gym._reading.cells import counted
+from garden_gym._io.shops import CatalogSource, PopulationSource
+from garden_gym._io.tables import counted
+from garden_gym._support import StrPath
 
 _PROBLEMS_SHOWN = 10
 _TOLERATED = 10

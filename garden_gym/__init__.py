@@ -1,24 +1,18 @@
 """When should an agent ask, tell, or just act? Environments whose optimum is known exactly."""
 
+import sys as _sys
 from pathlib import Path as _Path
 
-from . import _registration
-from ._appraisal import Appraisal
-from ._calling import AgentError
-from ._catalog import Catalog, Item
-from ._dialogue import Dialogue, Turn
-from ._env import GardenShopEnv
-from ._errors import InputError
-from ._log import Log, read_log, write_log
-from ._population import Customer, Population
-from ._reading import load_catalog, load_population, save_population
-from ._returning import GardenShopReturningEnv
-from ._rules import Outcome
-from ._solver import Solver
+from ._core import AgentError, Catalog, Customer, Dialogue, Item, Outcome, Policy, Population, Turn, View
+from ._envs import GardenShopEnv, GardenShopReturningEnv
+from ._envs import register as _register
+from ._envs.vector import GardenShopVectorEnv
+from ._io.logs import Log, read_log, write_log
+from ._io.shops import load_catalog, load_population, save_population
+from ._solver import Appraisal, Solver
+from ._support import InputError
 from ._text import GardenShopTextEnv
-from ._vector import GardenShopVectorEnv
 from ._version import __version__
-from ._view import Policy, View
 
 __all__ = [
     "AgentError",
@@ -51,4 +45,10 @@ __all__ = [
 if not (_Path(__file__).parent / "agents").is_dir():
     __path__.append(str(_Path(__file__).parent.parent))
 
-_registration.register()
+# Pickles and environment specs name the module in which a class stood when they were saved.
+for (
+    _old
+) in "appraisal calling catalog dialogue env errors log population returning rules vector view".split():  # noqa: SIM905
+    _sys.modules[f"{__name__}._{_old}"] = _sys.modules[__name__]
+
+_register()

@@ -5,5 +5,9 @@ from .base import Personalizer
 from .baselines import Fixed, Oracle
 from .bayesian import Bayes, Planner
 from .loading import load_personalizer
+from .trained import SB3Personalizer
 
-__all__ = ["UCB", "Bayes", "Fixed", "Oracle", "Personalizer", "Planner", "Thompson", "load_personalizer"]
+__all__ = [
+    "UCB", "Bayes", "Fixed", "Oracle", "Personalizer", "Planner", "SB3Personalizer", "Thompson",
+    "load_personalizer",
+]  # fmt: skip

@@ -9,10 +9,9 @@ from functools import cached_property
 import numpy as np
 
 from garden_gym import Dialogue
-from garden_gym._arrays import Floats, first_best
-from garden_gym._errors import check_count, check_number
-from garden_gym._reading import CatalogSource, PopulationSource
+from garden_gym._io.shops import CatalogSource, PopulationSource
 from garden_gym._solver import DEFAULT_BUDGET
+from garden_gym._support import Floats, check_count, check_number, first_best
 
 from .base import BuiltIn, stored_numbers
 from .configurations import CONFIGURATIONS

@@ -13,12 +13,10 @@ from typing import ClassVar, Protocol
 import numpy as np
 
 from garden_gym import Dialogue, InputError, Policy, load_catalog, load_population
-from garden_gym._arrays import Floats
-from garden_gym._errors import check_count, check_number
-from garden_gym._files import StrPath, write_text
-from garden_gym._profiles import Menu, Types
-from garden_gym._reading import CatalogSource, PopulationSource
-from garden_gym._rules import turn_limit
+from garden_gym._core import turn_limit
+from garden_gym._io.shops import CatalogSource, PopulationSource
+from garden_gym._solver import Menu, Types
+from garden_gym._support import Floats, StrPath, check_count, check_number, write_text
 
 from .configurations import configuration_menu
 

@@ -7,11 +7,10 @@ from dataclasses import asdict, replace
 from functools import cached_property
 
 from garden_gym import Customer, InputError
-from garden_gym._arrays import first_best
-from garden_gym._profiles import Types
-from garden_gym._reading import CatalogSource, PopulationSource
-from garden_gym._reset_options import read_options
-from garden_gym._solver import DEFAULT_BUDGET
+from garden_gym._envs import read_options
+from garden_gym._io.shops import CatalogSource, PopulationSource
+from garden_gym._solver import DEFAULT_BUDGET, Types
+from garden_gym._support import first_best
 
 from .base import BuiltIn
 

@@ -8,13 +8,11 @@ from functools import cached_property
 from typing import ClassVar
 
 from garden_gym import Dialogue, InputError, Population
-from garden_gym._arrays import first_best
-from garden_gym._errors import check_count, check_number
-from garden_gym._profiles import Menu
-from garden_gym._reading import CatalogSource, PopulationSource
-from garden_gym._returning import DEFAULT_VISITS, MAX_VISITS
-from garden_gym._rules import MAX_TURNS
-from garden_gym._solver import DEFAULT_BUDGET
+from garden_gym._core import MAX_TURNS
+from garden_gym._envs import DEFAULT_VISITS, MAX_VISITS
+from garden_gym._io.shops import CatalogSource, PopulationSource
+from garden_gym._solver import DEFAULT_BUDGET, Menu
+from garden_gym._support import check_count, check_number, first_best
 
 from .base import BuiltIn, stored_numbers
 from .belief import TypeBelief

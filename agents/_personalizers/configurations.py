@@ -5,8 +5,15 @@ from __future__ import annotations
 from functools import lru_cache
 
 from garden_gym import Catalog, Policy, Population
-from garden_gym._profiles import Menu, Profile, Types, profiling_tree, sampled_profile, walked_profile
-from garden_gym._tree import BudgetExceeded
+from garden_gym._solver import (
+    BudgetExceeded,
+    Menu,
+    Profile,
+    Types,
+    profiling_tree,
+    sampled_profile,
+    walked_profile,
+)
 
 from .._scripted import VOI, Direct, Telling
 

@@ -6,11 +6,8 @@ from collections.abc import Mapping
 from typing import cast
 
 from garden_gym import Catalog, InputError, Population, load_catalog, load_population
-from garden_gym._errors import check_count, unknown_name
-from garden_gym._files import StrPath
-from garden_gym._plugins import construct
-from garden_gym._reading import CatalogSource, PopulationSource
-from garden_gym._stored import read_stored
+from garden_gym._io.shops import CatalogSource, PopulationSource
+from garden_gym._support import StrPath, check_count, construct, read_stored, unknown_name
 
 from .bandits import UCB, Thompson
 from .base import STATE_FORMAT, STATE_VERSION, BuiltIn

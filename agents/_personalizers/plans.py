@@ -10,9 +10,8 @@ from functools import lru_cache
 import numpy as np
 
 from garden_gym import Catalog, Customer, Policy, Population
-from garden_gym._arrays import Bools
-from garden_gym._plan import budget_of_each, solve_plan
-from garden_gym._profiles import Menu, Profile, Types, bands
+from garden_gym._solver import Menu, Profile, Types, bands, budget_of_each, solve_plan
+from garden_gym._support import Bools
 
 from .configurations import configuration_menu
 

@@ -12,8 +12,8 @@ from functools import lru_cache
 
 import numpy as np
 
-from garden_gym._arrays import Floats
-from garden_gym._profiles import Menu, Types
+from garden_gym._solver import Menu, Types
+from garden_gym._support import Floats
 
 _COST_STEP, _CARE_STEP, _WEIGHT_DIGITS = 0.005, 0.1, 3
 

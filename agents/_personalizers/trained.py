@@ -8,11 +8,10 @@ import numpy as np
 from gymnasium import spaces
 
 from garden_gym import Dialogue, InputError, View, load_catalog
-from garden_gym._errors import check_count
-from garden_gym._files import StrPath
-from garden_gym._reading import CatalogSource
-from garden_gym._returning import DEFAULT_VISITS, MAX_VISITS, SUMMARY_SIZE, visit_summary
-from garden_gym._rules import turn_limit
+from garden_gym._core import turn_limit
+from garden_gym._envs import DEFAULT_VISITS, MAX_VISITS, SUMMARY_SIZE, visit_summary
+from garden_gym._io.shops import CatalogSource
+from garden_gym._support import StrPath, check_count
 
 from .._sb3_network import Network
 

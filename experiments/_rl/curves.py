@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
-from .._plotting import COLORS, label, new_plot
+from .._output import COLORS, label, new_plot
 from .runs import TrainingRun
 
 if TYPE_CHECKING:

@@ -6,15 +6,13 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from garden_gym import View
-from garden_gym._arrays import Floats
-from garden_gym._calling import Caller
-from garden_gym._tree import BudgetExceeded, Tree
-from garden_gym._vector import GardenShopVectorEnv
+from garden_gym import GardenShopVectorEnv, View
+from garden_gym._core import Caller
+from garden_gym._solver import BudgetExceeded, Tree
+from garden_gym._support import Floats
 from garden_gym.agents import SB3Agent
 
-from .._measures import measure_walk
-from .._results import exact_result
+from .._evaluate import exact_result, measure_walk
 from .runs import CurvePoint, TrainingRun
 from .settings import cells_per_step
 

@@ -19,7 +19,7 @@ from stable_baselines3.common.utils import LinearSchedule
 from stable_baselines3.common.vec_env import VecEnv
 
 from garden_gym import Catalog, InputError
-from garden_gym._calling import describe_exception
+from garden_gym._support import describe_exception
 
 from .settings import Settings
 

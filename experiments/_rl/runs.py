@@ -9,9 +9,9 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
 
 from garden_gym import Catalog, InputError, Population
-from garden_gym._files import atomic_path
+from garden_gym._support import atomic_path
 
-from .._saving import stamp, write_csv, write_json
+from .._output import stamp, write_csv, write_json
 from .settings import RECIPES, Settings
 
 if TYPE_CHECKING:

@@ -7,7 +7,7 @@ from dataclasses import asdict, dataclass, replace
 from typing import Any
 
 from garden_gym import Catalog, InputError
-from garden_gym._errors import check_count, check_number, unknown_name
+from garden_gym._support import check_count, check_number, unknown_name
 
 DEFAULT_ALGO = "maskable-ppo"
 

@@ -12,10 +12,9 @@ import gymnasium as gym
 import numpy as np
 
 from garden_gym import Catalog, Population
-from garden_gym._arrays import Ints
-from garden_gym._errors import check_count
+from garden_gym._support import Ints, check_count
 
-from .._evaluation import Progress, no_progress
+from .._evaluate import Progress, no_progress
 
 Play = Callable[[], int]
 """Takes some steps, and says how many."""

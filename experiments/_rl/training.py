@@ -12,16 +12,14 @@ from typing import TYPE_CHECKING, Any
 
 from gymnasium.vector import VectorEnv
 
-from garden_gym import InputError, load_catalog, load_population
-from garden_gym._errors import check_count, require
-from garden_gym._files import StrPath
-from garden_gym._reading import CatalogSource, PopulationSource
-from garden_gym._rules import turn_limit
+from garden_gym import GardenShopVectorEnv, InputError, load_catalog, load_population
+from garden_gym._core import turn_limit
+from garden_gym._io.shops import CatalogSource, PopulationSource
 from garden_gym._solver import DEFAULT_BUDGET, shared_solver
-from garden_gym._vector import GardenShopVectorEnv
+from garden_gym._support import StrPath, check_count, require
 
-from .._evaluation import Progress, no_progress
-from .._plotting import save_plot
+from .._evaluate import Progress, no_progress
+from .._output import save_plot
 from .curves import plot_curve
 from .measuring import measure
 from .runs import FILES, PLOT, TrainingRun, read_checkpoint, save

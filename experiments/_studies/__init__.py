@@ -1,21 +1,7 @@
-"""Studies beyond one score: other populations, sweeps, judges and the published findings."""
+"""A folder for each study, and here what they share."""
 
-from .audit import Audit, audit_judges
-from .comparison import Comparison, compare_populations
-from .judges import TranscriptJudge
-from .report import write_report
-from .reproduction import Reproduction, reproduce
-from .sensitivity import Sweep, sweep
+from .ceilings import Ceiling
+from .fixed_agents import unused_name
+from .ranking import ranks
 
-__all__ = [
-    "Audit",
-    "Comparison",
-    "Reproduction",
-    "Sweep",
-    "TranscriptJudge",
-    "audit_judges",
-    "compare_populations",
-    "reproduce",
-    "sweep",
-    "write_report",
-]
+__all__ = ["Ceiling", "ranks", "unused_name"]

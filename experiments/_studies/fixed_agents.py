@@ -12,9 +12,7 @@ from dataclasses import dataclass
 from garden_gym import Catalog, Population
 from garden_gym.agents import make_agent
 
-from .._evaluation import Progress, evaluate, no_progress
-from .._results import Evaluation
-from .._sampling import Agent
+from .._evaluate import Agent, Evaluation, Progress, evaluate, no_progress
 
 _FILE_SPEC = re.compile(r"(sb3:)(.+)()|()(.+\.py)(:[^\W\d].*)")
 

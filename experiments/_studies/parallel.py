@@ -10,9 +10,9 @@ from contextlib import nullcontext, redirect_stdout
 from typing import TypeVar
 
 from garden_gym import InputError
-from garden_gym._errors import check_count, require
+from garden_gym._support import check_count, require
 
-from .._evaluation import Progress
+from .._evaluate import Progress
 
 MAX_JOBS = 1_024
 

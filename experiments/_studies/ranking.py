@@ -8,10 +8,9 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 
-from garden_gym._arrays import TIE
-from garden_gym._errors import require
+from garden_gym._support import TIE, require
 
-from .._evaluation import LEADERBOARD
+from .._evaluate import LEADERBOARD
 
 SEVEN_AGENTS = LEADERBOARD[:7]
 """The agents of the published studies."""

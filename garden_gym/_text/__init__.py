@@ -1,6 +1,10 @@
 """The shop for agents that read and write text."""
 
-from ._env import GardenShopTextEnv
-from ._parser import parse_action
+from .chat import Chat, Messages, Reply
+from .env import GardenShopTextEnv, next_counter
+from .tools import TOOLS, Json, call_text, count_calls, with_tool_calls
 
-__all__ = ["GardenShopTextEnv", "parse_action"]
+__all__ = [
+    "TOOLS", "Chat", "GardenShopTextEnv", "Json", "Messages", "Reply", "call_text", "count_calls",
+    "next_counter", "with_tool_calls",
+]  # fmt: skip

@@ -10,13 +10,12 @@ from gymnasium import Space
 from gymnasium.vector import VectorEnv, VectorWrapper
 from gymnasium.vector.utils import batch_space
 
-from .._arrays import Mask
-from .._errors import InputError
+from .._support import InputError, Mask
 
 Info = dict[str, Any]
 
 
-class BatchedObservation(VectorWrapper[Any, Any, Any, Any, Any], ABC):
+class BatchedObservation(VectorWrapper, ABC):  # type: ignore[type-arg]  # Generic only from Gymnasium 1.4.
     """Rewrites observations in every autoreset mode. Gymnasium's own base class refuses same-step."""
 
     def __init__(self, env: VectorEnv[Any, Any, Any], space: Space[Any]) -> None:

@@ -8,9 +8,9 @@ from typing import Any, SupportsFloat, TypeVar
 
 import gymnasium as gym
 
-from .._dialogue import Dialogue
-from .._errors import InputError, check_number
-from .._returning import GardenShopReturningEnv, as_rated
+from .._core import Dialogue
+from .._envs import GardenShopReturningEnv, as_rated
+from .._support import InputError, check_number
 
 _Observation = TypeVar("_Observation")
 _Action = TypeVar("_Action")

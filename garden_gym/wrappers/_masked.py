@@ -10,8 +10,7 @@ from gymnasium import spaces
 from gymnasium.vector import VectorEnv
 from numpy.typing import NDArray
 
-from .._arrays import Ints, Observation
-from .._errors import InputError
+from .._support import InputError, Ints, Observation
 from ._batched import BatchedObservation, Info, shop_of, single_space
 
 Masked = dict[str, NDArray[Any]]

@@ -6,10 +6,10 @@ from typing import Any, TypeVar
 
 import gymnasium as gym
 
-from .._env import GardenShopEnv, Info
-from .._errors import InputError, check_count
-from .._reading import PopulationSource, load_population
+from .._envs import GardenShopEnv, Info
+from .._io.shops import PopulationSource, load_population
 from .._solver import DEFAULT_BUDGET, Solver, shared_solver
+from .._support import InputError, check_count
 from .._text import GardenShopTextEnv
 
 _Observation = TypeVar("_Observation")

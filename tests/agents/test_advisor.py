@@ -8,7 +8,7 @@ from command_line import run_text
 from shops import ROOT, grid_catalog, small_shop
 
 from garden_gym import Catalog, InputError, Solver, View, load_catalog
-from garden_gym._reading.lookup import find_value
+from garden_gym._io.shops.lookup import find_value
 from garden_gym.agents import Advisor, TreePolicy, policy_tree
 from garden_gym.experiments import evaluate
 

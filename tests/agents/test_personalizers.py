@@ -12,7 +12,7 @@ import pytest
 from shops import REFERENCE, ROOT, small_shop
 
 from garden_gym import Customer, Dialogue, InputError, Population, Solver, Turn, load_catalog, load_population
-from garden_gym._profiles import Types
+from garden_gym._solver.profiles import Types
 from garden_gym.agents import UCB, VOI, Bayes, Direct, Fixed, Oracle, Planner, Thompson, load_personalizer
 from garden_gym.agents._personalizers.probing import Outlook
 from garden_gym.experiments import evaluate

@@ -12,7 +12,10 @@ sys.path.insert(0, str(Path(__file__).parents[1] / "support"))
 from brute_force import BruteForce
 from shops import grid_catalog
 
-from garden_gym import Solver, _belief, _solver, _tree, load_catalog, load_population
+from garden_gym import Solver, load_catalog, load_population
+from garden_gym._core import belief as _belief
+from garden_gym._solver import solver as _solver
+from garden_gym._solver import tree as _tree
 from garden_gym.experiments import evaluate
 
 

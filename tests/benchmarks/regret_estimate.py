@@ -6,8 +6,8 @@ That is the ratio of their variances, which are summed here over every dialogue,
 import numpy as np
 
 from garden_gym import Solver
-from garden_gym._rules import satisfaction
-from garden_gym._tree import Tree
+from garden_gym._core.rules import satisfaction
+from garden_gym._solver.tree import Tree
 from garden_gym.agents import make_agent
 
 SOLVER = Solver()

@@ -8,7 +8,7 @@ import sys
 from pathlib import Path
 
 from garden_gym.experiments import train
-from garden_gym.experiments._plotting import COLORS, new_plot, save_plot
+from garden_gym.experiments._output.plotting import COLORS, new_plot, save_plot
 from garden_gym.experiments._rl.curves import regret_axes
 from garden_gym.experiments._rl.settings import RECIPES
 

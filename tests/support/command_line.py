@@ -2,7 +2,7 @@
 
 import json
 
-from garden_gym.experiments._cli import main
+from garden_gym.experiments._cli.entry import main
 
 
 def run_json(capsys, *arguments):

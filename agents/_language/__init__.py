@@ -1,5 +1,0 @@
-"""Agents that read and write text."""
-
-from ._endpoint import ChatEndpoint, TransportError
-
-__all__ = ["ChatEndpoint", "TransportError"]

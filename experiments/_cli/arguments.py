@@ -1,0 +1,160 @@
+"""Command-line arguments that several commands share."""
+
+from __future__ import annotations
+
+import argparse
+from pathlib import Path
+from typing import NamedTuple
+
+from garden_gym import Catalog, InputError, Log, Population, load_population
+from garden_gym._core import turn_limit
+from garden_gym._io.shops import CatalogReading, read_catalog
+from garden_gym._solver import DEFAULT_BUDGET
+from garden_gym._support import check_count
+
+from .._logs import load_log
+from .terminal import warn
+
+AGENT_HELP = "name, name:key=value,..., module:Class, file.py:Class or sb3:model.zip"
+
+
+class Shop(NamedTuple):
+    """What the shop arguments name."""
+
+    catalog: Catalog
+    population: Population
+    max_turns: int
+
+    def describe(self) -> str:
+        """For a heading."""
+        catalog, customers = self.catalog, self.population.name
+        return f"{catalog.name} ({len(catalog):,} items) with simulated {customers} customers"
+
+
+def add_reading_arguments(parser: argparse.ArgumentParser) -> None:
+    """The options for reading a catalog file."""
+    group = parser.add_argument_group("reading the catalog")
+    group.add_argument(
+        "--attributes", metavar="A,B", help="the columns to ask about; customers open with the first"
+    )
+    group.add_argument(
+        "--merge", action="store_true", help="merge rows with equal values, adding their popularity"
+    )
+    group.add_argument("--name-column", metavar="NAME", help="the column that names the items")
+    group.add_argument(
+        "--popularity-column", metavar="NAME", help="the column that says how often each is wanted"
+    )
+    group.add_argument("--sheet", metavar="NAME", help="the sheet of an xlsx file")
+    group.add_argument("--encoding", metavar="NAME", help="the file's encoding, if it is misread")
+
+
+def add_shop_arguments(parser: argparse.ArgumentParser, *, catalog: bool = True) -> None:
+    """--catalog (unless the command has its own), how to read it, --population and --max-turns."""
+    group = parser.add_argument_group("the shop")
+    if catalog:
+        group.add_argument("--catalog", default="garden", metavar="FILE", help="garden (default), or a table")
+    group.add_argument(
+        "--population",
+        default="realistic",
+        metavar="NAME",
+        help="realistic (default), llm-like, ideal, or a TOML file",
+    )
+    group.add_argument("--max-turns", type=int, metavar="N", help="default: 2 × attributes + 4")
+    add_reading_arguments(parser)
+
+
+def add_log_arguments(parser: argparse.ArgumentParser) -> None:
+    """How to read a log. Call it after `add_shop_arguments`, whose defaults a log's own shop replaces."""
+    group = parser.add_argument_group("reading a table of events")
+    group.add_argument("--log-sheet", metavar="NAME", help="the sheet that holds the events")
+    group.add_argument("--log-encoding", metavar="NAME", help="the table's encoding, if it is misread")
+    parser.set_defaults(catalog=None, population=None)
+
+
+def add_overwrite_argument(parser: argparse.ArgumentParser, option: str) -> None:
+    """--overwrite, for the output that `option` names."""
+    parser.add_argument("--overwrite", action="store_true", help=f"let {option} replace existing files")
+
+
+def add_seed_argument(parser: argparse.ArgumentParser, *, default: int | None = 0) -> None:
+    """--seed. A default of None stands for a new seed each time."""
+    usual = "a new one each time" if default is None else default
+    parser.add_argument(
+        "--seed",
+        type=_seed,
+        default=default,
+        metavar="N",
+        help=f"fixes all that is random (default: {usual})",
+    )
+
+
+def add_budget_argument(parser: argparse.ArgumentParser) -> None:
+    """--budget."""
+    parser.add_argument(
+        "--budget",
+        type=int,
+        default=DEFAULT_BUDGET,
+        metavar="N",
+        help="nodes for exact work (default: %(default)s)",
+    )
+
+
+def read_catalog_argument(args: argparse.Namespace) -> CatalogReading:
+    """Read `args.catalog` as the reading options say."""
+    return read_catalog(
+        "garden" if args.catalog is None else args.catalog,
+        attributes=args.attributes,
+        merge=args.merge,
+        name_column=args.name_column,
+        popularity_column=args.popularity_column,
+        sheet=args.sheet,
+        encoding=args.encoding,
+    )
+
+
+def load_shop(args: argparse.Namespace) -> Shop:
+    """The shop that the arguments name. Whatever the reader had to choose is said on standard error."""
+    population = load_population("realistic" if args.population is None else args.population)
+    catalog = _catalog_read_aloud(args)
+    return Shop(catalog, population, turn_limit(catalog, args.max_turns))
+
+
+def load_log_argument(args: argparse.Namespace, path: str) -> Log:
+    """The log at `path`, in either format, about the catalog that the arguments name if they name one."""
+    named = args.catalog is not None or args.attributes or args.merge
+    catalog = _catalog_read_aloud(args) if named else None
+    return load_log(path, catalog=catalog, sheet=args.log_sheet, encoding=args.log_encoding)
+
+
+def refuse_with_log(args: argparse.Namespace, *options: str) -> None:
+    """Refuse options that would have no effect on a log."""
+    given = [name for name in options if getattr(args, name[2:].replace("-", "_")) is not None]
+    if given:
+        raise InputError(f"--from-log plays no dialogues: leave out {' and '.join(given)}")
+
+
+def refuse_to_overwrite(output: str | None, *inputs: str | None) -> None:
+    """Refuse an output file that is one of the command's inputs."""
+    for source in inputs:
+        if (
+            output
+            and source
+            and Path(output).exists()
+            and Path(source).exists()
+            and Path(output).samefile(source)
+        ):
+            raise InputError(f"{output} is an input of this command: write to another file")
+
+
+def _catalog_read_aloud(args: argparse.Namespace) -> Catalog:
+    reading = read_catalog_argument(args)
+    for warning in reading.warnings:
+        warn(warning)
+    return reading.catalog
+
+
+def _seed(text: str) -> int:
+    try:
+        return check_count("seed", int(text), 0, 2**32 - 1)
+    except ValueError:
+        raise argparse.ArgumentTypeError(f"give a whole number from 0 to {2**32 - 1}, not {text!r}") from None

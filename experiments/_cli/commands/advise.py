@@ -1,0 +1,113 @@
+"""Say what to ask next and when to stop, or export the whole policy.
+
+examples:
+  garden-gym advise --said category=fruit --told
+  garden-gym advise --said category=fruit --answer color=green --told
+  garden-gym advise --catalog shop.csv --export policy.json --picture policy.png
+"""
+
+from __future__ import annotations
+
+import argparse
+from pathlib import Path
+from typing import Any
+
+from garden_gym import InputError
+from garden_gym._io.shops import find_value
+from garden_gym._solver import shared_solver
+from garden_gym._support import require
+from garden_gym.agents import Advice, Advisor, policy_tree
+
+from ..._output import between, draw_policy, figure, refuse_existing, save_plot, stamp, write_json
+from ..arguments import (
+    Shop,
+    add_budget_argument,
+    add_overwrite_argument,
+    add_shop_arguments,
+    load_shop,
+    refuse_to_overwrite,
+)
+from ..terminal import progress_bar, say, show_table, warn
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    pair: dict[str, Any] = {"action": "append", "default": [], "type": _pair, "metavar": "ATTRIBUTE=VALUE"}
+    parser.add_argument("--said", help="what the customer said unprompted; repeatable", **pair)
+    parser.add_argument("--answer", help="a reply to a question, or ? for don't know; repeatable", **pair)
+    parser.add_argument("--told", action="store_true", help="the customer has heard the plan")
+    parser.add_argument("--export", metavar="FILE.json", help="write the policy as a JSON tree")
+    parser.add_argument("--picture", metavar="FILE.png", help="draw it as PNG, SVG or PDF, from --said on")
+    parser.add_argument(
+        "--max-nodes", type=int, default=5_000, metavar="N", help="decisions to export (default: %(default)s)"
+    )
+    add_overwrite_argument(parser, "--export")
+    add_budget_argument(parser)
+    add_shop_arguments(parser)
+
+
+def run(args: argparse.Namespace) -> dict[str, Any]:
+    refuse_to_overwrite(args.export, args.catalog, args.population)
+    refuse_existing(args.export, overwrite=args.overwrite)
+    if args.picture:
+        if Path(args.picture).suffix.lower() not in (".png", ".svg", ".pdf"):
+            raise InputError(f"--picture must end in .png, .svg or .pdf, not {args.picture!r}")
+        require("matplotlib", "studies")
+    shop = load_shop(args)
+    data, exporting = stamp(shop.catalog, shop.population, None), args.export or args.picture
+    if args.said or args.answer or args.told or not exporting:
+        if len(dict(args.said)) < len(args.said):
+            raise InputError("--said names an attribute twice: give each once")
+        answers = {name: [value for asked, value in args.answer if asked == name] for name, _ in args.answer}
+        advisor = Advisor(shop.catalog, shop.population, max_turns=shop.max_turns)
+        advice = advisor.advise(dict(args.said), answers=answers, told=args.told)
+        _show(advice)
+        data |= advice.to_dict()
+    if exporting:
+        data["policy"] = _export(shop, args)
+    return data
+
+
+def _pair(text: str) -> tuple[str, str]:
+    name, equals, value = text.partition("=")
+    if not equals:
+        raise argparse.ArgumentTypeError(f"write ATTRIBUTE=VALUE, not {text!r}")
+    return name.strip(), value.strip()
+
+
+def _show(advice: Advice) -> None:
+    say(f"Next: {advice}", "bold")
+    say(advice.reason)
+    say()
+    rows = [[str(step), figure(step.value)] for step in (advice, *advice.alternatives)]
+    show_table("", ["step", "satisfaction" if advice.exact else "satisfaction, at least"], rows)
+    if not advice.exact:
+        say(f"From a bounded lookahead: the best step is worth {between((advice.value, advice.upper))}.")
+
+
+def _export(shop: Shop, args: argparse.Namespace) -> dict[str, Any]:
+    with progress_bar() as progress:
+        tree = policy_tree(shared_solver(*shop, args.budget), max_nodes=args.max_nodes, progress=progress)
+    if args.export:
+        write_json(args.export, tree)
+        say(f"Wrote {args.export}: {tree['nodes']:,} decisions cover {tree['coverage']:.2%} of dialogues.")
+    if args.picture:
+        if not save_plot(draw_policy(tree, _openings_to_draw(shop, tree, dict(args.said))), args.picture):
+            warn("The picture's font lacks some of the catalog's letters: save it as .svg instead.")
+        say(f"Wrote {args.picture}.")
+    if tree["exact"]:
+        say(f"The optimum is {tree['optimum_bounds'][0]:.4f}.")
+    else:
+        say(f"The policy comes from a bounded lookahead. The optimum lies {between(tree['optimum_bounds'])}.")
+    return {key: tree[key] for key in ("exact", "optimum_bounds", "nodes", "coverage")}
+
+
+def _openings_to_draw(shop: Shop, tree: dict[str, Any], said: dict[str, str]) -> list[Any]:
+    catalog = shop.catalog
+    wanted = {
+        catalog.attributes[catalog.attribute_index(name)]: find_value(catalog, name, value)
+        for name, value in said.items()
+    }
+    matching = [opening for opening in tree["openings"] if wanted.items() <= opening["said"].items()]
+    if not matching:
+        warn("No customer opens with all of --said, so the picture shows every opening.")
+    return matching or list(tree["openings"])

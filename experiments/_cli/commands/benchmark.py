@@ -1,0 +1,59 @@
+"""Measure the environment's speed against CartPole, single and batched, in one interleaved run.
+
+examples:
+  garden-gym benchmark
+  garden-gym benchmark --envs 256 --envs 65536 --rounds 5
+  garden-gym benchmark --catalog restaurant_db.json --attributes area,food,pricerange
+"""
+
+from __future__ import annotations
+
+import argparse
+from typing import Any
+
+from ..._output import stamp
+from ..._rl import DEFAULT_ROUNDS, DEFAULT_SIZES, TALK_SHARE, Speed, measure_speed
+from ..arguments import add_seed_argument, add_shop_arguments, load_shop
+from ..terminal import progress_bar, say, show_table
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    sizes = " and ".join(map(str, DEFAULT_SIZES))
+    parser.add_argument(
+        "--envs", type=int, action="append", metavar="N", help=f"a batch size; repeatable (default: {sizes})"
+    )
+    parser.add_argument(
+        "--rounds",
+        type=int,
+        default=DEFAULT_ROUNDS,
+        metavar="N",
+        help="timings of each (default: %(default)s)",
+    )
+    add_seed_argument(parser)
+    add_shop_arguments(parser)
+
+
+def run(args: argparse.Namespace) -> dict[str, Any]:
+    shop = load_shop(args)
+    with progress_bar() as progress:
+        speeds = measure_speed(
+            *shop, sizes=args.envs or DEFAULT_SIZES, rounds=args.rounds, seed=args.seed, progress=progress
+        )
+    columns = ["environment", "steps/s", "CartPole-v1", "ratio", "range"]
+    show_table(shop.describe(), columns, map(_row, speeds))
+    say(
+        f"Medians of {args.rounds} rounds in CPU time, with resets; {TALK_SHARE:.0%} of actions ask or tell.",
+        "dim",
+    )
+    return stamp(shop.catalog, shop.population, args.seed) | {"rounds": args.rounds, "results": speeds}
+
+
+def _row(speed: Speed) -> list[str]:
+    low, high = speed.ratio_range
+    return [
+        "gym.make" if speed.num_envs is None else f"gym.make_vec, {speed.num_envs:,}",
+        f"{speed.steps_per_second:,.0f}",
+        f"{speed.cartpole_steps_per_second:,.0f}",
+        f"{speed.ratio:.2f}×",
+        f"{low:.2f}–{high:.2f}",
+    ]

@@ -1,0 +1,76 @@
+"""Show how a table was read, what each question is worth, and which items look alike.
+
+examples:
+  garden-gym catalog garden
+  garden-gym catalog shop.xlsx --attributes kind,color,price --merge
+"""
+
+from __future__ import annotations
+
+import argparse
+from typing import Any
+
+from garden_gym import load_population
+from garden_gym._io.tables import counted, listed
+
+from ..._evaluate import lookalikes, question_worths
+from ..._output import figure, stamp
+from ..arguments import add_reading_arguments, read_catalog_argument
+from ..terminal import say, show_table
+
+_GROUPS_SHOWN = 10
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    source = parser.add_mutually_exclusive_group(required=True)
+    source.add_argument(
+        "file", nargs="?", metavar="FILE", help="garden, or a CSV, TSV, JSON, JSON Lines or xlsx file"
+    )
+    source.add_argument("--catalog", metavar="FILE", help="the same, as in the other commands")
+    parser.add_argument(
+        "--population",
+        default="realistic",
+        metavar="NAME",
+        help="whose noise to allow for (default: realistic)",
+    )
+    add_reading_arguments(parser)
+
+
+def run(args: argparse.Namespace) -> dict[str, Any]:
+    args.catalog = args.catalog if args.file is None else args.file
+    population, reading = load_population(args.population), read_catalog_argument(args)
+    catalog = reading.catalog
+    worths, groups = question_worths(catalog, population), lookalikes(catalog)
+    combinations = counted(len(catalog.prior), "combination")
+    say(f"{catalog.name}: {counted(len(catalog), 'item')}, {combinations} of values", "bold")
+    for note in reading.notes:
+        say(f"  {note}", "yellow" if note in reading.warnings else "")
+    say()
+
+    rows = [
+        [w.attribute, listed(w.values, 6), figure(w.voi, digits=3), figure(w.noisy_voi, digits=3)]
+        for w in worths
+    ]
+    rows[0][2:] = "opening", "opening"
+    columns = ["attribute", "values", "worth", f"at noise\n{population.noise:g}"]
+    show_table("How much each question raises the chance of the right item", columns, rows, text_columns=2)
+    say(f"Customers open with {catalog.attributes[0]}. To change that, put another first in --attributes.")
+    say()
+
+    if groups:
+        alike = sum(len(group.items) for group in groups)
+        title = f"No question can tell these apart ({alike:,} items in {counted(len(groups), 'group')})"
+        rows = [[", ".join(group.values), listed(group.items, 4)] for group in groups[:_GROUPS_SHOWN]]
+        show_table(title, ["values", "items"], rows, text_columns=2)
+        if len(groups) > _GROUPS_SHOWN:
+            say(f"These are the {_GROUPS_SHOWN} largest groups; --json lists all.")
+        say("Any item of a group counts as right. Add an attribute to separate them, or --merge them.")
+    else:
+        say("The questions can tell every item from every other.")
+    return stamp(catalog, population, None) | {
+        "combinations": len(catalog.prior),
+        "notes": reading.notes,
+        "warnings": reading.warnings,
+        "questions": worths,
+        "indistinguishable": groups,
+    }

@@ -1,0 +1,149 @@
+"""Show whether a ranking of agents survives other customers, and whether their claims come true.
+
+examples:
+  garden-gym compare
+  garden-gym compare --agent direct --agent voi --agent my_agent.py:MyAgent --measure success
+  garden-gym compare --population mine.toml --against realistic --against llm-like --out study
+  garden-gym compare --from-log rated.jsonl --against realistic
+"""
+
+from __future__ import annotations
+
+import argparse
+import math
+from pathlib import Path
+from typing import Any
+
+from garden_gym import InputError, load_population
+from garden_gym._core import PRESETS
+
+from ..._evaluate import UNNAMED
+from ..._output import figure, percent
+from ..._studies import ranks, unused_name
+from ..._studies.compare import (
+    MEASURES,
+    Comparison,
+    Customers,
+    compare_populations,
+    plot_claims,
+    plot_comparison,
+)
+from ..arguments import (
+    AGENT_HELP,
+    add_budget_argument,
+    add_log_arguments,
+    add_seed_argument,
+    add_shop_arguments,
+    load_log_argument,
+    load_shop,
+)
+from ..study_outputs import PLOT_SIZE, add_out_argument, check_folder, write_study
+from ..terminal import progress_bar, say, show_table, warn
+
+_FILES = ("compare.json", "compare.csv", "compare.png", "claims.png")
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--agent", action="append", metavar="SPEC", help=f"{AGENT_HELP}; repeatable")
+    parser.add_argument(
+        "--against",
+        action="append",
+        default=[],
+        metavar="NAME",
+        help="a population to hold against --population; repeatable (default: the other presets)",
+    )
+    parser.add_argument(
+        "--from-log",
+        action="append",
+        default=[],
+        metavar="FILE",
+        help="a log or a table of events; repeatable; the first replaces --population as the reference",
+    )
+    parser.add_argument("--measure", choices=MEASURES, default=MEASURES[0], help="what to rank by")
+    parser.add_argument("--episodes", type=int, metavar="N", help="sample N dialogues, even for pure agents")
+    add_out_argument(parser)
+    add_seed_argument(parser)
+    add_budget_argument(parser)
+    add_shop_arguments(parser)
+    add_log_arguments(parser)
+
+
+def run(args: argparse.Namespace) -> dict[str, Any]:
+    check_folder(
+        args.out,
+        _FILES,
+        args.catalog,
+        args.population,
+        *args.against,
+        *args.from_log,
+        overwrite=args.overwrite,
+    )
+    sources: dict[str, Customers] = {}
+    for path in args.from_log:
+        sources[unused_name(Path(path).name, sources)] = load_log_argument(args, path)
+    populations = [load_population(name) for name in args.against]
+    shop = None if sources else load_shop(args)
+    if shop:
+        others = populations or [preset for preset in PRESETS.values() if preset != shop.population]
+        populations = [shop.population, *others]
+    elif args.population is not None or (args.agent and not populations):
+        raise InputError("a log brings its own customers and agents: add populations with --against")
+    for population in populations:
+        sources[unused_name(population.name, sources)] = population
+    with progress_bar() as progress:
+        comparison = compare_populations(
+            args.agent,
+            populations=sources,
+            catalog=shop.catalog if shop else None,
+            max_turns=args.max_turns,
+            measure=args.measure,
+            episodes=args.episodes,
+            seed=args.seed,
+            budget=args.budget,
+            progress=progress,
+        )
+    _show_rankings(comparison)
+    _show_claims(comparison)
+    for note in comparison.notes:
+        warn(note)
+    data = comparison.to_dict()
+    if args.out:
+        plots = {
+            "compare": plot_comparison(comparison, size=PLOT_SIZE),
+            "claims": plot_claims(comparison, size=PLOT_SIZE),
+        }
+        write_study(args.out, "compare", data, {"compare": data["results"]}, plots)
+    return data
+
+
+def _show_rankings(comparison: Comparison) -> None:
+    measure, columns = comparison.measure, []
+    for name, evaluation in comparison.evaluations.items():
+        ranked = ranks(comparison.scores(name))
+        cells = {r.agent: figure(getattr(r, measure), r.intervals.get(measure)) for r in evaluation.results}
+        columns.append({agent: f"{cells[agent]} ({rank})" for agent, rank in ranked.items()})
+    agents = dict.fromkeys(agent for column in columns for agent in column)
+    rows = [[agent or UNNAMED, *(column.get(agent, "-") for column in columns)] for agent in agents]
+    show_table(f"{measure.capitalize()} (and rank)", ["agent", *comparison.evaluations], rows)
+    rows = [
+        [a.population, ", ".join(a.leaders), figure(a.tau, digits=2), str(len(a.reversed_pairs)), a.method]
+        for a in comparison.agreements
+    ]
+    if rows:
+        headings = ["customers", "put first", "τ-b", "reversed\npairs", "method"]
+        show_table(f"Agreement with {comparison.reference}", headings, rows, text_columns=2)
+
+
+def _show_claims(comparison: Comparison) -> None:
+    claims: dict[str, dict[str, str]] = {}
+    for row in comparison.rows():
+        if not math.isnan(row["overconfidence"]):
+            cell = f"{percent(row['confidence'])} / {percent(row['accuracy'])}"
+            claims.setdefault(row["agent"], {})[row["population"]] = cell
+    if not claims:
+        say("No agent claims a chance of success: a method confidence(view) gives it one.", "dim")
+        return
+    rows = [
+        [agent, *(own.get(name, "-") for name in comparison.evaluations)] for agent, own in claims.items()
+    ]
+    show_table("Claimed / actual success of recommendations", ["agent", *comparison.evaluations], rows)

@@ -1,0 +1,135 @@
+"""Show how satisfying each agent is, how far from the optimum, and how it fails.
+
+examples:
+  garden-gym evaluate
+  garden-gym evaluate --agent voi:threshold=0.2,tell=first --agent my_agent.py:MyAgent
+  garden-gym evaluate --catalog restaurant_db.json --attributes area,food,pricerange
+  garden-gym evaluate --agent ask-all --episodes 5000 --log dialogues.jsonl
+  garden-gym evaluate --from-log dialogues.jsonl
+  garden-gym evaluate --from-log events.csv --catalog shop.csv --population fitted.toml
+"""
+
+from __future__ import annotations
+
+import argparse
+import math
+from typing import Any
+
+from garden_gym._io.tables import counted
+
+from ..._evaluate import UNNAMED, AgentResult, Evaluation, evaluate, evaluate_log
+from ..._logs import assumed_population
+from ..._output import between, figure, percent, refuse_existing
+from ..arguments import (
+    AGENT_HELP,
+    add_budget_argument,
+    add_log_arguments,
+    add_overwrite_argument,
+    add_seed_argument,
+    add_shop_arguments,
+    load_log_argument,
+    load_shop,
+    refuse_to_overwrite,
+    refuse_with_log,
+)
+from ..terminal import progress_bar, say, show_table, warn
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--agent", action="append", metavar="SPEC", help=f"{AGENT_HELP}; repeatable")
+    parser.add_argument("--episodes", type=int, metavar="N", help="sample N dialogues, even for pure agents")
+    parser.add_argument("--log", metavar="FILE", help="write sampled dialogues as JSON Lines")
+    add_overwrite_argument(parser, "--log")
+    parser.add_argument("--from-log", metavar="FILE", help="measure a log or a table of events instead")
+    add_seed_argument(parser)
+    add_budget_argument(parser)
+    add_shop_arguments(parser)
+    add_log_arguments(parser)
+
+
+def run(args: argparse.Namespace) -> dict[str, Any]:
+    if args.from_log:
+        refuse_with_log(args, "--agent", "--episodes", "--log", "--max-turns")
+        log, title = load_log_argument(args, args.from_log), args.from_log
+        population = assumed_population(log, args.population)
+        evaluation = evaluate_log(log, population=population, budget=args.budget)
+    else:
+        refuse_to_overwrite(args.log, args.catalog, args.population)
+        refuse_existing(args.log, overwrite=args.overwrite)
+        shop = load_shop(args)
+        with progress_bar() as progress:
+            evaluation = evaluate(
+                args.agent,
+                catalog=shop.catalog,
+                population=shop.population,
+                max_turns=shop.max_turns,
+                episodes=args.episodes,
+                seed=args.seed,
+                budget=args.budget,
+                log=args.log,
+                overwrite=args.overwrite,
+                keep_going=True,
+                progress=progress,
+            )
+        title = shop.describe()
+    if evaluation.results:
+        _show(evaluation, title)
+    for note in evaluation.notes:
+        warn(note)
+    for error in evaluation.errors:
+        warn(f"garden-gym: error: {error}")
+    return evaluation.to_dict()
+
+
+def _show(evaluation: Evaluation, title: str) -> None:
+    # Ratings on another scale are shown as what they are.
+    results = evaluation.results
+    by_rating = all(math.isnan(r.satisfaction) for r in results) and not all(
+        math.isnan(r.rating) for r in results
+    )
+    score = "rating" if by_rating else "satisfaction"
+    ranked = sorted(results, key=lambda r: math.inf if math.isnan(getattr(r, score)) else -getattr(r, score))
+    say(title, "bold")
+    if evaluation.optimum is not None:
+        say(f"The optimum is {evaluation.optimum:.4f}.")
+    elif evaluation.optimum_bounds is not None:
+        say(f"The optimum lies {between(evaluation.optimum_bounds)}.")
+    say()
+    regret = "regret\nat most" if evaluation.regret_against == "upper bound" else "regret"
+    columns = ["agent", "rating" if by_rating else "satis-\nfaction", regret, "success", "left", "asks"]
+    # Margins show which figures are sampled, and need the room of a column that says so.
+    margins = any("regret" in result.intervals for result in ranked)
+    rows = [_score_row(result, score) + [result.method] * (not margins) for result in ranked]
+    show_table("", columns + ["method"] * (not margins), rows)
+    columns = ["agent", "untold", "asked\ntwice", "left", "wrong:\nanswer", "wrong:\nagent", "initi-\native"]
+    show_table("Failures, and initiative entropy", columns, map(_failure_row, ranked))
+    say('"wrong" is a share of the recommendations: misled by a wrong answer, or not.', "dim")
+
+    gaps = {gap.agent: gap for gap in evaluation.differences if gap.other == ranked[0].agent}
+    if gaps:
+        say()
+        rows = [[r.agent, figure(gaps[r.agent].difference, gaps[r.agent].interval)] for r in ranked[1:]]
+        show_table(f"Against {ranked[0].agent}, on the same customers", ["agent", "difference"], rows)
+    if sampled := sorted({result.episodes for result in ranked if result.episodes and result.intervals}):
+        fewest = f"{sampled[0]:,} to " * (len(sampled) > 1)
+        exact = " The rest is exact." * any(result.method == "exact" for result in ranked)
+        say(
+            f"± is the margin of a 95% interval, over {fewest}{counted(sampled[-1], 'dialogue')}.{exact}",
+            "dim",
+        )
+
+
+def _score_row(result: AgentResult, score: str) -> list[str]:
+    return [
+        result.agent or UNNAMED,
+        figure(getattr(result, score), result.intervals.get(score)),
+        figure(result.regret, result.intervals.get("regret")),
+        percent(result.success),
+        percent(result.left),
+        figure(result.questions, digits=2),
+    ]
+
+
+def _failure_row(result: AgentResult) -> list[str]:
+    shares = result.untold, result.repeated, result.left, result.wrong_by_answer, result.wrong_by_agent
+    return [result.agent or UNNAMED, *map(percent, shares), figure(result.initiative_entropy, digits=3)]

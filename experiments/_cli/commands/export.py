@@ -1,0 +1,68 @@
+"""Write optimal dialogues as chat-format JSON Lines, for fine-tuning.
+
+examples:
+  garden-gym export --out optimal.jsonl
+  garden-gym export --out optimal-tools.jsonl --tools --episodes 5000
+"""
+
+from __future__ import annotations
+
+import argparse
+import json
+from typing import Any
+
+from garden_gym._io.tables import counted
+from garden_gym._solver import shared_solver
+from garden_gym._support import atomic_path
+
+from ..._exam import optimal_chats
+from ..._output import refuse_existing, stamp
+from ..arguments import (
+    add_budget_argument,
+    add_overwrite_argument,
+    add_shop_arguments,
+    load_shop,
+    refuse_to_overwrite,
+)
+from ..terminal import progress_bar, say, warn
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--out", required=True, metavar="FILE", help="the JSON Lines file to write")
+    add_overwrite_argument(parser, "--out")
+    parser.add_argument("--episodes", type=int, default=1_000, metavar="N", help="dialogues (default: 1000)")
+    parser.add_argument("--tools", action="store_true", help="write the actions as tool calls")
+    parser.add_argument(
+        "--seed", type=int, default=1, metavar="N", help="default: 1, so the customers are not the exam's"
+    )
+    add_budget_argument(parser)
+    add_shop_arguments(parser)
+
+
+def run(args: argparse.Namespace) -> dict[str, Any]:
+    refuse_to_overwrite(args.out, args.catalog, args.population)
+    refuse_existing(args.out, overwrite=args.overwrite)
+    shop = load_shop(args)
+    chats = optimal_chats(
+        args.episodes, seed=args.seed, tools=args.tools, budget=args.budget, **shop._asdict()
+    )
+    with (
+        progress_bar() as progress,
+        atomic_path(args.out) as scratch,
+        scratch.open("w", encoding="utf-8", newline="") as file,
+    ):
+        for done, chat in enumerate(chats):
+            progress("exporting", done, args.episodes)
+            file.write(json.dumps(chat, ensure_ascii=False) + "\n")
+    exact = shared_solver(*shop, args.budget).exact
+    if not exact:
+        warn("This shop is beyond the solver's budget: the actions come from a lookahead and may fall short.")
+    say(f"Wrote {counted(args.episodes, 'dialogue')} in {shop.describe()} to {args.out}.")
+    written = {
+        "out": args.out,
+        "max_turns": shop.max_turns,
+        "episodes": args.episodes,
+        "tools": args.tools,
+        "exact": exact,
+    }
+    return stamp(shop.catalog, shop.population, args.seed) | written

@@ -1,0 +1,131 @@
+"""Induce metrics from simulated customers' feedback, score them, and profile each agent.
+
+examples:
+  garden-gym feedback
+  garden-gym feedback --agent forgetful --agent my_agent.py:MyAgent --plot sweep.png
+  garden-gym feedback --model sentence-transformers/paraphrase-mpnet-base-v2
+  garden-gym feedback --from-log dialogues.jsonl
+"""
+
+from __future__ import annotations
+
+import argparse
+from pathlib import Path
+from typing import Any
+
+from garden_gym import InputError
+
+from ..._evaluate import UNNAMED
+from ..._output import percent, save_plot
+from ..._studies.feedback import FeedbackStudy, feedback_study, plot_feedback_sweep
+from ..arguments import (
+    AGENT_HELP,
+    add_log_arguments,
+    add_seed_argument,
+    add_shop_arguments,
+    load_log_argument,
+    load_shop,
+    refuse_to_overwrite,
+    refuse_with_log,
+)
+from ..feedback_display import add_model_argument, quiet_model_loading, show_examples, show_shares
+from ..terminal import progress_bar, say, show_table, warn
+
+_SHOWN_METRICS = 12
+_SHOWN_THRESHOLDS = (0.05, 0.1, 0.2, 0.3, 0.4, 0.6, 0.8)
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--agent", action="append", metavar="SPEC", help=f"{AGENT_HELP}; repeatable")
+    parser.add_argument("--customers", type=int, metavar="N", help="for each agent (default: 600)")
+    parser.add_argument("--from-log", metavar="FILE", help="simulate feedback on a log's dialogues instead")
+    parser.add_argument(
+        "--threshold",
+        type=float,
+        default=0.2,
+        metavar="θ",
+        help="the least similarity to merge (default: 0.2)",
+    )
+    add_model_argument(parser)
+    parser.add_argument("--plot", metavar="FILE", help="draw the sweep over θ as PNG, SVG or PDF")
+    add_seed_argument(parser)
+    add_shop_arguments(parser)
+    add_log_arguments(parser)
+
+
+def run(args: argparse.Namespace) -> dict[str, Any]:
+    if args.plot and Path(args.plot).suffix.lower() not in (".png", ".svg", ".pdf"):
+        raise InputError(f"cannot draw {args.plot}: end its name with .png, .svg or .pdf")
+    refuse_to_overwrite(args.plot, args.from_log, args.catalog, args.population)
+    source: dict[str, Any]
+    if args.from_log:
+        refuse_with_log(args, "--agent", "--customers", "--population", "--max-turns")
+        source, title = {"from_log": load_log_argument(args, args.from_log)}, args.from_log
+    else:
+        shop = load_shop(args)
+        source, title = shop._asdict(), shop.describe()
+        if args.customers is not None:
+            source["customers"] = args.customers
+    quiet_model_loading(args.model)
+    with progress_bar() as progress:
+        study = feedback_study(
+            args.agent,
+            seed=args.seed,
+            threshold=args.threshold,
+            model=args.model,
+            progress=progress,
+            **source,
+        )
+    say(f"Simulated feedback: {title}", "bold")
+    _show_metrics(study)
+    _show_sweep(study)
+    for note in study.notes:
+        warn(note)
+    if args.plot:
+        save_plot(plot_feedback_sweep(study), args.plot)
+        say(f"Wrote {args.plot}.")
+    return study.to_dict()
+
+
+def _show_metrics(study: FeedbackStudy) -> None:
+    score, shown, profiles = study.score, study.metrics[:_SHOWN_METRICS], study.profiles
+    method = f"{study.method} at θ = {score.threshold:g}"
+    say(f"Metrics from {study.inducing:,} sentences, by {method}: {score.metrics}.")
+    if len(shown) < score.metrics:
+        say(f"These are the {len(shown)} largest; --json has them all.")
+    say()
+    if shown:
+        show_examples((m, f'{m.size:,} sentences, {m.purity:.0%} about "{m.about}"') for m in shown)
+        agents = [profile.agent or UNNAMED for profile in profiles]
+        shares = {metric.name: [profile.shares[metric.name] for profile in profiles] for metric in shown}
+        show_shares(
+            "Share of each agent's dialogues whose feedback triggers a metric", "metric", agents, shares
+        )
+    topics = list(profiles[0].topic_counts)
+    rows = [
+        [
+            p.agent or UNNAMED,
+            *(percent(count / p.dialogues) for count in (p.successes, *p.topic_counts.values())),
+        ]
+        for p in profiles
+    ]
+    headings = ["\n".join(topic.rsplit(" ", 1)) for topic in topics]
+    show_table("The same, with all metrics pooled by topic", ["agent", "success", *headings], rows)
+
+
+def _show_sweep(study: FeedbackStudy) -> None:
+    rows = [
+        [
+            f"{p.threshold:g}",
+            str(p.metrics),
+            *map(
+                percent,
+                (p.coverage, p.coverage_not_copied, p.coverage_unseen, p.duplicate_share, p.redundancy),
+            ),
+        ]
+        for p in study.sweep
+        if p.threshold in _SHOWN_THRESHOLDS or p in (study.score, study.leanest())
+    ]
+    columns = ["θ", "metrics", "coverage", "copies\nleft out", "unseen\nphrasings", "duplicate\nshare"]
+    show_table(f"On {study.held_out:,} held-out sentences", [*columns, "AutoLibra's\nredundancy"], rows)
+    say(f"{study.copies:,} of them are verbatim copies of an inducing sentence.", "dim")

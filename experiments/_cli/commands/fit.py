@@ -1,0 +1,93 @@
+"""Estimate a population from logged dialogues, and say what they cannot show.
+
+examples:
+  garden-gym evaluate --agent ask-all --episodes 5000 --log dialogues.jsonl
+  garden-gym fit dialogues.jsonl --out fitted.toml
+  garden-gym fit events.csv --catalog shop.csv --attributes kind,size --out fitted.toml
+  garden-gym evaluate --population fitted.toml
+
+A table of events has the columns dialogue, event, attribute and value. The events are
+state, ask, tell, recommend, and optionally goal, right and rating: see docs/logs.md.
+"""
+
+from __future__ import annotations
+
+import argparse
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from garden_gym import InputError, Log, load_population, save_population
+from garden_gym._io.tables import counted
+
+from ..._fit import Fit, comments, figures, fit_population, interval_text
+from ..._logs import skipped_lines
+from ..._output import figure, refuse_existing
+from ..arguments import (
+    add_log_arguments,
+    add_overwrite_argument,
+    add_reading_arguments,
+    add_seed_argument,
+    load_log_argument,
+    refuse_to_overwrite,
+)
+from ..terminal import say, show_table, warn
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("log", metavar="LOG", help="a garden-gym log, or a table of events (CSV, xlsx, JSON)")
+    parser.add_argument("--out", metavar="FILE.toml", help="write the population, for use as --population")
+    add_overwrite_argument(parser, "--out")
+    parser.add_argument(
+        "--base",
+        default="realistic",
+        metavar="NAME",
+        help="supplies what the log cannot show: realistic (default), llm-like, ideal, or a TOML file",
+    )
+    parser.add_argument("--strict", action="store_true", help="stop at a bad line instead of skipping it")
+    parser.add_argument(
+        "--catalog", metavar="FILE", help="the catalog of a table of events (default: garden)"
+    )
+    add_seed_argument(parser)
+    add_reading_arguments(parser)
+    add_log_arguments(parser)
+
+
+def run(args: argparse.Namespace) -> dict[str, Any]:
+    refuse_to_overwrite(args.out, args.log, args.catalog, args.base)
+    refuse_existing(args.out, overwrite=args.overwrite)
+    base = load_population(args.base)
+    fit = fit_population(_read(args), base=base, seed=args.seed)
+    if args.out:
+        fit = replace(fit, population=replace(fit.population, name=Path(args.out).stem))
+        save_population(fit.population, args.out, comments=comments(fit, Path(args.log).name))
+    _show(fit, args.log)
+    say(
+        f"Wrote {args.out}: use it as --population." if args.out else "Add --out FILE.toml to save it.", "dim"
+    )
+    return fit.to_dict() | {"out": args.out}
+
+
+def _read(args: argparse.Namespace) -> Log:
+    log = load_log_argument(args, args.log)
+    if args.strict and log.problems:
+        raise InputError(f"{args.log}, {log.problems[0]}")
+    for line in skipped_lines(log, f"{args.log}, "):
+        warn(line)
+    return log
+
+
+def _show(fit: Fit, source: str) -> None:
+    rows = [
+        [name, trait.evidence, figure(trait.estimate, digits=3), interval_text(trait)]
+        for name, trait in figures(fit)
+        if trait.estimate is not None
+    ]
+    title = f"{counted(fit.dialogues, 'dialogue')} in {source}, about {fit.catalog.name}"
+    show_table(title, ["trait", "evidence", "estimate", "95% interval"], rows, text_columns=2)
+    for name, trait in fit.traits.items():
+        if trait.status != "estimated":
+            why = f"is not identified: {trait.evidence}" if trait.estimate is None else "has too little data"
+            say(f"{name} {why}. It is set to {trait.used:.3g}, as in {fit.base.name}.", "yellow")
+    for note in fit.notes:
+        say(note)

@@ -1,0 +1,134 @@
+"""Audit judges that see only transcripts: do they rank agents as the customers do?
+
+examples:
+  garden-gym judge
+  garden-gym judge --judge my_judge.py:score --judge zero-shot --episodes 300
+  garden-gym judge --judge zero-shot:courtesy=0,utterances=-0.1 --out study
+  garden-gym judge --from-log rated.jsonl
+"""
+
+from __future__ import annotations
+
+import argparse
+from typing import Any
+
+from garden_gym._io.tables import counted
+
+from ..._evaluate import UNNAMED
+from ..._output import figure
+from ..._studies import ranks
+from ..._studies.judge import (
+    BUILT_IN_JUDGES,
+    DEFAULT_CALIBRATION,
+    DEFAULT_EPISODES,
+    ZERO_SHOT_WEIGHTS,
+    Audit,
+    TranscriptJudge,
+    audit_judges,
+    plot_audit,
+)
+from ..arguments import (
+    AGENT_HELP,
+    add_log_arguments,
+    add_seed_argument,
+    add_shop_arguments,
+    load_log_argument,
+    load_shop,
+    refuse_with_log,
+)
+from ..study_outputs import PLOT_SIZE, add_out_argument, check_folder, write_study
+from ..terminal import progress_bar, say, show_table, warn
+
+_FILES = ("judge.json", "judge.csv", "judge.png")
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--judge",
+        action="append",
+        metavar="SPEC",
+        help="zero-shot, calibrated (default: both), or module:name or file.py:name of a callable "
+        "from transcript text to score; repeatable",
+    )
+    parser.add_argument("--agent", action="append", metavar="SPEC", help=f"{AGENT_HELP}; repeatable")
+    parser.add_argument(
+        "--episodes",
+        type=int,
+        metavar="N",
+        help=f"dialogues to score per agent (default: {DEFAULT_EPISODES})",
+    )
+    parser.add_argument(
+        "--calibration",
+        type=int,
+        default=DEFAULT_CALIBRATION,
+        metavar="N",
+        help="other dialogues to fit the calibrated judge on (default: %(default)s)",
+    )
+    parser.add_argument("--from-log", metavar="FILE", help="score the rated dialogues of a log instead")
+    add_out_argument(parser)
+    add_seed_argument(parser)
+    add_shop_arguments(parser)
+    add_log_arguments(parser)
+
+
+def run(args: argparse.Namespace) -> dict[str, Any]:
+    check_folder(args.out, _FILES, args.catalog, args.population, args.from_log, overwrite=args.overwrite)
+    source: dict[str, Any]
+    if args.from_log:
+        refuse_with_log(args, "--agent", "--episodes", "--population", "--max-turns")
+        source, title = {"log": load_log_argument(args, args.from_log)}, args.from_log
+    else:
+        shop = load_shop(args)
+        episodes = DEFAULT_EPISODES if args.episodes is None else args.episodes
+        source, title = shop._asdict() | {"agents": args.agent, "episodes": episodes}, shop.describe()
+    with progress_bar() as progress:
+        audit = audit_judges(
+            args.judge or BUILT_IN_JUDGES,
+            calibration=args.calibration,
+            seed=args.seed,
+            progress=progress,
+            **source,
+        )
+    say(title, "bold")
+    say()
+    _show(audit)
+    for note in audit.notes:
+        warn(note)
+    data = audit.to_dict()
+    if args.out:
+        plots = {"judge": plot_audit(audit, size=PLOT_SIZE)}
+        write_study(args.out, "judge", data, {"judge": data["results"]}, plots)
+    return data
+
+
+def _show(audit: Audit) -> None:
+    sides = [(audit.satisfaction, audit.intervals), *((v.scores, v.intervals) for v in audit.verdicts)]
+    rows = [
+        [
+            agent or UNNAMED,
+            *(f"{figure(own[agent], ends[agent], digits=3)} ({ranks(own)[agent]})" for own, ends in sides),
+        ]
+        for agent in ranks(audit.satisfaction)
+    ]
+    show_table("Mean score (and rank)", ["agent", audit.truth, *audit.judges], rows)
+    rows = [
+        [
+            verdict.judge,
+            figure(verdict.tau, digits=2),
+            " to ".join(figure(end, digits=2) for end in verdict.tau_interval or [None]),
+            figure(verdict.correlation, digits=2),
+            figure(verdict.courtesy_bonus, digits=3),
+        ]
+        for verdict in audit.verdicts
+    ]
+    columns = ["judge", "τ-b of\nagents", "95%\ninterval", "correlation\nof dialogues", "courtesy\nbonus"]
+    show_table(f"Against {audit.truth}", columns, rows)
+    rows = [
+        [name, *(figure(weight, digits=2) for weight in (*judge.weights.values(), judge.intercept))]
+        for name, judge in audit.judges.items()
+        if isinstance(judge, TranscriptJudge)
+    ]
+    if rows:
+        show_table("Weights", ["judge", *ZERO_SHOT_WEIGHTS, "intercept"], rows)
+    others = f", and calibrated on {audit.calibration:,} others" if audit.calibration else ""
+    say(f"Scored {counted(sum(audit.dialogues.values()), 'dialogue')}{others}. ± is a 95% margin.", "dim")

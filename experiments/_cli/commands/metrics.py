@@ -1,0 +1,118 @@
+"""Find the themes in your own free-text feedback, and relate them to groups and scores.
+
+examples:
+  garden-gym metrics feedback.txt
+  garden-gym metrics survey.csv --column comment --by agent --score stars --out themes.csv
+  garden-gym metrics feedback.txt --model sentence-transformers/paraphrase-mpnet-base-v2
+  garden-gym metrics played.jsonl
+"""
+
+from __future__ import annotations
+
+import argparse
+from collections.abc import Iterator
+from contextlib import suppress
+from typing import Any
+
+from garden_gym import InputError
+from garden_gym._io.tables import Table, tidy
+
+from ..._output import figure, percent, refuse_existing, write_csv
+from ..._studies.feedback import DEFAULT_TOP, Feedback, Themes, induce_metrics, read_feedback
+from ..arguments import add_overwrite_argument, add_seed_argument, refuse_to_overwrite
+from ..feedback_display import add_model_argument, quiet_model_loading, show_examples, show_shares
+from ..terminal import progress_bar, say, show_table, warn
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "file", metavar="FILE", help="a table, a text with an entry a line, or a dialogue log"
+    )
+    parser.add_argument("--column", metavar="NAME", help="the column that holds the feedback")
+    parser.add_argument("--by", metavar="NAME", help="a column to group by, such as the agent")
+    parser.add_argument(
+        "--score", action="append", metavar="NAME", help="a column of numbers to relate to; repeatable"
+    )
+    parser.add_argument(
+        "--top", type=int, default=DEFAULT_TOP, metavar="N", help="how many themes (default: %(default)s)"
+    )
+    parser.add_argument(
+        "--threshold", type=float, metavar="θ", help="the least similarity to merge, 0 to 1 (default: chosen)"
+    )
+    add_model_argument(parser)
+    parser.add_argument("--out", metavar="FILE", help="write the table again as CSV, with the themes")
+    parser.add_argument("--sheet", metavar="NAME", help="the sheet of an xlsx file")
+    parser.add_argument("--encoding", metavar="NAME", help="the file's encoding, if it is misread")
+    add_overwrite_argument(parser, "--out")
+    add_seed_argument(parser)
+
+
+def run(args: argparse.Namespace) -> dict[str, Any]:
+    refuse_to_overwrite(args.out, args.file)
+    refuse_existing(args.out, overwrite=args.overwrite)
+    feedback = read_feedback(
+        args.file,
+        column=args.column,
+        by=args.by,
+        scores=args.score or (),
+        sheet=args.sheet,
+        encoding=args.encoding,
+    )
+    quiet_model_loading(args.model)
+    with progress_bar() as progress:
+        themes = induce_metrics(
+            feedback.texts,
+            groups=feedback.groups,
+            scores=feedback.scores,
+            threshold=args.threshold,
+            top=args.top,
+            model=args.model,
+            seed=args.seed,
+            progress=progress,
+        )
+    _show(themes, feedback)
+    notes = [*feedback.notes, *themes.notes]
+    for note in notes:
+        warn(note)
+    if args.out:
+        write_csv(args.out, _entry_rows(themes, feedback))
+        say(f"Wrote {args.out}.")
+    return themes.to_dict() | {"column": feedback.column, "notes": notes}
+
+
+def _show(themes: Themes, feedback: Feedback) -> None:
+    metrics = themes.metrics
+    say(f"Themes of {feedback.column}, by {themes.method} at θ = {themes.threshold:g}", "bold")
+    say(f"Entries: {themes.entries:,}, of which {percent(themes.placed)} have a theme.")
+    say()
+    if not metrics:
+        return
+    show_examples((m, f"{m.count:,} of the entries, {percent(m.share)}") for m in metrics)
+    if themes.groups:
+        shares = {m.name: [m.group_counts[g] / size for g, size in themes.groups.items()] for m in metrics}
+        show_shares("Share of each group's entries", "theme", list(themes.groups), shares)
+    for score in feedback.scores:
+        related = ((metric.name, metric.scores[score]) for metric in metrics)
+        rows = [
+            [name, f"{r.count:,}", figure(r.mean, digits=2), figure(r.difference, r.interval, digits=2)]
+            for name, r in related
+        ]
+        show_table(score, ["theme", "scored", "mean", "against\nthe rest"], rows)
+    if feedback.scores:
+        say("± is the margin of a 95% interval, taking the entries as independent.", "dim")
+
+
+def _entry_rows(themes: Themes, feedback: Feedback) -> Iterator[dict[str, object]]:
+    table = feedback.table
+    for line, cells, names in zip(table.lines, table.rows, themes.triggered, strict=True):
+        row: dict[str, object] = {table.unit: line}
+        row |= {column: _as_written(table, cell) for column, cell in zip(table.columns, cells, strict=True)}
+        yield row | {f"theme: {metric.name}": int(metric.name in names) for metric in themes.metrics}
+
+
+def _as_written(table: Table, cell: str) -> object:
+    """A negative number as a number, which would otherwise be quoted like a formula."""
+    if cell.startswith("-"):
+        with suppress(InputError):
+            return table.number(cell)
+    return tidy(cell)

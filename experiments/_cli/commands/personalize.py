@@ -1,0 +1,141 @@
+"""Compare personalizers on the same returning customers.
+
+examples:
+  garden-gym personalize
+  garden-gym personalize --customers 1000 --plot curve.png
+  garden-gym personalize --agent planner --agent always:agent=optimal --rating-noise 0.2
+  garden-gym personalize --agent bayes --agent mine.py:MyPersonalizer
+  garden-gym personalize --population llm-like --assume realistic
+"""
+
+from __future__ import annotations
+
+import argparse
+import math
+from typing import Any
+
+from garden_gym._envs import DEFAULT_VISITS
+from garden_gym._io.tables import counted
+
+from ..._output import check_plot_path, figure, save_plot
+from ..._studies import Ceiling
+from ..._studies.personalize import Personalization, personalize, plot_learning_curve
+from ..arguments import (
+    add_budget_argument,
+    add_seed_argument,
+    add_shop_arguments,
+    load_shop,
+    refuse_to_overwrite,
+)
+from ..terminal import progress_bar, say, show_table, warn
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--agent",
+        action="append",
+        metavar="SPEC",
+        help="fixed, ucb, thompson, bayes, oracle, planner (default: these six), always:agent=NAME, "
+        "sb3:model.zip, module:Class or file.py:Class, each with optional :key=value,...; repeatable",
+    )
+    parser.add_argument("--customers", type=int, default=300, metavar="N", help="default: %(default)s")
+    parser.add_argument(
+        "--visits",
+        type=int,
+        default=DEFAULT_VISITS,
+        metavar="N",
+        help="by each customer (default: %(default)s)",
+    )
+    parser.add_argument(
+        "--rating-noise", type=float, default=0.0, metavar="SD", help="Gaussian noise on ratings (default: 0)"
+    )
+    parser.add_argument(
+        "--rating-chance", type=float, default=1.0, metavar="P", help="that a visit is rated (default: 1)"
+    )
+    parser.add_argument(
+        "--assume", metavar="NAME", help="the population that personalizers assume (default: the true one)"
+    )
+    parser.add_argument("--plot", metavar="FILE", help="draw the learning curves as .png, .svg or .pdf")
+    add_seed_argument(parser)
+    add_budget_argument(parser)
+    add_shop_arguments(parser)
+
+
+def run(args: argparse.Namespace) -> dict[str, Any]:
+    if args.plot:
+        refuse_to_overwrite(args.plot, args.catalog, args.population, args.assume)
+        check_plot_path(args.plot)
+    shop = load_shop(args)
+    with progress_bar() as progress:
+        study = personalize(
+            args.agent,
+            catalog=shop.catalog,
+            population=shop.population,
+            max_turns=shop.max_turns,
+            customers=args.customers,
+            visits=args.visits,
+            rating_noise=args.rating_noise,
+            rating_chance=args.rating_chance,
+            assumed=args.assume,
+            seed=args.seed,
+            budget=args.budget,
+            keep_going=True,
+            progress=progress,
+        )
+    if study.results:
+        _show(study, shop.describe())
+        if args.plot:
+            save_plot(plot_learning_curve(study), args.plot)
+            say(f"Wrote {args.plot}.")
+    for error in study.errors:
+        warn(f"garden-gym: error: {error}")
+    return study.to_dict()
+
+
+def _show(study: Personalization, title: str) -> None:
+    say(title, "bold")
+    say(f"{counted(study.customers, 'customer')} × {counted(study.visits, 'visit')}, {_feedback(study)}.")
+    if study.assumed != study.population:
+        say(f"The personalizers assume {study.assumed.name} customers.")
+    say()
+    first = study.results[0]
+    spans = [f"{b.first}" if b.first == b.last else f"{b.first}-{b.last}" for b in first.blocks]
+    rows = [
+        [
+            result.agent,
+            figure(result.satisfaction, result.interval, digits=3),
+            "-" if result is first else figure(*study.difference(result.agent, first.agent), digits=3),
+            *(figure(block.satisfaction, digits=3) for block in result.blocks),
+        ]
+        for result in sorted(study.results, key=lambda result: -result.satisfaction)
+    ]
+    against = f"against\n{first.agent if len(first.agent) <= 14 else 'first --agent'}"
+    columns = ["agent", "satisfaction", against, *(f"visits\n{span}" for span in spans)]
+    if len(rows) == 1:
+        del columns[2], rows[0][2]
+    show_table("", columns, rows)
+    kinds = {"configuration": "best of the ten configurations", "optimum": "optimum"}
+    rows = [
+        [name, _ceiling(study.ceilings[key]), _ceiling(study.ceilings[f"{key}_type_known"])]
+        for key, name in kinds.items()
+    ]
+    show_table("Ceilings, over the whole population", ["", "without learning", "type known"], rows)
+    say("± is the margin of a 95% interval over customers; differences are paired.", "dim")
+    if any(ceiling.method != "exact" for ceiling in study.ceilings.values()):
+        say("A range or a sampled ceiling did not fit in --budget.", "dim")
+
+
+def _feedback(study: Personalization) -> str:
+    if study.rating_chance == 0:
+        return "no ratings"
+    share = "every visit rated" if study.rating_chance == 1 else f"{study.rating_chance:.0%} of visits rated"
+    return f"{share} with noise {study.rating_noise:g}" if study.rating_noise else share
+
+
+def _ceiling(ceiling: Ceiling) -> str:
+    if ceiling.value is None and ceiling.bounds is not None:
+        low, high = ceiling.bounds
+        return f"{math.floor(low * 1e4) / 1e4:.4f} to {math.ceil(high * 1e4) / 1e4:.4f}"
+    return (
+        figure(ceiling.value) if ceiling.method == "exact" else f"{figure(ceiling.value, digits=3)} (sampled)"
+    )

@@ -1,0 +1,152 @@
+"""Learn rewards from two kinds of labeller, and show the true regret of the agent that each selects.
+
+examples:
+  garden-gym preferences
+  garden-gym preferences --seeds 20
+  garden-gym preferences --temperature 0 --plot weights.png
+  garden-gym preferences --out models
+"""
+
+from __future__ import annotations
+
+import argparse
+from collections import Counter
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+from garden_gym._support import check_count
+
+from ..._output import check_plot_path, figure, percent, refuse_existing, save_plot
+from ..._studies.preferences import (
+    DEFAULT_TEMPERATURE,
+    FEATURES,
+    LABELLERS,
+    PreferenceStudy,
+    plot_reward_weights,
+    preference_study,
+)
+from ..arguments import (
+    add_budget_argument,
+    add_overwrite_argument,
+    add_seed_argument,
+    add_shop_arguments,
+    load_shop,
+    refuse_to_overwrite,
+)
+from ..terminal import progress_bar, say, show_table
+
+MAX_SEEDS = 1_000
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--customers", type=int, default=1_500, metavar="N", help="default: %(default)s")
+    parser.add_argument("--pairs", type=int, default=600, metavar="N", help="to label (default: %(default)s)")
+    parser.add_argument(
+        "--temperature",
+        type=float,
+        default=DEFAULT_TEMPERATURE,
+        metavar="T",
+        help="how erratic labellers are; at 0 the better dialogue always wins (default: %(default)s)",
+    )
+    parser.add_argument("--ungraded", action="store_true", help='make the feature "agrees" a yes or no')
+    parser.add_argument(
+        "--seeds", type=int, default=1, metavar="N", help="count the picks over N seeds from --seed"
+    )
+    parser.add_argument(
+        "--out", metavar="DIR", help="save the models as customers.json and success-only.json"
+    )
+    parser.add_argument("--plot", metavar="FILE", help="draw the weights as .png, .svg or .pdf")
+    add_overwrite_argument(parser, "--out")
+    add_seed_argument(parser)
+    add_budget_argument(parser)
+    add_shop_arguments(parser)
+
+
+def run(args: argparse.Namespace) -> dict[str, Any]:
+    seeds = check_count("--seeds", args.seeds, 1, MAX_SEEDS)
+    models = {labeller: str(Path(args.out, f"{labeller}.json")) for labeller in LABELLERS} if args.out else {}
+    for output in (args.plot, *models.values()):
+        refuse_to_overwrite(output, args.catalog, args.population)
+    for path in models.values():
+        refuse_existing(path, overwrite=args.overwrite)
+    if args.plot:
+        check_plot_path(args.plot)
+    shop, studies = load_shop(args), list[PreferenceStudy]()
+    with progress_bar() as progress:
+        for number in range(seeds):
+            studies.append(
+                preference_study(
+                    catalog=shop.catalog,
+                    population=shop.population,
+                    max_turns=shop.max_turns,
+                    customers=args.customers,
+                    pairs=args.pairs,
+                    temperature=args.temperature,
+                    graded=not args.ungraded,
+                    seed=args.seed + number,
+                    budget=args.budget,
+                    progress=progress if seeds == 1 else lambda *_: progress("seeds", len(studies), seeds),
+                )
+            )
+    study, tallies = studies[0], [_tally(studies, labeller) for labeller in LABELLERS]
+    _show(study, shop.describe())
+    if seeds > 1:
+        _show_tallies(tallies, seeds)
+    for labeller, path in models.items():
+        study[labeller].model.save(path)
+        say(f"Wrote {path}.")
+    if args.plot:
+        save_plot(plot_reward_weights(study), args.plot)
+        say(f"Wrote {args.plot}.")
+    return study.to_dict() | {"seeds": seeds, "over_seeds": tallies}
+
+
+def _tally(studies: Sequence[PreferenceStudy], labeller: str) -> dict[str, Any]:
+    results = [study[labeller] for study in studies]
+    return {
+        "labeller": labeller,
+        "most_satisfying": sum(result.most_satisfying for result in results),
+        "most_successful": sum(result.most_successful for result in results),
+        "regret": sum(result.regret for result in results) / len(results),
+        "picks": dict(Counter(result.agent for result in results).most_common()),
+    }
+
+
+def _show(study: PreferenceStudy, title: str) -> None:
+    say(title, "bold")
+    say(f"{study.pairs:,} labelled pairs, from ten configurations × {study.customers:,} customers.")
+    say()
+    rows = [
+        [
+            result.labeller,
+            *(figure(result.weights[name], result.intervals[name], digits=2) for name in FEATURES),
+        ]
+        for result in study.results
+    ]
+    show_table("Learned weights, with the margins of 95% intervals", ["labellers", *FEATURES], rows)
+    best = max(study.configurations, key=lambda configuration: configuration.satisfaction)
+    picks = [*((result.labeller, result) for result in study.results), ("(the truth)", best)]
+    rows = [
+        [name, pick.agent, figure(pick.satisfaction), percent(pick.success), figure(pick.regret)]
+        for name, pick in picks
+    ]
+    regret = "regret" if study.optimum is not None else "regret\nat most"
+    columns = ["labellers", "picks", "satis-\nfaction", "success", regret]
+    show_table(
+        f"What each reward selects, and its true figures ({study.method})", columns, rows, text_columns=2
+    )
+
+
+def _show_tallies(tallies: Sequence[dict[str, Any]], seeds: int) -> None:
+    rows = [
+        [
+            t["labeller"],
+            f"{t['most_satisfying']}/{seeds}",
+            f"{t['most_successful']}/{seeds}",
+            figure(t["regret"]),
+        ]
+        for t in tallies
+    ]
+    columns = ["labellers", "picks the most\nsatisfying", "picks the most\nsuccessful", "mean\nregret"]
+    show_table(f"Over {seeds:,} seeds", columns, rows)

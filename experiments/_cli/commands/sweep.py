@@ -1,0 +1,123 @@
+"""Vary one trait of the customers: see where the ranking flips, and what a wrong assumption costs.
+
+examples:
+  garden-gym sweep patience
+  garden-gym sweep question-cost --values 0,0.05,0.1,0.2 --jobs 2 --out study
+  garden-gym sweep noise --agent voi --agent my_agent.py:MyAgent --no-transfer
+"""
+
+from __future__ import annotations
+
+import argparse
+import math
+from typing import Any
+
+from ..._output import figure
+from ..._studies.compare import DEFAULT_VALUES, Flip, Sweep, plot_sweep, plot_transfer, shown, sweep
+from ..arguments import AGENT_HELP, add_budget_argument, add_seed_argument, add_shop_arguments, load_shop
+from ..study_outputs import PLOT_SIZE, add_out_argument, check_folder, write_study
+from ..terminal import progress_bar, say, show_table, warn
+
+_COLUMNS = 6  # More values go into further tables, so that none outgrows a terminal.
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("trait", help=", ".join(DEFAULT_VALUES).replace("_", "-"))
+    parser.add_argument(
+        "--values", type=_values, metavar="A,B", help="the trait's values; patience may be unlimited"
+    )
+    parser.add_argument("--agent", action="append", metavar="SPEC", help=f"{AGENT_HELP}; repeatable")
+    parser.add_argument(
+        "--jobs", type=int, metavar="N", help="worker processes; -1 is every core (default: 1)"
+    )
+    parser.add_argument(
+        "--no-transfer", action="store_true", help="skip trying each value's optimal agent on the others"
+    )
+    parser.add_argument("--episodes", type=int, metavar="N", help="sample N dialogues, even for pure agents")
+    add_out_argument(parser)
+    add_seed_argument(parser)
+    add_budget_argument(parser)
+    add_shop_arguments(parser)
+
+
+def run(args: argparse.Namespace) -> dict[str, Any]:
+    check_folder(
+        args.out, ["sweep.json", "sweep.csv", "transfer.csv"], args.catalog, overwrite=args.overwrite
+    )
+    shop = load_shop(args)
+    with progress_bar() as progress:
+        result = sweep(
+            args.trait,
+            args.values,
+            agents=args.agent,
+            catalog=shop.catalog,
+            population=shop.population,
+            max_turns=shop.max_turns,
+            transfer=not args.no_transfer,
+            episodes=args.episodes,
+            seed=args.seed,
+            budget=args.budget,
+            jobs=args.jobs,
+            progress=progress,
+        )
+    say(shop.describe(), "bold")
+    say()
+    _show(result)
+    for note in result.notes:
+        warn(note)
+    data = result.to_dict()
+    if args.out:
+        tables, plots = {"sweep": data["results"]}, {"sweep": plot_sweep(result, size=PLOT_SIZE)}
+        if result.transfers:
+            tables["transfer"], plots["transfer"] = data["transfers"], plot_transfer(result, size=PLOT_SIZE)
+        write_study(args.out, "sweep", data, tables, plots)
+    return data
+
+
+def _values(text: str) -> list[float]:
+    words = [word.strip().lower() for word in text.split(",") if word.strip()]
+    try:
+        numbers = [math.inf if word == "unlimited" else float(word) for word in words]
+    except ValueError:
+        raise argparse.ArgumentTypeError(f"give numbers, such as 0,0.1,0.2, not {text!r:.80}") from None
+    return [int(number) if number.is_integer() else number for number in numbers]
+
+
+def _show(result: Sweep) -> None:
+    trait, values = result.trait.replace("_", " "), [shown(value) for value in result.values]
+    scores: dict[str, list[str]] = {}
+    for evaluation, leaders in zip(result.evaluations, result.leaders, strict=True):
+        for own in evaluation.results:
+            cell = figure(own.satisfaction, own.intervals.get("satisfaction"), digits=3)
+            scores.setdefault(own.agent, []).append(f"*{cell}" if own.agent in leaders else cell)
+    optima = ["(optimum)", *(figure(evaluation.optimum, digits=3) for evaluation in result.evaluations)]
+    rows = [*([agent, *cells] for agent, cells in scores.items()), optima]
+    _show_wide(f"Satisfaction by {trait} (* is first)", ["agent", *values], rows)
+
+    if result.flips:
+        rows = [[flip.winner, flip.loser, _place(flip)] for flip in result.flips]
+        show_table(f"Flips as {trait} rises", ["agent", "overtakes", "where"], rows, text_columns=2)
+    else:
+        say("The ranking never flips.")
+        say()
+
+    losses: dict[float | None, list[str]] = {}
+    for swap in result.transfers:
+        losses.setdefault(swap.assumed, []).append(figure(swap.loss, swap.interval, digits=3))
+    if losses:
+        rows = [[result.population.name if v is None else shown(v), *cells] for v, cells in losses.items()]
+        bounded = any(evaluation.optimum is None for evaluation in result.evaluations)
+        title = f"What an optimal agent loses{' at most' if bounded else ''}, by actual {trait}"
+        _show_wide(title, ["optimal for", *values], rows)
+
+
+def _show_wide(title: str, columns: list[str], rows: list[list[str]]) -> None:
+    for start in range(1, len(columns), _COLUMNS):
+        head, *body = ([row[0], *row[start : start + _COLUMNS]] for row in (columns, *rows))
+        show_table(title if start == 1 else "", head, body)
+
+
+def _place(flip: Flip) -> str:
+    between = f"{shown(flip.before)} to {shown(flip.after)}"
+    place = between if flip.crossing is None else f"near {flip.crossing:.3g}"
+    return place if flip.certain else f"{place} (may be chance)"

@@ -1,0 +1,120 @@
+"""Train a Stable-Baselines3 baseline, with a learning curve of exact regret.
+
+examples:
+  garden-gym train --out runs/first
+  garden-gym train --algo ppo --seed 3 --set entropy=0.1 --out runs/ppo-3
+  garden-gym train --out runs/first --resume --steps 2000000
+  garden-gym evaluate --agent sb3:runs/first/model.zip
+"""
+
+from __future__ import annotations
+
+import argparse
+from typing import Any
+
+from garden_gym import Catalog
+from garden_gym._support import parse_options
+
+from ..._output import figure, percent
+from ..._rl import DEFAULT_ALGO, FILES, RECIPES, Interrupted, TrainingRun, recipe, train
+from ..arguments import add_budget_argument, add_seed_argument, add_shop_arguments, load_shop
+from ..terminal import progress_bar, say, show_table, warn
+
+_ROWS = 6
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--out", required=True, metavar="DIR", help=f"the folder for {', '.join(FILES)}")
+    parser.add_argument("--algo", choices=list(RECIPES), help=f"default: {DEFAULT_ALGO}")
+    parser.add_argument(
+        "--steps", type=_steps, metavar="N", help="environment steps in all (default: the recipe's)"
+    )
+    parser.add_argument(
+        "--set",
+        action="append",
+        default=[],
+        metavar="KEY=VALUE",
+        help="change a setting of the recipe; repeatable",
+    )
+    parser.add_argument("--resume", action="store_true", help="go on from the checkpoint in DIR")
+    parser.add_argument("--overwrite", action="store_true", help="replace the run in DIR")
+    add_seed_argument(parser)
+    parser.set_defaults(seed=None)  # A resumed run keeps its own.
+    add_budget_argument(parser)
+    add_shop_arguments(parser)
+
+
+def run(args: argparse.Namespace) -> dict[str, Any]:
+    shop, changes = load_shop(args), ",".join(args.set)
+    if not args.resume:
+        _advise(shop.catalog, args.algo or DEFAULT_ALGO, args.steps)
+    try:
+        with progress_bar() as progress:
+            result = train(
+                args.out,
+                algo=args.algo,
+                steps=args.steps,
+                seed=args.seed,
+                settings=parse_options(changes, changes),
+                resume=args.resume,
+                overwrite=args.overwrite,
+                budget=args.budget,
+                progress=progress,
+                **shop._asdict(),
+            )
+    except Interrupted as stop:
+        last = stop.run.curve[-1]
+        warn(
+            f"Kept {stop.run.model} at {last.steps:,} steps, with regret {last.regret:.4f}. "
+            "To go on, run the same command with --resume."
+        )
+        raise
+    _show(result, shop.describe())
+    return result.to_dict()
+
+
+def _steps(text: str) -> int:
+    try:
+        if float(text).is_integer():
+            return int(float(text))
+    except ValueError:
+        pass
+    raise argparse.ArgumentTypeError(f"give a whole number such as 1000000 or 1e6, not {text!r}")
+
+
+def _advise(catalog: Catalog, algo: str, steps: int | None) -> None:
+    scaled, tuned, combinations = recipe(algo, catalog), RECIPES[algo], len(catalog.prior)
+    if (scaled.n_envs, scaled.steps) != (tuned.n_envs, tuned.steps):
+        length = "" if steps else f" and {scaled.steps:,} steps (--steps takes more)"
+        warn(f"With {catalog.n_actions:,} actions, the recipe is scaled to {scaled.n_envs} envs{length}.")
+    if len(catalog) >= 2 * combinations:
+        warn(
+            f"The {len(catalog):,} items have only {combinations:,} distinct combinations: "
+            "--merge keeps the optimum, and makes learning much faster."
+        )
+
+
+def _show(result: TrainingRun, shop: str) -> None:
+    curve = result.curve
+    shown = [curve[at] for at in sorted({round(i * (len(curve) - 1) / (_ROWS - 1)) for i in range(_ROWS)})]
+    say(f"{result.settings.algo} on {shop}", "bold")
+    if result.optimum is None:
+        low, high = result.optimum_bounds
+        say(f"The optimum lies between {low:.4f} and {high:.4f}, and regret is against that upper bound.")
+    else:
+        say(f"The optimum is {result.optimum:.4f}.")
+    say()
+    regret = "regret at most" if result.optimum is None else "regret"
+    rows = (
+        [
+            f"{p.steps:,}",
+            figure(p.satisfaction),
+            figure(p.regret),
+            percent(p.success),
+            f"{p.questions:.2f}",
+            p.method,
+        ]
+        for p in shown
+    )
+    show_table("", ["steps", "satisfaction", regret, "success", "asks", "method"], rows, text_columns=0)
+    say(f"{result.folder} holds {', '.join(FILES)}. As an agent, the model is sb3:{result.model}")

@@ -1,0 +1,98 @@
+"""An exam's result in the terminal."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Sequence
+from itertools import groupby
+
+from garden_gym import Dialogue
+from garden_gym._io.tables import counted
+
+from .._evaluate import TurnRegret
+from .._exam import ExamResult
+from .._output import figure, percent
+from .terminal import say, show_table
+
+_SHOWN_CHARACTERS = 200
+
+
+def show_exam(result: ExamResult, shop: str) -> None:
+    """Print the figures, the split and the worst dialogues."""
+    resumed = f", {result.resumed:,} of them from the log" if result.resumed else ""
+    say(f"{result.agent} in {shop}", "bold")
+    say(f"{counted(result.episodes, 'dialogue')}{resumed}. ± is the margin of a 95% interval.")
+    if result.optimum is not None:
+        say(f"The optimum is {result.optimum:.4f}.")
+    else:
+        low, high = result.optimum_bounds
+        say(f"This shop is beyond the solver's budget: the optimum lies between {low:.3f} and {high:.3f}.")
+        say("Per-turn regret is measured against a lookahead's lower bound, and may be too low.")
+    say()
+
+    def row(label: str, key: str, value: float, share: float | None = None) -> list[str]:
+        return [
+            label,
+            figure(value, result.intervals[key], digits=3),
+            "" if share is None else percent(share),
+        ]
+
+    best = "optimum" if result.optimum is not None else "upper bound"
+    rows = [
+        row("satisfaction", "satisfaction", result.satisfaction),
+        row(f"{best} minus satisfaction", "regret_from_rewards", result.regret_from_rewards),
+        row("regret, summed over turns", "regret", result.regret),
+    ]
+    for cause, part in result.regret_split.items():
+        rows.append(row(f"  {cause.replace('_', ' ')}", cause, part, part / result.regret if part else None))
+    show_table("", ["", "mean", "share"], rows)
+    say(
+        f"Right item {percent(result.success)}, left {percent(result.left)}, "
+        f"{result.questions:.2f} questions a dialogue."
+    )
+    cut = f", {result.cut_off:,} of them cut off: raise --max-tokens" if result.cut_off else ""
+    say(f"{result.unreadable_turns:,} of {result.turns:,} turns were unreadable{cut}.")
+    if result.prompt_tokens is not None:
+        say(f"Tokens: {result.prompt_tokens:,} in, {result.completion_tokens or 0:,} out.")
+    if "base_url" in result.settings or result.transport_failures:
+        failed = counted(len(result.transport_failures), "dialogue")
+        retries = "1 retry" if result.retries == 1 else f"{result.retries:,} retries"
+        say(f"Transport: {retries}, and {failed} failed and went unscored.")
+    for dialogue, turns in result.worst:
+        _show_dialogue(dialogue, turns)
+
+
+def describe_failures(result: ExamResult) -> list[str]:
+    """Each cause of transport failure, once."""
+    causes = Counter(result.transport_failures.values()).most_common(5)
+    return [f"transport failure in {count:,} of the dialogues: {cause}" for cause, count in causes]
+
+
+def describe_unfinished(result: ExamResult, *, logged: bool) -> str:
+    """How many dialogues are left, and what would finish them."""
+    if result.rejected == len(result.transport_failures):
+        fix = "the server rejects the same request every time, so change the server or the flags first"
+    else:
+        fix = "repeat the command to carry on" if logged else "with --log, a second run carries on"
+        if result.rejected:
+            fix += f", though the server will reject {result.rejected:,} of them again"
+    return f"{counted(result.unfinished, 'dialogue')} unfinished: {fix}."
+
+
+def _show_dialogue(dialogue: Dialogue, turns: Sequence[TurnRegret]) -> None:
+    say()
+    total = sum(turn.regret for turn in turns)
+    say(f"Dialogue {dialogue.episode + 1} (episode {dialogue.episode}): regret {total:.2f}", "bold")
+    (_, opening), *exchanges = dialogue.exchanges()
+    say(f"  Customer: {opening}")
+    lines = (
+        (" ".join((turn.text or "").split()), regret.verdict, regret.regret > 1e-9, reply)
+        for turn, regret, (_, reply) in zip(dialogue.turns, turns, exchanges, strict=True)
+    )
+    for (words, verdict, lost, reply), repeats in groupby(lines):
+        count = len(list(repeats))
+        shown = f"...{words[-_SHOWN_CHARACTERS:]}" if len(words) > _SHOWN_CHARACTERS else words or "(nothing)"
+        say(f"  Agent{f', {count} times' if count > 1 else ''}: {shown}")
+        say(f"      [{verdict}]", "yellow" if lost else "green")
+        if reply:
+            say(f"  Customer: {reply}")

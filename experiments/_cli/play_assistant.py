@@ -1,0 +1,95 @@
+"""A person at the terminal serves simulated customers."""
+
+from __future__ import annotations
+
+import difflib
+from collections.abc import Callable
+from dataclasses import replace
+
+import numpy as np
+
+from garden_gym import Catalog, Dialogue, GardenShopEnv, Solver, View
+from garden_gym._core import LEAVE_COST, UNTOLD_COST, posterior_of
+from garden_gym._text.parser import names_of, parse_action
+
+from .._evaluate import describe_outcome, explain, judge_turn
+from .terminal import prompt, say, show_table
+
+_ITEMS_LISTED = 20
+_COMMANDS = "Type ask ATTRIBUTE, tell, recommend ITEM, list, help, or quit."
+
+
+def brief_assistant(catalog: Catalog) -> None:
+    """Say how the game is played."""
+    say(f"You are the shop assistant. You can ask about {', '.join(catalog.attributes)}.")
+    say(f"The right item scores 1. Each question costs a little, and a customer who leaves {LEAVE_COST}.")
+    say(f"Some want to be told your plan, or it costs {UNTOLD_COST}. Answers can be wrong.")
+    say(_COMMANDS)
+
+
+def serve_customer(env: GardenShopEnv, coach: Solver | None, keep: Callable[[Dialogue], None]) -> None:
+    """Play one dialogue, and hand it to `keep` the moment that it is over."""
+    env.reset()
+    say(f"Customer: {env.dialogue().exchanges()[0][1]}", "cyan")
+    over = False
+    while not over:
+        view = env.view()
+        action = _read_action(view)
+        over = env.step(action)[2]
+        if over:
+            keep(replace(env.dialogue(), agent="person"))
+        if coach is not None:
+            turn = judge_turn(coach, view, action)
+            method = "" if turn.exact else " (against a lookahead's lower bound)"
+            say(f"Coach: {turn.verdict}{method}", "yellow" if turn.regret else "green")
+        if reply := env.dialogue().exchanges()[-1][1]:
+            say(f"Customer: {reply}", "cyan")
+    dialogue = env.dialogue()
+    assert dialogue.goal is not None and dialogue.outcome is not None
+    wanted = env.catalog.items[env.catalog.first_item[dialogue.goal]]
+    say(f"They wanted {wanted.name} ({', '.join(wanted.values)}).")
+    say(describe_outcome(dialogue.outcome), "bold")
+    if coach is not None:
+        say(f"Regret {sum(turn.regret for turn in explain(dialogue, population=coach)):.2f}.", "bold")
+
+
+def _read_action(view: View) -> int:
+    """A slip of the finger costs a person no turn."""
+    if view.turns_left == 1:
+        say("This is the last turn: recommend now, or they leave.")
+    while True:
+        text = prompt("You")
+        if text.lower() in ("list", "l", "items"):
+            _list_items(view)
+        elif text.lower() in ("help", "h", "?"):
+            brief_assistant(view.catalog)
+        elif (action := parse_action(text, view.catalog)) is not None:
+            return action
+        else:
+            say(f"That names no single action. {_nearest(text, view.catalog) or _COMMANDS}")
+
+
+def _nearest(text: str, catalog: Catalog) -> str:
+    """A hint at the command that was probably meant, or nothing."""
+    names, tell = names_of(catalog), catalog.tell_action
+    words = text[:200].casefold().split()
+    verb = difflib.get_close_matches("".join(words[:1]), ["ask", "recommend"], n=1) if len(words) > 1 else []
+    among = {"ask": range(tell), "recommend": range(tell + 1, catalog.n_actions)}
+    # Names are compared without the verb, which would make every recommendation look alike.
+    actions = among[verb[0]] if verb else range(catalog.n_actions)
+    known = {(names.labels[action] or "tell").casefold(): action for action in actions}
+    nearest = difflib.get_close_matches(" ".join(words[len(verb) :]), known, n=1)
+    return f'Did you mean "{names.command(known[nearest[0]])}"?' if nearest else ""
+
+
+def _list_items(view: View) -> None:
+    catalog = view.catalog
+    fitting = np.flatnonzero(np.isin(catalog.combination_of, posterior_of(view).goals)).tolist()
+    items = sorted((catalog.items[index] for index in fitting), key=lambda item: -item.popularity)
+    rows = [[item.name, *item.values, f"{item.popularity:g}"] for item in items[:_ITEMS_LISTED]]
+    shown = (
+        f"The most popular {len(rows)} of the {len(items):,} items" if len(rows) < len(items) else "The items"
+    )
+    title = f"{shown} that best fit what they said{', though answers can be wrong' * bool(view.answer_ids)}"
+    columns = ["item", *catalog.attributes, "popularity"]
+    show_table(title, columns, rows, text_columns=len(columns) - 1)

@@ -1,0 +1,54 @@
+"""The `--out` folder of the study commands."""
+
+from __future__ import annotations
+
+import argparse
+import os
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from garden_gym import InputError
+from garden_gym._support import require
+
+from .._output import refuse_existing, save_plot, write_csv, write_json
+from .arguments import add_overwrite_argument, refuse_to_overwrite
+from .terminal import say
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+Tables = Mapping[str, Iterable[Mapping[str, object]]]
+PLOT_SIZE = (7.5, 4.5)
+
+
+def add_out_argument(parser: argparse.ArgumentParser) -> None:
+    """An optional --out, and --overwrite."""
+    parser.add_argument("--out", metavar="DIR", help="also write JSON, CSV and plots to this folder")
+    add_overwrite_argument(parser, "--out")
+
+
+def check_folder(folder: str | None, files: Iterable[str], *inputs: str | None, overwrite: bool) -> None:
+    """Refuse, before any work, a folder that cannot be written or whose `files` may not be replaced."""
+    if folder is None:
+        return
+    require("matplotlib", "studies")
+    existing = next(path for path in (Path(folder), *Path(folder).absolute().parents) if path.exists())
+    if not existing.is_dir() or not os.access(existing, os.W_OK | os.X_OK):
+        raise InputError(f"cannot write to {folder}: {existing} is not a writable folder; name another")
+    for name in files:
+        refuse_to_overwrite(str(Path(folder, name)), *inputs)
+        refuse_existing(Path(folder, name), overwrite=overwrite)
+
+
+def write_study(
+    folder: str, name: str, data: Mapping[str, Any], tables: Tables, plots: Mapping[str, Figure]
+) -> None:
+    """Write NAME.json, and a CSV or PNG file for each table and plot."""
+    write_json(Path(folder, f"{name}.json"), data)
+    for stem, rows in tables.items():
+        write_csv(Path(folder, f"{stem}.csv"), rows)
+    for stem, figure in plots.items():
+        save_plot(figure, Path(folder, f"{stem}.png"))
+    files = [f"{name}.json", *(f"{stem}.csv" for stem in tables), *(f"{stem}.png" for stem in plots)]
+    say(f"Wrote {', '.join(files)} to {folder}.")

@@ -1,0 +1,213 @@
+"""Evaluating agents: exactly where they are pure, by sampling otherwise."""
+
+from __future__ import annotations
+
+import itertools
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager, nullcontext
+
+import numpy as np
+
+from garden_gym import AgentError, Dialogue, GardenShopEnv, InputError, View
+from garden_gym._core import Caller
+from garden_gym._io.logs import open_log
+from garden_gym._io.shops import CatalogSource, PopulationSource
+from garden_gym._solver import DEFAULT_BUDGET, BudgetExceeded, Tree, shared_solver
+from garden_gym._support import Floats, StrPath, check_count
+from garden_gym.agents import Optimal, make_agent
+
+from .._output import refuse_existing
+from .._statistics import estimate
+from .measures import Measures, measure_dialogue, measure_walk
+from .purity import NotPure, pure_walk
+from .results import AgentResult, Difference, Evaluation, exact_result, sampled_result
+from .sampling import MAX_EPISODES, Agent, Player, agent_name
+
+Agents = Agent | Sequence[Agent] | Mapping[str, Agent]
+Progress = Callable[[str, int, int], None]
+"""Called with what is under way, how much of it is done, and its total."""
+
+LEADERBOARD = (
+    "direct",
+    "ask-all",
+    "chatty",
+    "forgetful",
+    "voi:threshold=0.1,tell=never",
+    "voi:threshold=0.1,tell=last",
+    "voi:threshold=0.2,tell=last",
+    "voi:threshold=0.4,tell=last",
+    "max-entropy",
+    "optimal",
+)
+DEFAULT_EPISODES = 10_000
+EPISODES_BEYOND_BUDGET = 1_000
+
+
+def no_progress(task: str, done: int, total: int) -> None:
+    """Report nothing."""
+
+
+def named_agents(agents: Agents | None) -> dict[str, Agent]:
+    """Agents by name; None is the built-in leaderboard. A repeated name gets a number."""
+    if isinstance(agents, Mapping):
+        named = dict(agents)
+    else:
+        agents = LEADERBOARD if agents is None else agents
+        named = {}
+        for agent in agents if isinstance(agents, Sequence) and not isinstance(agents, str) else [agents]:
+            name = agent_name(agent)
+            names = (name if n == 1 else f"{name} ({n})" for n in itertools.count(1))
+            named[next(name for name in names if name not in named)] = agent
+    if not named:
+        raise InputError("there are no agents to evaluate")
+    return named
+
+
+def evaluate(
+    agents: Agents | None = None,
+    *,
+    catalog: CatalogSource = "garden",
+    population: PopulationSource = "realistic",
+    max_turns: int | None = None,
+    episodes: int | None = None,
+    seed: int = 0,
+    budget: int = DEFAULT_BUDGET,
+    log: StrPath | None = None,
+    overwrite: bool = False,
+    keep_going: bool = False,
+    progress: Progress = no_progress,
+) -> Evaluation:
+    """How satisfying each agent is, and how far from the best possible one.
+
+    `agents` is one agent, a list, or a mapping from names; the default is the built-in leaderboard.
+    A pure policy whose tree fits in `budget` nodes is evaluated exactly, unless `episodes` forces
+    sampling. `log` names a file for sampled dialogues, which must be new unless `overwrite`. A failing
+    agent raises `AgentError` or, with `keep_going`, is listed in `errors` while the others go on.
+    """
+    refuse_existing(log, overwrite=overwrite)
+    env = GardenShopEnv(catalog, population, max_turns=max_turns)
+    seed, budget = check_count("seed", seed), check_count("budget", budget, 1)
+    if episodes is not None:
+        check_count("episodes", episodes, 1, MAX_EPISODES)
+    run = _Run(env, named_agents(agents), budget, keep_going, progress)
+    with (
+        nullcontext()
+        if log is None
+        else open_log(log, env.catalog, population=env.population, seed=seed) as write
+    ):
+        run.solve()
+        if episodes is None:
+            run.sum_exactly()
+        if write is not None or len(run.results) < len(run.callers):
+            default = EPISODES_BEYOND_BUDGET if run.looks_ahead else DEFAULT_EPISODES
+            run.sample(episodes or default, seed, write)
+    return Evaluation(
+        catalog=env.catalog,
+        population=env.population,
+        max_turns=env.max_turns,
+        seed=seed,
+        optimum=run.solver.optimum,
+        optimum_bounds=run.solver.bounds,
+        results=tuple(run.results[name] for name in run.callers),
+        differences=_differences(run.scores),
+        notes=tuple(run.notes),
+        errors=tuple(run.errors),
+    )
+
+
+class _Run:
+    """The steps of one evaluation, and what they have found so far."""
+
+    def __init__(
+        self,
+        env: GardenShopEnv,
+        agents: Mapping[str, Agent],
+        budget: int,
+        keep_going: bool,
+        progress: Progress,
+    ) -> None:
+        self._env, self._budget, self._keep_going, self._progress = env, budget, keep_going, progress
+        catalog, population, max_turns = env.catalog, env.population, env.max_turns
+        self.solver = shared_solver(catalog, population, max_turns, budget)
+        self.callers = {
+            name: Caller(
+                make_agent(agent, catalog=catalog, population=population, max_turns=max_turns, budget=budget),
+                name,
+            )
+            for name, agent in agents.items()
+        }
+        self.looks_ahead: set[str] = set()
+        self.results: dict[str, AgentResult] = {}
+        self.scores: dict[str, Floats] = {}
+        self.notes: list[str] = []
+        self.errors: list[AgentError] = []
+
+    def solve(self) -> None:
+        self._progress("solving", 0, 1)
+        if not self.solver.exact:
+            self.notes.append(
+                f"The optimum needs more than the budget of {self._budget:,} nodes, so it is only bounded, "
+                "and regret is measured against the upper bound."
+            )
+        start = View(self._env.catalog, self._env.max_turns)
+        for name, caller in self.callers.items():
+            if isinstance(caller.policy, Optimal) and not caller.policy.solver(start).exact:
+                self.looks_ahead.add(name)
+                self.notes.append(f"{name} plans by bounded lookahead here, may fall short, and was sampled.")
+
+    def sum_exactly(self) -> None:
+        env = self._env
+        tree = Tree(env.catalog, env.population, env.max_turns)
+        for done, (name, caller) in enumerate(list(self.callers.items())):
+            self._progress("summing over dialogues", done, len(self.callers))
+            if not caller.pure:
+                self.notes.append(f"{name} does not declare pure = True, so it was sampled.")
+            elif name not in self.looks_ahead:
+                with self._guard(name):
+                    self._sum(tree, caller)
+
+    def sample(self, episodes: int, seed: int, write: Callable[[Dialogue], None] | None) -> None:
+        """Every agent meets the same customers, so that even exact ones can be paired with the rest."""
+        for name, caller in list(self.callers.items()):
+            rows = np.empty((episodes, len(Measures._fields)))
+            with self._guard(name):
+                for dialogue, last_view in Player(caller).run(self._env, episodes, seed):
+                    rows[dialogue.episode] = measure_dialogue(dialogue, last_view)
+                    if write is not None:
+                        write(dialogue)
+                    if dialogue.episode % 10 == 0:
+                        self._progress(f"sampling {name}", dialogue.episode, episodes)
+                self.scores[name] = rows[:, 0].copy()
+                self.results.setdefault(name, sampled_result(name, rows, self.solver.bounds[1]))
+
+    def _sum(self, tree: Tree, caller: Caller) -> None:
+        try:
+            walk = pure_walk(tree, caller, self._budget)
+        except BudgetExceeded:
+            self.notes.append(
+                f"{caller.name} reaches more than the budget of {self._budget:,} nodes, so it was sampled."
+            )
+        except NotPure as reason:
+            caller.pure = False
+            self.notes.append(f"{caller.name} declares pure = True, but {reason}, so it was sampled.")
+        else:
+            rows, chances = measure_walk(walk, caller, tree.population.noise)
+            self.results[caller.name] = exact_result(caller.name, rows, chances, self.solver.bounds[1])
+
+    @contextmanager
+    def _guard(self, name: str) -> Iterator[None]:
+        try:
+            yield
+        except AgentError as error:
+            if not self._keep_going:
+                raise
+            self.errors.append(error)
+            del self.callers[name]
+            self.results.pop(name, None)
+
+
+def _differences(scores: Mapping[str, Floats]) -> tuple[Difference, ...]:
+    pairs = ((a, b, estimate(scores[a] - scores[b])) for a, b in itertools.permutations(scores, 2))
+    return tuple(
+        Difference(agent=a, other=b, difference=gap.mean, interval=gap.interval) for a, b, gap in pairs
+    )

@@ -1,0 +1,148 @@
+"""What is measured of a dialogue, in one form for the endings of a tree and for sampled dialogues."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterable
+from typing import NamedTuple
+
+import numpy as np
+
+from garden_gym import Dialogue, Turn, View
+from garden_gym._core import Caller, posterior_of, satisfaction
+from garden_gym._solver import Walk
+from garden_gym._support import Floats, Ints
+
+NAN = math.nan
+
+
+class Measures(NamedTuple):
+    """One row of measurements. NaN means that a measure does not apply, or is unknown.
+
+    `confidence`, `accuracy` and the three `wrong_*` apply only where an item was recommended. `rating`
+    is on whatever scale the customer used; a simulated one gives their satisfaction.
+    """
+
+    satisfaction: float
+    success: float
+    left: float
+    questions: float
+    question_cost: float
+    untold: float
+    repeated: float
+    confidence: float
+    accuracy: float
+    wrong_item: float
+    wrong_by_answer: float
+    wrong_by_agent: float
+    initiative_entropy: float
+    rating: float
+
+
+def initiative_entropy(counts: Iterable[int]) -> float:
+    """How evenly the parties share the initiating utterances: 1 if equally, 0 if a party has none."""
+    listed = list(counts)
+    if len(listed) < 2 or min(listed) <= 0:
+        return 0.0
+    total = sum(listed)
+    return -sum(count / total * math.log(count / total) for count in listed) / math.log(len(listed))
+
+
+def measure_walk(walk: Walk, caller: Caller, noise: float) -> tuple[Floats, Floats]:
+    """A row of `Measures` for each ending, and each ending's chance."""
+    rows = []
+    for view, turn, _, _, left, success, cost, untold in walk.endings:
+        confidence, misled = None, NAN
+        if not left:
+            goals, chances = posterior_of(view, noise)
+            confidence, misled = caller.confidence(view, walk.story), _misled(view, turn, goals, chances)
+        score = satisfaction(success, cost, untold, left)
+        rows.append(_row(view, turn, score, success, left, cost, untold, confidence, misled))
+    return np.array(rows), np.array([ending.chance for ending in walk.endings])
+
+
+def measure_dialogue(dialogue: Dialogue, last_view: View | None = None) -> Measures:
+    """The row of a finished dialogue. `last_view`, the view before its last turn, saves replaying it."""
+    view, turn, outcome = last_view or dialogue.views()[-2], dialogue.turns[-1], dialogue.outcome
+    left, misled = dialogue.left, NAN
+    success = 0.0 if left else NAN
+    if (right := dialogue.right) is not None:
+        success = float(right)
+        if right:
+            misled = 0.0
+        elif dialogue.goal is not None:
+            misled = _misled(view, turn, np.array([dialogue.goal]), np.ones(1))
+    if outcome is None:
+        score, cost, untold = NAN if dialogue.rating is None else dialogue.rating, NAN, NAN
+    else:
+        score, success = outcome.satisfaction, outcome.success
+        cost, untold = outcome.question_cost, outcome.untold
+    row = _row(view, turn, score, success, left, cost, untold, dialogue.confidence, misled)
+    if any(turn.unsure for turn in dialogue.turns):
+        row = row._replace(repeated=_asks_again(dialogue))
+    return (
+        row if dialogue.rating is None or dialogue.rating == score else row._replace(rating=dialogue.rating)
+    )
+
+
+def _misled(view: View, turn: Turn, goals: Ints, chances: Floats) -> float:
+    """The chance that the recommended item follows an answer that was wrong."""
+    catalog = view.catalog
+    assert turn.action is not None
+    offered = catalog.combinations[catalog.combination_of[turn.action - catalog.tell_action - 1]].tolist()
+    trusted = np.ones(len(goals), dtype=np.bool_)
+    for value in set(view.answer_ids).intersection(offered):
+        trusted &= catalog.combinations[goals, catalog.attribute_of[value]] == value
+    return float(chances @ ~trusted)
+
+
+def _repeats(view: View, turn: Turn) -> bool:
+    catalog = view.catalog
+    raised = [catalog.attribute_of[value] for value in view.stated_ids + view.answer_ids]
+    return turn.action in raised or len(set(raised)) < len(raised)
+
+
+def _asks_again(dialogue: Dialogue) -> bool:
+    """`_repeats` from the turns, since a view forgets which question got no answer."""
+    attribute_of = dialogue.catalog.attribute_of
+    raised = {attribute_of[value] for value in dialogue.opening_ids}
+    for turn in dialogue.turns:
+        if turn.action in raised:
+            return True
+        if turn.action is not None and turn.action < dialogue.catalog.tell_action:
+            raised.add(turn.action)
+        if turn.volunteered is not None:
+            raised.add(attribute_of[turn.volunteered])
+    return False
+
+
+def _row(
+    view: View,
+    turn: Turn,
+    score: float,
+    success: float,
+    left: bool,
+    cost: float,
+    untold: float,
+    confidence: float | None,
+    misled: float,
+) -> Measures:
+    asks = turn.action is not None and turn.action < view.catalog.tell_action
+    by_customer = 1 + len(view.volunteered_ids) + (turn.volunteered is not None) + left
+    accuracy = NAN if left else success
+    return Measures(
+        satisfaction=score,
+        success=success,
+        left=left,
+        questions=view.questions + asks,
+        question_cost=cost,
+        untold=untold,
+        repeated=_repeats(view, turn),
+        confidence=NAN if left or confidence is None else confidence,
+        accuracy=accuracy,
+        wrong_item=1 - accuracy,
+        wrong_by_answer=misled,
+        wrong_by_agent=1 - accuracy - misled,
+        initiative_entropy=initiative_entropy((by_customer, view.turns + 1)),
+        rating=score,
+    )

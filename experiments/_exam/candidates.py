@@ -1,0 +1,75 @@
+"""Whoever sits the exam: an endpoint, a chat callable, or a policy that is driven through text."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import cast
+
+from garden_gym import AgentError, GardenShopTextEnv, InputError, Policy
+from garden_gym._core import Caller
+from garden_gym._support import describe_exception, fingerprint
+from garden_gym._text import Chat, Reply
+from garden_gym._text.parser import names_of
+from garden_gym.agents import ChatEndpoint, Optimal, TransportError, make_agent
+
+from .._evaluate import agent_name
+
+Examinee = str | Policy | Chat
+
+
+@dataclass(frozen=True)
+class Candidate:
+    """`reply` gives the next message at a counter. `settings` is all that its answers depend on."""
+
+    name: str
+    reply: Callable[[GardenShopTextEnv], Reply]
+    settings: dict[str, object]
+    policy: Caller | None = None
+
+
+def make_candidate(agent: Examinee, name: str | None, env: GardenShopTextEnv, budget: int) -> Candidate:
+    """A callable that is not a policy is a chat agent."""
+    name = name or (agent.model if isinstance(agent, ChatEndpoint) else agent_name(cast(Policy, agent)))
+    settings: dict[str, object] = {"agent": name}
+    if isinstance(agent, ChatEndpoint):
+        for key in ("model", "base_url", "tools", "system_role", "temperature", "max_tokens"):
+            settings[key] = getattr(agent, key)
+    settings |= {"max_turns": env.max_turns, "briefing": fingerprint(env.briefing)}
+
+    if isinstance(agent, ChatEndpoint):
+        return Candidate(name, lambda counter: agent.complete(counter.messages()), settings)
+    if isinstance(agent, str) or hasattr(agent, "act"):
+        policy = make_agent(
+            cast(Policy, agent),
+            catalog=env.catalog,
+            population=env.population,
+            max_turns=env.max_turns,
+            budget=budget,
+        )
+        if isinstance(policy, Optimal):
+            settings["budget"] = policy.budget
+        caller = Caller(policy, name)
+        return Candidate(name, lambda counter: _command(caller, counter), settings, caller)
+    if not callable(agent) or isinstance(agent, type):
+        raise InputError(f"agent {name!r} must be a spec, a policy, or a function from messages to text")
+    return Candidate(name, lambda counter: _chat(agent, name, counter), settings)
+
+
+def _command(caller: Caller, counter: GardenShopTextEnv) -> Reply:
+    action = caller.act(counter.view(), lambda _: counter.dialogue())
+    return Reply(names_of(counter.catalog).command(action))
+
+
+def _chat(chat: Chat, name: str, counter: GardenShopTextEnv) -> Reply:
+    try:
+        text: object = chat(counter.messages())
+    except TransportError:
+        raise
+    except (ConnectionError, TimeoutError) as error:
+        raise TransportError(describe_exception(error)) from error
+    except (Exception, SystemExit) as error:
+        raise AgentError(name, f"raised {describe_exception(error)}", counter.dialogue()) from error
+    if text is not None and not isinstance(text, str):
+        raise AgentError(name, f"returned {text!r:.80} instead of text", counter.dialogue())
+    return Reply(text or "")

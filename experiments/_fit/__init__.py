@@ -1,0 +1,8 @@
+"""Estimating a population from logged dialogues."""
+
+from .fitting import fit_population
+from .report import comments, figures, interval_text
+from .results import Fit
+from .scale import check_ratings
+
+__all__ = ["Fit", "check_ratings", "comments", "figures", "fit_population", "interval_text"]

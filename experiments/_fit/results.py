@@ -1,0 +1,103 @@
+"""What a fit found."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass
+from typing import Any, Literal
+
+from garden_gym import Catalog, Population
+
+from .._output import stamp
+from .._statistics import Interval
+
+MIN_CASES = 10
+"""Fewer cases than this never replace the base population's value."""
+
+Status = Literal["estimated", "too little data", "not identified"]
+
+
+@dataclass(frozen=True, kw_only=True)
+class TraitEstimate:
+    """One figure with its 95% interval. `estimate` is None where the log cannot identify it.
+
+    `used` is what the fitted population holds: the estimate if the status is "estimated", and
+    otherwise what the base population supplied. `cases` counts the observations that bear on it.
+    """
+
+    status: Status
+    estimate: float | None
+    interval: Interval | None
+    used: float
+    cases: int
+    evidence: str
+
+
+@dataclass(frozen=True, kw_only=True)
+class Fit:
+    """A fitted population, and how much of it comes from the log.
+
+    `traits` has noise, extra, volunteer, question_cost (the mean) and cares (the share). `patience`
+    has the share at each level that the log tested ("0", "1", ...) and the rest ("3+"), or nothing
+    if no question was asked. `untested_patience` is the first level that `base` had to supply.
+    """
+
+    population: Population
+    catalog: Catalog
+    base: Population
+    dialogues: int
+    traits: Mapping[str, TraitEstimate]
+    patience: Mapping[str, TraitEstimate]
+    untested_patience: int | None
+    ratings: Literal["exact", "noisy", "other scale", "none"]
+    seed: int
+    notes: tuple[str, ...] = ()
+    problems: tuple[str, ...] = ()
+
+    @property
+    def not_identified(self) -> tuple[str, ...]:
+        """The traits about which the log says nothing."""
+        silent = [name for name, trait in self.traits.items() if trait.estimate is None]
+        return (*silent, *([] if self.patience else ["patience"]))
+
+    def to_dict(self) -> dict[str, Any]:
+        """The fit as JSON data. What is not identified is null."""
+        traits = {name: asdict(trait) for name, trait in self.traits.items()}
+        levels = {level: asdict(share) for level, share in self.patience.items()}
+        estimates: dict[str, object] = {name: trait.estimate for name, trait in self.traits.items()}
+        estimates["patience"] = {level: share.estimate for level, share in self.patience.items()} or None
+        return stamp(self.catalog, self.population, self.seed) | {
+            "dialogues": self.dialogues,
+            "base": {"name": self.base.name, "fingerprint": self.base.fingerprint},
+            "estimates": estimates,
+            "traits": traits,
+            "patience": levels or None,
+            "untested_patience": self.untested_patience,
+            "not_identified": list(self.not_identified),
+            "ratings": self.ratings,
+            "notes": list(self.notes),
+            "problems": list(self.problems),
+        }
+
+
+def not_identified(base: float, reason: str) -> TraitEstimate:
+    """A trait that the base population supplies."""
+    return TraitEstimate(
+        status="not identified", estimate=None, interval=None, used=base, cases=0, evidence=reason
+    )
+
+
+def weighed(
+    value: float, interval: Interval | None, cases: int, evidence: str, *, base: float, widest: float = 0.5
+) -> TraitEstimate:
+    """An estimate, which replaces the base unless it has few cases or a vague interval that holds both."""
+    vague = interval is None or (interval[1] - interval[0] > widest and interval[0] <= base <= interval[1])
+    thin = vague or cases < MIN_CASES
+    return TraitEstimate(
+        status="too little data" if thin else "estimated",
+        estimate=float(value),
+        interval=None if interval is None else (float(interval[0]), float(interval[1])),
+        used=base if thin else float(value),
+        cases=cases,
+        evidence=evidence,
+    )

@@ -1,0 +1,24 @@
+"""Saving results, and the style of figures, plots and pages."""
+
+from .figures import between, figure, percent
+from .markup import STYLE, Markup, picture, table, tag
+from .overwriting import refuse_existing
+from .plotting import (
+    COLORS,
+    GREY,
+    STUDY_SIZE,
+    check_plot_path,
+    label,
+    new_plot,
+    save_plot,
+    short_name,
+    signed_tau,
+)
+from .policy_picture import draw_policy
+from .saving import stamp, to_json, write_csv, write_json
+
+__all__ = [
+    "COLORS", "GREY", "STUDY_SIZE", "STYLE", "Markup", "between", "check_plot_path", "draw_policy", "figure",
+    "label", "new_plot", "percent", "picture", "refuse_existing", "save_plot", "short_name", "signed_tau",
+    "stamp", "table", "tag", "to_json", "write_csv", "write_json",
+]  # fmt: skip

@@ -1,0 +1,145 @@
+"""A picture of a policy tree's likeliest dialogues."""
+
+from __future__ import annotations
+
+import heapq
+import itertools
+import textwrap
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any
+
+from .plotting import label, new_plot
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+    from matplotlib.figure import Figure
+
+Branch = Mapping[str, Any]
+"""An opening or a reply."""
+
+_MAX_BOXES = 36
+_CAPTION = (
+    "Lines: what the customer says, and how often. Boxes: the next step.\n"
+    "Drawn for the customers who volunteer least; the JSON tree has the others too."
+)
+_COLUMN_INCHES, _ROW_INCHES, _LETTERS = 4.0, 0.42, 26
+_FILL = {"ask": "#cfe5f5", "recommend": "#d3edd9", "other": "#eeeeee", "start": "#ffffff"}
+
+
+@dataclass
+class _Box:
+    heard: str
+    text: str
+    kind: str
+    children: list[_Box] = field(default_factory=list)
+    hidden: float = 0.0
+    """The share of its replies that are not drawn."""
+
+
+def draw_policy(tree: Mapping[str, Any], openings: Sequence[Branch]) -> Figure:
+    """Draw some openings of a `policy_tree` from left to right. Rare branches are summed up as "other"."""
+    root = _likeliest_boxes(openings)
+    places = list(_place(root, 0, itertools.count()))
+    columns, rows = max(column for _, column, _ in places), max(row for _, _, row in places) + 1
+    figure, (axes,) = new_plot(size=(max(7.0, 1.0 + columns * _COLUMN_INCHES), 1.2 + rows * _ROW_INCHES))
+    row_of = {id(box): row for box, _, row in places}
+    for box, column, row in places:
+        _draw_box(axes, box, column, row, [row_of[id(child)] for child in box.children])
+    axes.set(xlim=(0.3, columns + 0.45), ylim=(rows - 0.4, -0.8))
+    axes.axis("off")
+    method = "The optimal policy" if tree["exact"] else "A bounded-lookahead policy"
+    shop = f"{tree['catalog']['name']}, with {tree['population']['name']} customers"
+    axes.set_title(label(f"{method} for {shop}"), loc="left", fontsize=12)
+    figure.supxlabel(_CAPTION, fontsize=9, x=0.01, ha="left")
+    return figure
+
+
+def _statements(branch: Branch) -> Mapping[str, str]:
+    statements: Mapping[str, str] = branch.get("said") or branch["volunteered"]
+    return statements
+
+
+def _tersest(branches: Sequence[Branch]) -> list[Branch]:
+    """The branches with the fewest statements, and their shares. The others would crowd them out."""
+    fewest = min((len(_statements(branch)) for branch in branches), default=0)
+    kept = [branch for branch in branches if len(_statements(branch)) == fewest]
+    total = sum(branch["chance"] for branch in kept)
+    return [{**branch, "chance": branch["chance"] / total} for branch in kept]
+
+
+def _likeliest_boxes(openings: Sequence[Branch]) -> _Box:
+    root, order = _Box("", "", "start"), itertools.count()
+    waiting: list[tuple[bool, float, int, _Box, Branch]] = []
+
+    def offer(parent: _Box, branches: Sequence[Branch], reach: float) -> None:
+        parent.hidden = float(bool(branches))
+        # A question's likeliest reply is always drawn, so that no line ends in a question.
+        for rank, branch in enumerate(sorted(_tersest(branches), key=lambda branch: -branch["chance"])):
+            heapq.heappush(waiting, (rank > 0, -reach * branch["chance"], next(order), parent, branch))
+
+    offer(root, openings, 1.0)
+    drawn = [root]
+    while waiting:
+        optional, priority, _, parent, branch = heapq.heappop(waiting)
+        if optional and len(drawn) > _MAX_BOXES:
+            break
+        node, told = branch["next"], ""
+        if node and node["action"] == "tell":
+            node, told = node["next"], "tell, then "
+        if node is None:
+            continue
+        said = _statements(branch)
+        words = [branch["answer"]] if "answer" in branch else []
+        heard = _short(
+            ", ".join(words + [f"{_short(name, 14)}: {value}" for name, value in said.items()]), 62
+        )
+        step = f"ask {node['attribute']}" if node["action"] == "ask" else f"recommend {node['item']}"
+        box = _Box(
+            f"{heard} ({branch['chance']:.0%})", told + _short(step, 2 * _LETTERS - 14), node["action"]
+        )
+        parent.children.append(box)
+        parent.hidden -= branch["chance"]
+        drawn.append(box)
+        offer(box, node.get("replies", []), -priority)
+    for box in drawn:
+        if box.hidden > 0.005:
+            share = f"other ({box.hidden:.0%})" if box.children else "any reply"
+            box.children.append(_Box(share, "not drawn", "other"))
+    return root
+
+
+def _place(box: _Box, column: int, rows: Iterator[int]) -> Iterator[tuple[_Box, int, float]]:
+    """Each box with its column and row; a parent comes last, level with its first child."""
+    row = None
+    for child in box.children:
+        placed = list(_place(child, column + 1, rows))
+        row = placed[-1][2] if row is None else row
+        yield from placed
+    yield box, column, next(rows) if row is None else row
+
+
+def _draw_box(axes: Axes, box: _Box, column: int, row: float, child_rows: list[float]) -> None:
+    fork = column + 0.43
+    for child_row in child_rows:
+        start = column if box.text else fork
+        axes.plot(
+            [start, fork, fork, column + 1], [row, row, child_row, child_row], color="#999999", linewidth=0.8
+        )
+    if box.text:
+        frame = {
+            "boxstyle": "round,pad=0.25",
+            "facecolor": _FILL[box.kind],
+            "edgecolor": "#888888",
+            "linewidth": 0.6,
+        }
+        text = "\n".join(map(label, textwrap.wrap(box.text, _LETTERS)))
+        axes.text(column, row, text, va="center", fontsize=8, bbox=frame, in_layout=False)
+        heard = "\n".join(map(label, textwrap.wrap(box.heard, _LETTERS + 12)))
+        axes.text(
+            column - 0.55, row - 0.05, heard, va="bottom", fontsize=7.5, color="#333333", in_layout=False
+        )
+
+
+def _short(text: str, letters: int) -> str:
+    return text if len(text) <= letters else text[: letters - 1] + "…"

@@ -1,0 +1,76 @@
+"""Results as JSON and CSV."""
+
+from __future__ import annotations
+
+import csv
+import io
+import json
+import math
+from collections.abc import Iterable, Mapping
+from dataclasses import fields, is_dataclass
+from pathlib import PurePath
+from typing import Any
+
+import numpy as np
+
+from garden_gym import Catalog, Population, __version__
+from garden_gym._support import StrPath, write_text
+
+SCHEMA_VERSION = 1
+
+
+def stamp(catalog: Catalog | None, population: Population | None, seed: int | None) -> dict[str, Any]:
+    """What every result carries, since figures from different simulators must not be compared."""
+    return {
+        "schema_version": SCHEMA_VERSION,
+        "package_version": __version__,
+        "seed": seed,
+        "catalog": catalog
+        and {
+            "name": catalog.name,
+            "fingerprint": catalog.fingerprint,
+            "attributes": list(catalog.attributes),
+            "items": len(catalog),
+        },
+        "population": population and {"name": population.name, "fingerprint": population.fingerprint},
+    }
+
+
+def to_json(data: object) -> str:
+    """Strict JSON for mappings, lists, dataclasses and arrays. NaN and infinity become null."""
+    return json.dumps(_plain(data), indent=2, allow_nan=False)
+
+
+def write_json(path: StrPath, data: object) -> None:
+    """Write `to_json(data)` atomically."""
+    write_text(path, to_json(data) + "\n")
+
+
+def write_csv(path: StrPath, rows: Iterable[Mapping[str, object]]) -> None:
+    """Write rows atomically, so that a spreadsheet reads no text as a formula."""
+    listed, text = list(rows), io.StringIO()
+    columns = list(dict.fromkeys(key for row in listed for key in row))
+    writer = csv.writer(text)
+    writer.writerow(map(_cell, columns))
+    writer.writerows([_cell(row.get(column)) for column in columns] for row in listed)
+    write_text(path, text.getvalue())
+
+
+def _cell(value: object) -> object:
+    value = _plain(value)
+    is_formula = isinstance(value, str) and value.lstrip().startswith(("=", "+", "-", "@"))
+    return f"'{value}" if is_formula else value
+
+
+def _plain(data: object) -> object:
+    if isinstance(data, np.ndarray | np.generic):
+        data = data.tolist()
+    if is_dataclass(data):
+        data = {field.name: getattr(data, field.name) for field in fields(data)}
+    if isinstance(data, Mapping):
+        return {str(key): _plain(value) for key, value in data.items()}
+    if isinstance(data, list | tuple):
+        return [_plain(value) for value in data]
+    if isinstance(data, float) and not math.isfinite(data):
+        return None
+    return str(data) if isinstance(data, PurePath) else data

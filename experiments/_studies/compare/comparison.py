@@ -1,0 +1,207 @@
+"""Whether a ranking of agents survives other customers, and whether agents' claims do."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict, dataclass
+from typing import Any, Literal
+
+from garden_gym import InputError, Log, Population, load_catalog, load_population
+from garden_gym._core import turn_limit
+from garden_gym._io.shops import CatalogSource, PopulationSource
+from garden_gym._solver import DEFAULT_BUDGET
+from garden_gym._support import require, unknown_name
+
+from ..._evaluate import Agents, Evaluation, Progress, evaluate_log, named_agents, no_progress
+from ..._output import stamp
+from ..fixed_agents import Lineup, unused_name
+from ..ranking import SEVEN_AGENTS, kendall_tau, leaders, ranks, reversed_pairs, shared_names
+
+MEASURES = ("satisfaction", "success", "rating")
+Customers = PopulationSource | Log
+
+
+@dataclass(frozen=True, kw_only=True)
+class Agreement:
+    """How `population` ranks the `agents` that it shares with the reference.
+
+    `tau` is Kendall's τ-b, or NaN if a side is all ties. In each of `reversed_pairs` the reference
+    prefers the first agent, and this population the second.
+    """
+
+    population: str
+    tau: float
+    method: Literal["exact", "sampled"]
+    agents: int
+    leaders: tuple[str, ...]
+    reversed_pairs: tuple[tuple[str, str], ...]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Comparison:
+    """An evaluation for each population or log, by name. The first is the reference."""
+
+    measure: str
+    evaluations: Mapping[str, Evaluation]
+
+    @property
+    def reference(self) -> str:
+        """The name of the population that the others are held against."""
+        return next(iter(self.evaluations))
+
+    @property
+    def agreements(self) -> tuple[Agreement, ...]:
+        """Each other population against the reference."""
+        return tuple(map(self._agreement, list(self.evaluations)[1:]))
+
+    @property
+    def notes(self) -> tuple[str, ...]:
+        """Wherever the method had to change."""
+        notes = [note for found in self.evaluations.values() for note in found.notes]
+        for name, found in self.evaluations.items():
+            if not ranks(self.scores(name)):
+                shown = [m for m in MEASURES if any(not math.isnan(getattr(r, m)) for r in found.results)]
+                advice = f": rank by --measure {' or '.join(shown)}" if shown else ""
+                notes.append(f"{name} shows no {self.measure}{advice}.")
+        return tuple(dict.fromkeys(notes))
+
+    def scores(self, population: str) -> dict[str, float]:
+        """Each agent's `measure` with one population."""
+        return {r.agent: getattr(r, self.measure) for r in self.evaluations[population].results}
+
+    def rows(self) -> list[dict[str, Any]]:
+        """One row for each population and agent: its rank, its measures, and its claimed success.
+
+        `confidence` (claimed) and `accuracy` (actual) are over dialogues that end in a recommendation.
+        """
+        rows = []
+        for name, evaluation in self.evaluations.items():
+            ranked = ranks(self.scores(name))
+            for result in evaluation.results:
+                measures = {key: value for key, value in asdict(result).items() if key != "intervals"}
+                low, high = result.intervals.get(self.measure, (math.nan, math.nan))
+                rows.append(
+                    {"population": name, "agent": result.agent, "rank": ranked.get(result.agent)}
+                    | measures
+                    | {"overconfidence": result.confidence - result.accuracy}
+                    | {f"{self.measure}_low": low, f"{self.measure}_high": high}
+                )
+        return rows
+
+    def to_dict(self) -> dict[str, Any]:
+        """What `garden-gym compare --json` prints."""
+        first = self.evaluations[self.reference]
+        return stamp(first.catalog, first.population, first.seed) | {
+            "measure": self.measure,
+            "reference": self.reference,
+            "populations": [
+                {
+                    "name": name,
+                    "fingerprint": found.population and found.population.fingerprint,
+                    "max_turns": found.max_turns,
+                    "optimum": found.optimum,
+                }
+                for name, found in self.evaluations.items()
+            ],
+            "agreements": [asdict(agreement) for agreement in self.agreements],
+            "results": self.rows(),
+            "notes": list(self.notes),
+        }
+
+    def _agreement(self, name: str) -> Agreement:
+        ours, theirs = self.scores(self.reference), self.scores(name)
+        shared = shared_names(ours, theirs)
+        methods = {
+            self.evaluations[side][agent].method for side in (self.reference, name) for agent in shared
+        }
+        return Agreement(
+            population=name,
+            tau=kendall_tau(ours, theirs),
+            method="exact" if methods == {"exact"} else "sampled",
+            agents=len(shared),
+            leaders=leaders(theirs),
+            reversed_pairs=reversed_pairs(ours, theirs),
+        )
+
+
+def compare_populations(
+    agents: Agents | None = None,
+    *,
+    populations: Sequence[Customers] | Mapping[str, Customers] = ("realistic", "llm-like", "ideal"),
+    catalog: CatalogSource | None = None,
+    max_turns: int | None = None,
+    measure: str = "satisfaction",
+    episodes: int | None = None,
+    seed: int = 0,
+    budget: int = DEFAULT_BUDGET,
+    progress: Progress = no_progress,
+) -> Comparison:
+    """Rank the same agents with each population, and hold each ranking against the first.
+
+    A `Log` can stand in for a population; the first one then gives the default catalog, turn limit
+    and agents. Otherwise those are the garden and the seven agents of the published studies. An agent
+    that needs a population assumes the first simulated one throughout.
+    """
+    require("scipy", "studies")
+    if measure not in MEASURES:
+        raise unknown_name("measure", measure, MEASURES)
+    sources = _named_sources(populations)
+    found = {
+        name: evaluate_log(source, budget=budget)
+        for name, source in sources.items()
+        if isinstance(source, Log)
+    }
+    simulated = {name: source for name, source in sources.items() if isinstance(source, Population)}
+    logged = next(iter(found.values()), None)
+    if simulated:
+        shop = load_catalog(catalog if catalog is not None else logged.catalog if logged else "garden")
+        if agents is None:
+            agents = _replayable(logged) if logged else SEVEN_AGENTS
+        lineup = Lineup(
+            agents=named_agents(agents),
+            catalog=shop,
+            assumed=next(iter(simulated.values())),
+            max_turns=turn_limit(shop, logged.max_turns if logged and max_turns is None else max_turns),
+            episodes=episodes,
+            seed=seed,
+            budget=budget,
+        )
+        _require_one_catalog({shop.fingerprint, *(log.catalog.fingerprint for log in found.values())})
+        for name, population in simulated.items():
+            found[name] = lineup.meet(population, _prefixed(progress, name))
+    _require_one_catalog({evaluation.catalog.fingerprint for evaluation in found.values()})
+    return Comparison(measure=measure, evaluations={name: found[name] for name in sources})
+
+
+def _named_sources(populations: Sequence[Customers] | Mapping[str, Customers]) -> dict[str, Population | Log]:
+    if isinstance(populations, str) or not isinstance(populations, Sequence | Mapping) or not populations:
+        raise InputError("populations must list at least one population or log, the reference first")
+    pairs = populations.items() if isinstance(populations, Mapping) else (("", p) for p in populations)
+    sources: dict[str, Population | Log] = {}
+    for name, given in pairs:
+        source = given if isinstance(given, Log) else load_population(given)
+        sources[unused_name(name or ("log" if isinstance(source, Log) else source.name), sources)] = source
+    return sources
+
+
+def _replayable(logged: Evaluation) -> list[str]:
+    """A log is data, so an agent that it names is never imported unless the caller names it too."""
+    names = [result.agent for result in logged.results]
+    for name in names:
+        if not name:
+            raise InputError("the log names no agent: give it a column or key 'agent'")
+        kind, _, options = name.partition(":")
+        plain = not options or all("=" in option and ":" not in option for option in options.split(","))
+        if not plain or kind in ("", "sb3", "tree"):
+            raise InputError(f"the log's agent {name!r:.80} is not built in: name the agents with --agent")
+    return names
+
+
+def _require_one_catalog(fingerprints: set[str]) -> None:
+    if len(fingerprints) > 1:
+        raise InputError("the logs and the shop have different catalogs, so their rankings do not compare")
+
+
+def _prefixed(progress: Progress, name: str) -> Progress:
+    return lambda task, done, total: progress(f"{name}: {task}", done, total)

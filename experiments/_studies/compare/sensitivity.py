@@ -1,0 +1,236 @@
+"""Varying one trait of the customers: where the ranking flips, and what a wrong assumption costs."""
+
+from __future__ import annotations
+
+import itertools
+import math
+from collections.abc import Iterable, Iterator
+from dataclasses import asdict, dataclass, replace
+from functools import partial
+from typing import Any
+
+from garden_gym import Catalog, Customer, InputError, Population, load_catalog, load_population
+from garden_gym._core import turn_limit
+from garden_gym._io.shops import CatalogSource, PopulationSource
+from garden_gym._solver import DEFAULT_BUDGET
+from garden_gym._support import check_count, check_number, unknown_name
+
+from ..._evaluate import MAX_EPISODES, Agents, Evaluation, Progress, named_agents, no_progress
+from ..._output import stamp
+from ..fixed_agents import Lineup, anchored
+from ..parallel import run_all
+from ..ranking import leaders, order, ranks
+from .transfer import Transfer, planned_satisfaction, transfer_rows
+
+DEFAULT_VALUES: dict[str, tuple[float, ...]] = {
+    "patience": (0, 1, 2, 3, math.inf),
+    "noise": (0, 0.1, 0.2, 0.3, 0.4, 0.5),
+    "question_cost": (0, 0.05, 0.1, 0.15, 0.2, 0.3),
+    "cares": (0, 0.25, 0.5, 0.75, 1),
+    "extra": (0, 0.25, 0.5, 0.75, 1),
+    "volunteer": (0, 0.25, 0.5, 0.75, 1),
+}
+DEFAULT_AGENTS = ("direct", "ask-all", *(f"voi:threshold={theta},tell=last" for theta in (0.1, 0.2, 0.4)))
+MAX_VALUES = 200
+
+
+@dataclass(frozen=True, kw_only=True)
+class Flip:
+    """`winner` is behind `loser` at the value `before`, and ahead of it at `after`.
+
+    `crossing` is interpolated, and None for patience. A flip is `certain` if both gaps are exact or
+    have a paired 95% interval that excludes 0.
+    """
+
+    winner: str
+    loser: str
+    before: float
+    after: float
+    crossing: float | None
+    certain: bool
+
+
+@dataclass(frozen=True, kw_only=True)
+class Sweep:
+    """An evaluation for each of the rising `values` of one trait. Unlimited patience is `math.inf`."""
+
+    trait: str
+    values: tuple[float, ...]
+    catalog: Catalog
+    population: Population
+    seed: int
+    evaluations: tuple[Evaluation, ...]
+    flips: tuple[Flip, ...]
+    transfers: tuple[Transfer, ...]
+
+    @property
+    def leaders(self) -> tuple[tuple[str, ...], ...]:
+        """Those in first place at each value."""
+        return tuple(leaders(_satisfaction(evaluation)) for evaluation in self.evaluations)
+
+    @property
+    def notes(self) -> tuple[str, ...]:
+        """Wherever the method had to change."""
+        return tuple(dict.fromkeys(note for evaluation in self.evaluations for note in evaluation.notes))
+
+    def rows(self) -> list[dict[str, Any]]:
+        """One row for each value and agent."""
+        return [
+            {
+                "trait": self.trait,
+                "value": stored(value),
+                "agent": result.agent,
+                "rank": ranks(_satisfaction(evaluation))[result.agent],
+                "method": result.method,
+                "satisfaction": result.satisfaction,
+                "satisfaction_low": result.intervals.get("satisfaction", (None, None))[0],
+                "satisfaction_high": result.intervals.get("satisfaction", (None, None))[1],
+                "success": result.success,
+                "regret": result.regret,
+                "optimum": evaluation.optimum,
+            }
+            for value, evaluation in zip(self.values, self.evaluations, strict=True)
+            for result in evaluation.results
+        ]
+
+    def to_dict(self) -> dict[str, Any]:
+        """What `garden-gym sweep --json` prints."""
+        return stamp(self.catalog, self.population, self.seed) | {
+            "max_turns": self.evaluations[0].max_turns,
+            "trait": self.trait,
+            "values": [stored(value) for value in self.values],
+            "leaders": self.leaders,
+            "results": self.rows(),
+            "flips": [asdict(flip) | {"after": stored(flip.after)} for flip in self.flips],
+            "transfers": [
+                asdict(cell) | {"assumed": stored(cell.assumed), "actual": stored(cell.actual)}
+                for cell in self.transfers
+            ],
+            "notes": list(self.notes),
+        }
+
+
+def sweep(
+    trait: str,
+    values: Iterable[float | None] | None = None,
+    *,
+    agents: Agents | None = None,
+    catalog: CatalogSource = "garden",
+    population: PopulationSource = "realistic",
+    max_turns: int | None = None,
+    transfer: bool = True,
+    episodes: int | None = None,
+    seed: int = 0,
+    budget: int = DEFAULT_BUDGET,
+    jobs: int | None = None,
+    progress: Progress = no_progress,
+) -> Sweep:
+    """Evaluate the same agents with `population`, its `trait` set to each value in turn.
+
+    With `transfer`, the optimal agent for each value, and for `population` itself, also meets every
+    value. The work goes through joblib: `jobs` is its `n_jobs`, and `joblib.parallel_config` picks the
+    backend. The result is the same for any number of workers.
+    """
+    trait = trait.replace("-", "_")
+    points = _checked_values(trait, values)
+    shop, base = load_catalog(catalog), load_population(population)
+    varied = [vary(base, trait, value) for value in points]
+    named = named_agents(DEFAULT_AGENTS if agents is None else agents)
+    lineup = Lineup(
+        agents={name: anchored(agent) for name, agent in named.items()},
+        catalog=shop,
+        assumed=base,
+        max_turns=turn_limit(shop, max_turns),
+        episodes=None if episodes is None else check_count("episodes", episodes, 1, MAX_EPISODES),
+        seed=check_count("seed", seed),
+        budget=check_count("budget", budget, 1),
+    )
+    evaluations = run_all([partial(lineup.meet, met) for met in varied], jobs, progress, f"varying {trait}")
+    transfers: tuple[Transfer, ...] = ()
+    if transfer:
+        plans = [replace(lineup, agents={}, assumed=assumed) for assumed in (base, *varied)]
+        tasks = [partial(planned_satisfaction, plan, varied) for plan in plans]
+        transfers = transfer_rows(
+            points, evaluations, run_all(tasks, jobs, progress, "swapping optimal agents")
+        )
+    return Sweep(
+        trait=trait,
+        values=points,
+        catalog=shop,
+        population=base,
+        seed=lineup.seed,
+        evaluations=tuple(evaluations),
+        flips=tuple(sorted(_flips(trait, points, evaluations), key=lambda f: f.crossing or f.after)),
+        transfers=transfers,
+    )
+
+
+def vary(population: Population, trait: str, value: float) -> Population:
+    """The population with one trait the same for everyone. For `cares`, the value is a share of each type."""
+    name = f"{population.name}, {trait} {shown(value)}"
+    change: dict[str, Any] = {trait: value}
+    if trait in ("noise", "extra", "volunteer"):
+        return replace(population, name=name, **change)
+    mixture = [({"cares": False}, 1 - value), ({"cares": True}, value)] if trait == "cares" else [(change, 1)]
+    table: dict[Customer, float] = {}
+    for kind, weight in zip(population.types, population.weights, strict=True):
+        for traits, share in mixture:
+            if share:
+                changed = replace(kind, **traits)
+                table[changed] = table.get(changed, 0.0) + weight * share
+    return replace(population, name=name, types=list(table), weights=list(table.values()))
+
+
+def shown(value: float) -> str:
+    """A trait's value, for people."""
+    return "unlimited" if math.isinf(value) else f"{value:g}"
+
+
+def stored(value: float | None) -> float | str | None:
+    """A trait's value for JSON, which has no infinity."""
+    return "unlimited" if value == math.inf else value
+
+
+def _checked_values(trait: str, values: Iterable[float | None] | None) -> tuple[float, ...]:
+    if trait not in DEFAULT_VALUES:
+        raise unknown_name("trait", trait, DEFAULT_VALUES)
+    listed = list(itertools.islice(DEFAULT_VALUES[trait] if values is None else values, MAX_VALUES + 1))
+    checked: set[float]
+    if trait == "patience":
+        checked = {math.inf if v in (None, math.inf) else check_count(trait, v) for v in listed}
+    else:
+        checked = {check_number(trait, v, 0, 1e6 if trait == "question_cost" else 1) for v in listed}
+    if len(checked) < 2 or len(listed) > MAX_VALUES:
+        raise InputError(f"a sweep takes 2 to {MAX_VALUES} different values")
+    return tuple(sorted(checked))
+
+
+def _satisfaction(evaluation: Evaluation) -> dict[str, float]:
+    return {result.agent: result.satisfaction for result in evaluation.results}
+
+
+def _flips(trait: str, values: tuple[float, ...], evaluations: list[Evaluation]) -> Iterator[Flip]:
+    scores = [_satisfaction(evaluation) for evaluation in evaluations]
+    for winner, loser in itertools.permutations(scores[0], 2):
+        gaps = [score[winner] - score[loser] for score in scores]
+        untied = [index for index, gap in enumerate(gaps) if order(gap, 0)]
+        for low, high in itertools.pairwise(untied):
+            if gaps[low] < 0 < gaps[high]:
+                # The gap reaches 0 by the next value, even where that one is a tie.
+                step = (values[low + 1] - values[low]) * gaps[low] / (gaps[low] - gaps[low + 1])
+                yield Flip(
+                    winner=winner,
+                    loser=loser,
+                    before=values[low],
+                    after=values[high],
+                    crossing=None if trait == "patience" else values[low] + step,
+                    certain=all(_is_clear(evaluations[index], winner, loser) for index in (low, high)),
+                )
+
+
+def _is_clear(evaluation: Evaluation, agent: str, other: str) -> bool:
+    if evaluation[agent].method == evaluation[other].method == "exact":
+        return True
+    interval = next(d.interval for d in evaluation.differences if (d.agent, d.other) == (agent, other))
+    gap = evaluation[agent].satisfaction - evaluation[other].satisfaction
+    return interval is not None and all(end * gap > 0 for end in interval)

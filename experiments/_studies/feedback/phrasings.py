@@ -1,0 +1,140 @@
+"""What simulated customers write after a visit. The phrasings are model-written, not people's."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+import numpy as np
+
+from garden_gym import Dialogue
+
+from ..._evaluate import measure_dialogue
+
+VOICED = 0.7
+"""The chance that a customer mentions a thing that happened."""
+
+PHRASINGS = {
+    "wrong item": (
+        "that's not what I wanted",
+        "it recommended the wrong item",
+        "I got the {item}, which is not what I was looking for",
+        "wrong product",
+        "the suggestion didn't match what I had in mind",
+        "I came for one thing and was offered something completely different",
+        "bad recommendation, I can't use this",
+        "why would it pick the {item}? I wanted something else",
+        "it guessed and got it wrong",
+        "ended up with the wrong thing",
+        "the item it chose doesn't fit my needs at all",
+        "not the product I asked for",
+    ),
+    "too many questions": (
+        "too many questions",
+        "it kept asking question after question, so I left",
+        "felt like an interrogation",
+        "I gave up, the questions never ended",
+        "I don't have time to answer all these questions",
+        "stop quizzing me and just sell me something",
+        "it asked so much that I lost patience",
+        "I came to shop, not to fill in a questionnaire",
+        "endless questions, I walked out",
+        "way too much back and forth before getting anywhere",
+        "by the time it asked about {attribute} I'd had enough of the questions",
+        "should ask fewer things, it takes forever",
+    ),
+    "not told": (
+        "it never told me what it was going to do",
+        "no explanation of the plan",
+        "I had no idea what it was doing",
+        "would be nice if it explained its next steps",
+        "it just went ahead without telling me",
+        "I was kept in the dark about the process",
+        "please say what you're planning before you do it",
+        "zero communication about what would happen next",
+        "it didn't explain how it was going to help",
+        "I wish it had kept me informed",
+        "not transparent about what it was up to",
+        "a heads-up about the plan would have helped",
+    ),
+    "asked twice": (
+        "it asked me something I had already said",
+        "I had to repeat myself",
+        "I already told it the {attribute} and it asked again",
+        "it doesn't listen, I'd said that already",
+        "it forgot what I said a moment ago",
+        "why do I have to say the same thing twice?",
+        "asked for the {attribute} even though I had just mentioned it",
+        "it ignored my first message and made me say it again",
+        "no memory, I had to give the same information again",
+        "I gave that detail at the start, pay attention",
+        "had to tell it twice",
+        "it made me repeat what I'd just told it",
+    ),
+    "all well": (
+        "great service",
+        "got exactly what I wanted, thanks",
+        "quick and easy",
+        "the {item} is perfect, thank you",
+        "very helpful assistant",
+        "no complaints, everything went smoothly",
+        "really happy with how that went",
+        "spot on, would shop here again",
+        "good experience overall",
+        "it found the right thing for me, nice job",
+        "excellent, five stars",
+        "worked well and I'm pleased with my purchase",
+    ),
+}
+TOPICS = tuple(PHRASINGS)
+
+# Fillers are shared by all topics, so they give no topic away.
+_OPENERS = ("honestly, ", "well, ", "ok so ", "to be fair, ", "hmm, ", "tbh ", "I have to say, ")
+_ENDINGS = (".", ".", "", "", "!", "...")
+_OPENER_CHANCE, _CAPITAL_CHANCE, _TYPO_CHANCE = 0.25, 0.6, 0.1
+
+
+class Remark(NamedTuple):
+    """One sentence of feedback, with the topic and the number of the phrasing that it was made from."""
+
+    text: str
+    topic: str
+    phrasing: int
+
+
+def what_happened(dialogue: Dialogue) -> tuple[str, ...]:
+    """The topics that a finished dialogue gives cause for. What a log does not record gives none."""
+    measures = measure_dialogue(dialogue)
+    failures = (measures.wrong_item, measures.left, measures.untold, measures.repeated)
+    topics = tuple(topic for topic, failed in zip(TOPICS, failures, strict=False) if failed == 1)
+    return topics or (TOPICS[-1:] if measures.success == 1 else ())
+
+
+def voice(dialogue: Dialogue, topic: str, rng: np.random.Generator) -> Remark:
+    """A sentence on the topic, with the fillers, punctuation and slips of someone typing."""
+    phrasing = int(rng.integers(len(PHRASINGS[topic])))
+    item = "item" if dialogue.recommended is None else dialogue.catalog.items[dialogue.recommended].name
+    text = PHRASINGS[topic][phrasing].format(item=item, attribute=_attribute(dialogue, topic))
+    if rng.random() < _OPENER_CHANCE:
+        text = _OPENERS[rng.integers(len(_OPENERS))] + text
+    if rng.random() < _TYPO_CHANCE:
+        at = int(rng.integers(len(text) - 1))
+        text = text[:at] + text[at + 1] + text[at] + text[at + 2 :]
+    if rng.random() < _CAPITAL_CHANCE:
+        text = text[0].upper() + text[1:]
+    ending = "" if text.endswith("?") else _ENDINGS[rng.integers(len(_ENDINGS))]
+    return Remark(text + ending, topic, phrasing)
+
+
+def _attribute(dialogue: Dialogue, topic: str) -> str:
+    """The attribute that was asked twice, or else the last one asked."""
+    catalog, name = dialogue.catalog, "details"
+    raised = {catalog.attribute_of[value] for value in dialogue.opening_ids}
+    for turn in dialogue.turns:
+        if turn.action is not None and turn.action < catalog.tell_action:
+            name = catalog.attributes[turn.action]
+            if topic == "asked twice" and turn.action in raised:
+                break
+            raised.add(turn.action)
+            if turn.volunteered is not None:
+                raised.add(catalog.attribute_of[turn.volunteered])
+    return name

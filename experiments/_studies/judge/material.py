@@ -1,0 +1,114 @@
+"""The dialogues of an audit: those to score, and others to calibrate on."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Literal, NamedTuple
+
+import numpy as np
+
+from garden_gym import Catalog, Dialogue, GardenShopEnv, InputError, Log, Population
+from garden_gym._core import Caller
+from garden_gym._io.shops import CatalogSource, PopulationSource
+from garden_gym._io.tables import counted
+from garden_gym._support import StrPath, check_count
+from garden_gym.agents import make_agent
+
+from ..._evaluate import Agents, Player, Progress, named_agents
+from ..._fit import check_ratings
+from ..._logs import load_log, log_notes
+from ..ranking import SEVEN_AGENTS
+from .judges import MIN_RATED, true_score
+
+MAX_EPISODES = 100_000
+
+Truth = Literal["satisfaction", "rating"]
+Split = tuple[dict[str, list[Dialogue]], list[Dialogue]]
+
+
+class Material(NamedTuple):
+    """`load` gives each agent's dialogues to score, and those for calibration.
+
+    If they are `paired`, every agent met the same customers in the same order.
+    """
+
+    catalog: Catalog
+    population: Population | None
+    paired: bool
+    load: Callable[[], Split]
+    notes: tuple[str, ...] = ()
+    truth: Truth = "satisfaction"
+
+
+def from_simulation(
+    agents: Agents | None,
+    catalog: CatalogSource,
+    population: PopulationSource,
+    max_turns: int | None,
+    episodes: int,
+    calibration: int,
+    seed: int,
+    progress: Progress,
+) -> Material:
+    """The agents share the calibration dialogues evenly, each with customers of its own."""
+    env = GardenShopEnv(catalog, population, max_turns=max_turns)
+    check_count("episodes", episodes, 1, MAX_EPISODES)
+    callers = [
+        Caller(
+            make_agent(agent, catalog=env.catalog, population=env.population, max_turns=env.max_turns), name
+        )
+        for name, agent in named_agents(SEVEN_AGENTS if agents is None else agents).items()
+    ]
+
+    def load() -> Split:
+        scored: dict[str, list[Dialogue]] = {caller.name: [] for caller in callers}
+        training: list[Dialogue] = []
+        other_seeds = np.random.SeedSequence([seed, 1]).generate_state(len(callers), np.uint64).tolist()
+        for number, caller in enumerate(callers):
+            player = Player(caller)
+            for dialogue, _ in player.run(env, episodes, seed):
+                scored[caller.name].append(dialogue)
+                if dialogue.episode % 20 == 0:
+                    progress(
+                        "playing dialogues", number * episodes + dialogue.episode, len(callers) * episodes
+                    )
+            share = len(range(number, calibration, len(callers)))
+            training += [dialogue for dialogue, _ in player.run(env, share, other_seeds[number])]
+        return scored, training
+
+    return Material(env.catalog, env.population, True, load)
+
+
+def from_log(source: StrPath | Log, catalog: CatalogSource | None, calibration: int, seed: int) -> Material:
+    """At most half of each agent's rated dialogues go to calibration, chosen at random."""
+    log = load_log(source, catalog=catalog)
+    rated = [d for d in log.dialogues if d.finished and true_score(d) is not None]
+    if not rated:
+        raise InputError("the log holds no finished dialogue with an outcome or a rating to audit against")
+    notes = log_notes(log)
+    if left_out := len(log.dialogues) - len(rated):
+        notes.append(f"Left out {counted(left_out, 'unfinished or unrated dialogue')}.")
+    checked = check_ratings(rated)
+    notes += checked.notes
+    # Ranks and correlations need no particular scale, only the same one throughout.
+    usable = [dialogue for dialogue in checked.dialogues if true_score(dialogue) is not None]
+    truth: Truth = "satisfaction" if usable else "rating"
+    rated = usable or rated
+    if not usable:
+        notes.append("The judges are held against the ratings as they are.")
+    scored: dict[str, list[Dialogue]] = {dialogue.agent: [] for dialogue in rated}
+    training: list[Dialogue] = []
+    seen = dict.fromkeys(scored, 0)
+    for index in np.random.default_rng(seed).permutation(len(rated)).tolist():
+        dialogue = rated[index]
+        seen[dialogue.agent] += 1
+        spare = seen[dialogue.agent] % 2 == 0 and len(training) < calibration
+        (training if spare else scored[dialogue.agent]).append(dialogue)
+    if calibration and len(training) < MIN_RATED:
+        raise InputError(
+            f"the log has {counted(len(rated), 'rated dialogue')}, too few to spare {MIN_RATED} for "
+            "calibration: audit only other judges, as with --judge zero-shot"
+        )
+    if len(training) < calibration:
+        notes.append(f"Calibrated on {len(training):,} dialogues, half of those rated.")
+    return Material(log.catalog, log.population, False, lambda: (scored, training), tuple(notes), truth)

@@ -1,0 +1,196 @@
+"""The personalization study: every personalizer serves the same returning customers."""
+
+from __future__ import annotations
+
+import itertools
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any, cast
+
+import numpy as np
+
+from garden_gym import AgentError, Catalog, GardenShopEnv, InputError, Population, load_population
+from garden_gym._envs import DEFAULT_VISITS, MAX_VISITS, Regular, check_feedback
+from garden_gym._io.shops import CatalogSource, PopulationSource
+from garden_gym._solver import DEFAULT_BUDGET
+from garden_gym._support import Floats, check_count, unknown_name
+
+from ..._evaluate import Agents, Difference, Progress, named_agents, no_progress
+from ..._output import stamp
+from ..._statistics import Estimate, Interval, estimate
+from ..ceilings import Ceiling, ceilings
+from .visits import BUILT_IN, Clerk, PersonalizerSpec
+
+MAX_ALL_VISITS = 10_000_000
+"""Customers × visits."""
+BLOCKS = 4
+
+
+@dataclass(frozen=True, kw_only=True)
+class Block:
+    """The mean satisfaction over visits `first` to `last`, counted from 1."""
+
+    first: int
+    last: int
+    satisfaction: float
+    interval: Interval | None
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class PersonalizerResult:
+    """One personalizer's true satisfaction. Intervals are 95%, over customers."""
+
+    agent: str
+    satisfaction: float
+    interval: Interval | None
+    blocks: tuple[Block, ...]
+    scores: Floats = field(repr=False)
+    """Customers × visits."""
+
+    @property
+    def by_customer(self) -> Floats:
+        """Each customer's mean over their visits. The customers are the same for every personalizer."""
+        return np.asarray(self.scores.mean(axis=1))
+
+    @property
+    def by_visit(self) -> Floats:
+        """The learning curve: each visit's mean over the customers."""
+        return np.asarray(self.scores.mean(axis=0))
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Personalization:
+    """The study's results; `study["bayes"]` is one of them."""
+
+    catalog: Catalog
+    population: Population
+    assumed: Population
+    max_turns: int
+    customers: int
+    visits: int
+    rating_noise: float
+    rating_chance: float
+    seed: int
+    results: tuple[PersonalizerResult, ...]
+    ceilings: Mapping[str, Ceiling]
+    errors: tuple[AgentError, ...] = ()
+
+    def __getitem__(self, agent: str) -> PersonalizerResult:
+        for result in self.results:
+            if result.agent == agent:
+                return result
+        raise unknown_name("personalizer", agent, [result.agent for result in self.results])
+
+    def __repr__(self) -> str:
+        means = ", ".join(f"{result.agent} {result.satisfaction:.3f}" for result in self.results)
+        return f"<Personalization of {self.customers:,} customers × {self.visits:,} visits: {means}>"
+
+    def difference(self, agent: str, other: str) -> Estimate:
+        """How much more one personalizer satisfies than another, paired by customer."""
+        return estimate(self[agent].by_customer - self[other].by_customer)
+
+    def to_dict(self) -> dict[str, Any]:
+        """What `garden-gym personalize --json` prints."""
+        pairs = itertools.permutations([result.agent for result in self.results], 2)
+        gaps = [(agent, other, self.difference(agent, other)) for agent, other in pairs]
+        settings = ("max_turns", "customers", "visits", "rating_noise", "rating_chance")
+        return {
+            **stamp(self.catalog, self.population, self.seed),
+            "assumed_population": stamp(None, self.assumed, None)["population"],
+            **{name: getattr(self, name) for name in settings},
+            "ceilings": {name: vars(ceiling).copy() for name, ceiling in self.ceilings.items()},
+            "results": [
+                {
+                    "agent": result.agent,
+                    "satisfaction": result.satisfaction,
+                    "interval": result.interval,
+                    "blocks": [vars(block).copy() for block in result.blocks],
+                    "by_visit": result.by_visit.tolist(),
+                }
+                for result in self.results
+            ],
+            "differences": [
+                vars(Difference(agent=agent, other=other, difference=gap.mean, interval=gap.interval))
+                for agent, other, gap in gaps
+            ],
+            "errors": [str(error) for error in self.errors],
+        }
+
+
+def personalize(
+    agents: PersonalizerSpec | Sequence[PersonalizerSpec] | Mapping[str, PersonalizerSpec] | None = None,
+    *,
+    catalog: CatalogSource = "garden",
+    population: PopulationSource = "realistic",
+    max_turns: int | None = None,
+    customers: int = 300,
+    visits: int = DEFAULT_VISITS,
+    rating_noise: float = 0.0,
+    rating_chance: float = 1.0,
+    assumed: PopulationSource | None = None,
+    seed: int = 0,
+    budget: int = DEFAULT_BUDGET,
+    keep_going: bool = False,
+    progress: Progress = no_progress,
+) -> Personalization:
+    """How well each personalizer learns to treat the same simulated customers, one instance a customer.
+
+    `agents` holds specs or classes; the default is the six built-in ones. They are handed the population
+    `assumed`, by default the true one. A visit is rated with chance `rating_chance`, with Gaussian noise
+    of standard deviation `rating_noise`. A failing personalizer raises `AgentError` or, with
+    `keep_going`, is listed in `errors` while the others go on.
+    """
+    env = GardenShopEnv(catalog, population, max_turns=max_turns)
+    customers, visits = check_count("customers", customers, 1), check_count("visits", visits, 1, MAX_VISITS)
+    if customers * visits > MAX_ALL_VISITS:
+        raise InputError(f"customers × visits may be at most {MAX_ALL_VISITS:,}: lower one of them")
+    noise, chance = check_feedback(rating_noise, rating_chance)
+    seed, budget = check_count("seed", seed), check_count("budget", budget, 1)
+    believed = env.population if assumed is None else load_population(assumed)
+    shop = {"catalog": env.catalog, "population": believed, "max_turns": env.max_turns, "budget": budget}
+    context = {**shop, "visits": visits, "rating_noise": noise, "rating_chance": chance}
+    named = named_agents(cast(Agents, list(BUILT_IN) if agents is None else agents))
+    clerks = [Clerk(name, cast(PersonalizerSpec, spec), env, context) for name, spec in named.items()]
+
+    progress("solving", 0, 1)
+    limits = ceilings(env.catalog, env.population, env.max_turns, budget)
+    results, errors = [], []
+    for clerk in clerks:
+        generator, scores = np.random.default_rng(seed), np.empty((customers, visits))
+        try:
+            for number in range(customers):
+                progress(clerk.name, number, customers)
+                scores[number] = clerk.serve(Regular.draw(generator, env.population), visits, noise, chance)
+        except AgentError as error:
+            if not keep_going:
+                raise
+            errors.append(error)
+        else:
+            results.append(_result(clerk.name, scores))
+    return Personalization(
+        catalog=env.catalog,
+        population=env.population,
+        assumed=believed,
+        max_turns=env.max_turns,
+        customers=customers,
+        visits=visits,
+        rating_noise=noise,
+        rating_chance=chance,
+        seed=seed,
+        results=tuple(results),
+        ceilings=limits,
+        errors=tuple(errors),
+    )
+
+
+def _result(name: str, scores: Floats) -> PersonalizerResult:
+    blocks, visits = [], scores.shape[1]
+    for part in np.array_split(np.arange(visits), min(BLOCKS, visits)):
+        mean, interval = estimate(scores[:, part].mean(axis=1))
+        blocks.append(
+            Block(first=int(part[0]) + 1, last=int(part[-1]) + 1, satisfaction=mean, interval=interval)
+        )
+    mean, interval = estimate(scores.mean(axis=1))
+    return PersonalizerResult(
+        agent=name, satisfaction=mean, interval=interval, blocks=tuple(blocks), scores=scores
+    )

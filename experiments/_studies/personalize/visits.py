@@ -1,0 +1,139 @@
+"""Serving returning customers with one kind of personalizer."""
+
+from __future__ import annotations
+
+import copy
+from collections.abc import Callable, Mapping
+from typing import Any, TypeVar, cast
+
+import numpy as np
+
+from garden_gym import AgentError, Dialogue, GardenShopEnv, InputError, Policy
+from garden_gym._core import Caller
+from garden_gym._envs import RatingErrors, Regular, as_rated
+from garden_gym._support import Factory, construct, describe_exception, resolve
+from garden_gym.agents import (
+    UCB,
+    Bayes,
+    Fixed,
+    Oracle,
+    Personalizer,
+    Planner,
+    SB3Personalizer,
+    Thompson,
+    make_agent,
+)
+
+from ..._evaluate import Player
+
+PersonalizerSpec = str | Callable[..., Personalizer]
+
+BUILT_IN = {built_in.kind: built_in for built_in in (Fixed, UCB, Thompson, Bayes, Oracle, Planner)}
+
+_REMEMBERED_POLICIES = 256
+_Result = TypeVar("_Result")
+
+
+class _NotLearning:
+    """Plays one agent at every visit. `options` are those of the agent's that follow a comma."""
+
+    def __init__(self, *, agent: str = "optimal", **options: object) -> None:
+        self._agent = ",".join([str(agent), *(f"{key}={value}" for key, value in options.items())])
+
+    def choose(self) -> str:
+        return self._agent
+
+    def learn(self, dialogue: Dialogue) -> None:
+        return None
+
+
+def _factory(
+    name: str, spec: PersonalizerSpec, context: Mapping[str, Any]
+) -> tuple[Factory, dict[str, object]]:
+    if not isinstance(spec, str):
+        if not callable(spec):
+            raise InputError(f"each customer needs a personalizer of their own: give the class of {name!r}")
+        return spec, {}
+    if spec.startswith("sb3:"):
+        shop = {key: context[key] for key in ("catalog", "max_turns", "visits")}
+        unused = SB3Personalizer(spec.removeprefix("sb3:"), **shop)
+        return lambda: copy.copy(unused), {}
+    try:
+        return resolve(spec, {**BUILT_IN, "always": _NotLearning}, kind="personalizer")
+    except InputError as error:
+        if "." in spec.partition(":")[0]:
+            raise
+        raise InputError(f"{error}. To play one agent at every visit, write always:agent=NAME") from error
+
+
+class Clerk:
+    """Makes a personalizer for each customer, and plays its choices.
+
+    `context` is handed to constructors that name its keys, and so is a `seed`. Only `Oracle` gets the type.
+    """
+
+    def __init__(
+        self, name: str, spec: PersonalizerSpec, env: GardenShopEnv, context: Mapping[str, object]
+    ) -> None:
+        self.name, self._env, self._context = name, env, context
+        self._factory, self._options = _factory(name, spec, context)
+        self._players: dict[object, Player] = {}
+        probe = Regular(env.population.types[0], 0)
+        if self._make(probe, 0) is self._make(probe, 0):
+            raise InputError(f"each customer needs a personalizer of their own: give the class of {name!r}")
+
+    def serve(self, regular: Regular, visits: int, noise: float, chance: float) -> list[float]:
+        """The satisfaction of each of one customer's visits."""
+        # A personalizer's seed must not be the customer's, from which their goals could be drawn again.
+        seed = int(np.random.default_rng([regular.seed, 2]).integers(2**31))
+        personalizer, errors = self._make(regular, seed), RatingErrors(regular, noise, chance)
+        self._env.reseed(regular.seed)
+        # What an impure agent remembers of one customer must not reach the next.
+        self._players = {choice: player for choice, player in self._players.items() if player.caller.pure}
+        options, scores = {"customer": regular.customer}, []
+        for visit in range(visits):
+            player = self._player(self._call(personalizer.choose, "choose"), personalizer)
+            if not player.caller.pure:
+                player.caller.notify("seed", seed + visit + 1)
+            dialogue, _ = player.play(self._env, episode=visit, options=options)
+            assert dialogue.outcome is not None
+            scores.append(dialogue.outcome.satisfaction)
+            self._call(personalizer.learn, "learn", as_rated(dialogue, next(errors)))
+        return scores
+
+    def _make(self, regular: Regular, seed: int) -> Personalizer:
+        context = {**self._context, "seed": seed}
+        if self._factory is Oracle:
+            context |= {"customer": regular.customer, "population": self._env.population}
+        made = construct(self._factory, self._options, context, label=f"personalizer {self.name!r}")
+        if not all(callable(getattr(made, method, None)) for method in ("choose", "learn")):
+            raise InputError(f"personalizer {self.name!r} needs the methods choose() and learn(dialogue)")
+        return cast(Personalizer, made)
+
+    def _player(self, choice: Policy | str, personalizer: Personalizer) -> Player:
+        # A user's own policy object may be retuned between visits, so its actions are not remembered.
+        if not isinstance(choice, str) and type(personalizer) not in BUILT_IN.values():
+            return self._new_player(choice)
+        player = self._players.get(choice)
+        if player is None:
+            if len(self._players) >= _REMEMBERED_POLICIES:
+                self._players.clear()
+            player = self._players[choice] = self._new_player(choice)
+        return player
+
+    def _new_player(self, choice: Policy | str) -> Player:
+        try:
+            if isinstance(choice, type) or not hasattr(choice, "act"):
+                shop = {key: self._context[key] for key in ("catalog", "population", "max_turns", "budget")}
+                choice = make_agent(choice, **shop)  # type: ignore[arg-type]
+            return Player(Caller(cast(Policy, choice), self.name))
+        except InputError as error:
+            raise AgentError(self.name, f"chose {choice!r:.80}, which is no policy: {error}") from error
+
+    def _call(self, method: Callable[..., _Result], name: str, *dialogue: Dialogue) -> _Result:
+        try:
+            return method(*dialogue)
+        except (Exception, SystemExit) as error:
+            raise AgentError(
+                self.name, f"raised {describe_exception(error)} in {name}()", *dialogue
+            ) from error

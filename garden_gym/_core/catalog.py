@@ -1,0 +1,215 @@
+"""The catalog: what the shop sells, and the numbering of its values and actions."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from .._support import Floats, InputError, Ints, check_count, check_number, fingerprint, frozen, unknown_name
+
+MAX_ITEMS = 1_000_000
+MAX_ATTRIBUTES = 32
+MAX_VALUES = 5_000
+"""Of all attributes together."""
+
+
+@dataclass(frozen=True, slots=True)
+class Item:
+    """One thing on sale: its name, one value per attribute, and how often it is wanted."""
+
+    name: str
+    values: tuple[str, ...]
+    popularity: float = 1.0
+
+
+class Catalog:
+    """An ordered, immutable list of items. Catalogs with equal items and attributes are equal.
+
+    A *value id* numbers every value of every attribute, in catalog order, as the observation does.
+    A *combination* is a distinct row of values, numbered in order of first appearance.
+
+    With `adjectives=True`, dialogues use the first attribute as a noun and the others as its
+    adjectives ("a big fruit"). Otherwise they name each attribute, which suits any table.
+    """
+
+    def __init__(
+        self,
+        attributes: Sequence[str],
+        items: Iterable[Item],
+        *,
+        name: str = "custom",
+        adjectives: bool = False,
+    ) -> None:
+        self.name = name
+        self.adjectives = adjectives
+        self.attributes: tuple[str, ...] = _checked_attributes(attributes)
+        self.items: tuple[Item, ...] = _checked_items(items, len(self.attributes))
+
+        rows: dict[tuple[str, ...], int] = {}
+        owners = [rows.setdefault(item.values, len(rows)) for item in self.items]
+        self.values: tuple[tuple[str, ...], ...] = tuple(
+            tuple(dict.fromkeys(column)) for column in zip(*rows, strict=True)
+        )
+        self.sizes: tuple[int, ...] = tuple(map(len, self.values))
+        self.n_values: int = sum(self.sizes)
+        if self.n_values > MAX_VALUES:
+            widest = self.attributes[self.sizes.index(max(self.sizes))]
+            raise InputError(
+                f"the attributes have {self.n_values:,} values in all and the limit is {MAX_VALUES:,}: "
+                f"leave out {widest!r}, which has {max(self.sizes):,}"
+            )
+        self.offsets: tuple[int, ...] = tuple(sum(self.sizes[:a]) for a in range(len(self.sizes)))
+        self.value_names: tuple[str, ...] = tuple(value for column in self.values for value in column)
+        self.attribute_of: tuple[int, ...] = tuple(a for a, n in enumerate(self.sizes) for _ in range(n))
+        self._ids = [
+            {value: offset + v for v, value in enumerate(column)}
+            for offset, column in zip(self.offsets, self.values, strict=True)
+        ]
+
+        self.combinations: Ints = frozen(
+            np.array([[ids[row[a]] for row in rows] for a, ids in enumerate(self._ids)], dtype=np.int64).T
+        )
+        """Value ids, one row per combination."""
+        self.combination_of: Ints = frozen(np.array(owners, dtype=np.int64))
+        """The combination of each item."""
+        self.first_item: Ints = frozen(np.unique(self.combination_of, return_index=True)[1].astype(np.int64))
+        """The first item of each combination."""
+        weights = np.bincount(self.combination_of, [item.popularity for item in self.items])
+        if not 0 < weights.sum() < np.inf:
+            raise InputError("the popularities must add up to a finite number above 0")
+        self.prior: Floats = frozen(weights.astype(np.float64) / weights.sum())
+        """The chance that a customer wants each combination."""
+
+        self.tell_action: int = len(self.attributes)
+        self.n_actions: int = len(self.attributes) + 1 + len(self.items)
+
+    @cached_property
+    def fingerprint(self) -> str:
+        """A digest of the attributes and items. Figures compare only where it is equal."""
+        return fingerprint([self.attributes, [(i.name, i.values, i.popularity) for i in self.items]])
+
+    def attribute_index(self, attribute: str) -> int:
+        """The position of an attribute, named in any letter case."""
+        return _position("attribute", attribute, self.attributes)
+
+    def value_id(self, attribute: str, value: str) -> int:
+        """The id of an attribute's value, named in any letter case."""
+        a = self.attribute_index(attribute)
+        if isinstance(value, str) and value in self._ids[a]:
+            return self._ids[a][value]
+        return self.offsets[a] + _position(self.attributes[a], value, self.values[a])
+
+    def item_index(self, name: str) -> int:
+        """The position of the item with this name, in any letter case."""
+        found = self._items_named.get(name) or self._items_named.get(_fold(name))
+        if not found:
+            raise unknown_name("item", name, (item.name for item in self.items))
+        if len({int(self.combination_of[i]) for i in found}) > 1:
+            raise InputError(f"several different items are named {name!r}: give the item's index instead")
+        return found[0]
+
+    def to_dict(self) -> dict[str, Any]:
+        """The catalog as plain data, which `from_dict` reads back exactly."""
+        return {
+            "name": self.name,
+            "adjectives": self.adjectives,
+            "attributes": list(self.attributes),
+            "items": [[item.name, list(item.values), item.popularity] for item in self.items],
+        }
+
+    @classmethod
+    def from_dict(cls, data: Mapping[str, Any]) -> Catalog:
+        """The inverse of `to_dict`."""
+        try:
+            items = [Item(name, tuple(values), popularity) for name, values, popularity in data["items"]]
+            attributes, name, adjectives = data["attributes"], str(data["name"]), bool(data["adjectives"])
+        except (KeyError, TypeError, ValueError) as error:
+            raise InputError(f"the stored catalog is damaged ({error!r})") from error
+        return cls(attributes, items, name=name, adjectives=adjectives)
+
+    @cached_property
+    def _items_named(self) -> dict[str, list[int]]:
+        folded: dict[str, list[int]] = {}
+        exact: dict[str, list[int]] = {}
+        for index, item in enumerate(self.items):
+            folded.setdefault(_fold(item.name), []).append(index)
+            exact.setdefault(item.name, []).append(index)
+        return folded | exact
+
+    def __len__(self) -> int:
+        return len(self.items)
+
+    def __eq__(self, other: object) -> bool:
+        return self is other or (isinstance(other, Catalog) and self.fingerprint == other.fingerprint)
+
+    def __hash__(self) -> int:
+        return hash(self.fingerprint)
+
+    def __repr__(self) -> str:
+        return f"<Catalog {self.name!r}: {len(self):,} items by {', '.join(self.attributes)}>"
+
+
+def _fold(name: object) -> str:
+    return " ".join(str(name).split()).casefold()
+
+
+def _position(kind: str, name: str, choices: tuple[str, ...]) -> int:
+    if name in choices:
+        return choices.index(name)
+    matches = [index for index, choice in enumerate(choices) if _fold(choice) == _fold(name)]
+    if len(matches) != 1:
+        raise unknown_name(kind, name, choices)
+    return matches[0]
+
+
+def _checked_attributes(attributes: Sequence[str]) -> tuple[str, ...]:
+    names = tuple(attributes)
+    if isinstance(attributes, str) or not all(isinstance(name, str) and name for name in names):
+        raise InputError(f"attributes must be a list of names, not {attributes!r:.200}")
+    if not 1 <= len(names) <= MAX_ATTRIBUTES:
+        raise InputError(f"a catalog needs 1 to {MAX_ATTRIBUTES} attributes, not {len(names)}")
+    for name in names:
+        if names.count(name) > 1:
+            raise InputError(f"the attribute {name!r} is listed twice")
+    return names
+
+
+def _checked_items(items: Iterable[Item], width: int) -> tuple[Item, ...]:
+    checked = []
+    for number, item in enumerate(items, 1):
+        if number > MAX_ITEMS:
+            raise InputError(f"a catalog holds at most {MAX_ITEMS:,} items: merge equal rows first")
+        if not isinstance(item, Item):
+            raise InputError(f"item {number} must be an Item, not {item!r:.80}; load_catalog reads records")
+        if isinstance(item.values, str) or len(item.values) != width:
+            raise InputError(f"item {number} ({item.name!r}) needs {width} values, one per attribute")
+        popularity = item.popularity
+        if type(popularity) is not float or not 0 <= popularity < np.inf:
+            popularity = check_number(f"the popularity of item {number} ({item.name!r})", popularity)
+        checked.append(Item(str(item.name), tuple(map(str, item.values)), popularity))
+    if not checked:
+        raise InputError("the catalog has no items")
+    return tuple(checked)
+
+
+def goal_combination(catalog: Catalog, goal: object) -> int:
+    """The combination named by an item's name or index, or by one value per attribute."""
+    if isinstance(goal, str):
+        return int(catalog.combination_of[catalog.item_index(goal)])
+    if isinstance(goal, Mapping):
+        pairs = list(goal.items())
+    elif isinstance(goal, Sequence):
+        pairs = list(zip(catalog.attributes, goal, strict=False)) if len(goal) <= catalog.tell_action else []
+    else:
+        return int(catalog.combination_of[check_count("the goal's item index", goal, 0, len(catalog) - 1)])
+    ids = sorted(catalog.value_id(attribute, value) for attribute, value in pairs)
+    if len(ids) != len(catalog.attributes):
+        raise InputError(f"a goal needs one value for each of {', '.join(catalog.attributes)}")
+    matches = np.flatnonzero((catalog.combinations == ids).all(axis=1))
+    if not len(matches):
+        raise InputError(f"no item has the values {goal!r}")
+    return int(matches[0])

@@ -1,0 +1,7 @@
+"""Logs of dialogues."""
+
+from .lines import LOG_FORMAT
+from .log import Log, open_log, read_log, write_log
+from .records import to_record
+
+__all__ = ["LOG_FORMAT", "Log", "open_log", "read_log", "to_record", "write_log"]

@@ -1,0 +1,265 @@
+"""Logs of dialogues, as JSON Lines.
+
+Every line is one dialogue. The first line of each run also carries `setup`: the whole catalog, the
+population and the seed. So a log needs no other file, and logs can be appended and concatenated.
+"""
+
+from __future__ import annotations
+
+import json
+import os
+import re
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import ExitStack, contextmanager, suppress
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import numpy as np
+
+from ..._core import Catalog, Dialogue, Population
+from ..._support import InputError, StrPath, atomic_path
+from ..._version import __version__
+from ..shops import CatalogSource, load_catalog
+from ..tables import read_table
+from .events import KNOWN_COLUMNS, read_events
+from .lines import LOG_FORMAT, LogLines, is_table, objects
+from .records import Record, RecordReader, folded_keys, read_setup, to_record
+
+LOG_VERSION = 1
+
+# JSON allows these in a string, but some programs end a line at them or drop them.
+_FRAGILE = re.compile("[\x85\u2028\u2029\ufeff]")
+_SETUP_KEY = re.compile(r'"\s*setup\s*"\s*:\s*\{', re.IGNORECASE)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Log:
+    """A log's dialogues, and the setup of its first run. `problems` names each bad line.
+
+    Each costs its dialogue, except for `shortened` ones that are kept in part. `notes` tells of guesses.
+    `population` is None unless all the dialogues were simulated with the same one.
+    """
+
+    catalog: Catalog
+    dialogues: tuple[Dialogue, ...]
+    population: Population | None = None
+    seed: int | None = None
+    settings: Mapping[str, object] = field(default_factory=dict)
+    problems: tuple[str, ...] = ()
+    shortened: int = 0
+    notes: tuple[str, ...] = ()
+
+
+class _NothingWritten(Exception):
+    """Leaves a new log's block so that no file is replaced."""
+
+
+@contextmanager
+def open_log(
+    path: StrPath,
+    catalog: Catalog,
+    *,
+    population: Population | None = None,
+    seed: int | None = None,
+    settings: Mapping[str, object] | None = None,
+    append: bool = False,
+) -> Iterator[Callable[[Dialogue], None]]:
+    """Yield a function that writes one dialogue.
+
+    A new log appears only when the block ends well and wrote a dialogue. With `append`, each is on disk
+    as soon as it is written, after those already there.
+    """
+    stamp: Record = {
+        "format": LOG_FORMAT,
+        "version": LOG_VERSION,
+        "catalog_fingerprint": catalog.fingerprint,
+        "population_fingerprint": None if population is None else population.fingerprint,
+    }
+    setup = {
+        "package_version": __version__,
+        "seed": seed,
+        "settings": dict(settings or {}),
+        "population": None if population is None else population.to_dict(),
+        "catalog": catalog.to_dict(),
+    }
+    unwritten: Record = {"setup": setup}
+    with suppress(_NothingWritten), ExitStack() as stack:
+        target = _ready_to_append(Path(path), catalog) if append else stack.enter_context(atomic_path(path))
+        file = stack.enter_context(target.open("a", encoding="utf-8", errors="backslashreplace", newline=""))
+
+        def write(dialogue: Dialogue) -> None:
+            if dialogue.catalog != catalog:
+                raise InputError("a log holds the dialogues of one catalog")
+            file.write(_line(stamp | to_record(dialogue) | unwritten))
+            unwritten.clear()
+            if append:
+                file.flush()
+
+        yield write
+        if unwritten:
+            raise _NothingWritten
+
+
+def write_log(
+    path: StrPath,
+    dialogues: Iterable[Dialogue],
+    *,
+    population: Population | None = None,
+    seed: int | None = None,
+) -> None:
+    """Write dialogues of one catalog as a log, atomically."""
+    listed = list(dialogues)
+    if not listed:
+        raise InputError("there are no dialogues to write")
+    with open_log(path, listed[0].catalog, population=population, seed=seed) as write:
+        for dialogue in listed:
+            write(dialogue)
+
+
+def read_log(
+    path: StrPath,
+    *,
+    catalog: CatalogSource | None = None,
+    skip_bad: bool = False,
+    sheet: str | None = None,
+    encoding: str | None = None,
+) -> Log:
+    """Read a garden-gym log or a table of events, whichever the file is.
+
+    `catalog` is for a file that holds none; a table's default is the garden. `sheet` and `encoding` are
+    a table's. A bad line is an error that gives its number or, with `skip_bad`, an entry of `problems`.
+    """
+    given = None if catalog is None else load_catalog(catalog)
+    if not is_table(path):
+        return _read_lines(path, given, skip_bad)
+    table = read_table(path, expect=KNOWN_COLUMNS, sheet=sheet, encoding=encoding)
+    shop = given or load_catalog("garden")
+    events = read_events(table, shop)
+    if not events.dialogues or (events.problems and not skip_bad):
+        advice = "" if given else " (if this is not the garden's log, name its catalog)"
+        raise InputError(f"{path}, {events.problems[0]}{advice}")
+    return Log(catalog=shop, **events._asdict())
+
+
+def _read_lines(path: StrPath, catalog: Catalog | None, skip_bad: bool) -> Log:
+    lines = LogLines(path)
+    first = _first_with_setup(lines, path)
+    setup = first.get("setup", {})
+    try:
+        stored, population, seed = read_setup(setup)
+    except InputError as error:
+        raise InputError(f"{path}, line {first['line']}: {error}") from error
+    if stored is None:
+        if catalog is None:
+            raise _no_catalog(lines, path)
+        stored = catalog
+    elif catalog not in (None, stored):
+        raise InputError(f"{path} holds its own catalog, which differs: leave out --catalog and its options")
+
+    # A program that rewrote the file may have rounded the popularities, which moves the fingerprint.
+    fingerprints = (None, stored.fingerprint, first.get("catalog_fingerprint"))
+    reader, dialogues, problems = RecordReader(stored), list[Dialogue](), list[str]()
+    for number, record in _records(lines, path):
+        try:
+            if record is None:
+                raise InputError("it is not a complete JSON object")
+            if record.get("catalog_fingerprint") not in fingerprints:
+                raise InputError("it was recorded with another catalog")
+            dialogues.append(reader.read(record, len(dialogues) + len(problems)))
+            if record.get("population_fingerprint") != first.get("population_fingerprint"):
+                population = None
+        except InputError as error:
+            if not skip_bad:
+                raise InputError(f"{path}, line {number}: {error}") from error
+            problems.append(f"line {number}: {error}")
+    if not dialogues:
+        raise InputError(f"{path}, {problems[0]}" if problems else f"{path} holds no dialogues")
+    settings = setup.get("settings")
+    return Log(
+        catalog=stored,
+        dialogues=tuple(dialogues),
+        population=population,
+        seed=seed,
+        settings=settings if isinstance(settings, dict) else {},
+        problems=tuple(problems),
+    )
+
+
+def _records(lines: Iterable[tuple[int, str]], path: StrPath) -> Iterator[tuple[int, Record | None]]:
+    for number, line in lines:
+        for found in objects(line):
+            record = None if found is None else folded_keys(found)
+            if record is not None:
+                _check_version(record.get("version"), f"{path}, line {number},")
+            yield number, record
+
+
+def _check_version(version: object, where: str) -> None:
+    major = re.match(r"\d{1,9}", str(version))
+    if major and int(major[0]) > LOG_VERSION:
+        raise InputError(
+            f"{where} has log version {version!s:.20}, newer than {LOG_VERSION}: upgrade garden-gym"
+        )
+
+
+def _first_with_setup(lines: LogLines, path: StrPath) -> Record:
+    """The first record that has a setup, with its `line`. Sorting a log can move it anywhere."""
+    for number, record in _records((pair for pair in lines if _SETUP_KEY.search(pair[1])), path):
+        if record is not None and isinstance(record.get("setup"), dict):
+            return record | {"line": number, "setup": folded_keys(record["setup"])}
+    return {}
+
+
+def _no_catalog(lines: LogLines, path: StrPath) -> InputError:
+    if any(record is not None and "turns" in record for _, record in _records(lines, path)):
+        return InputError(f"{path} has no intact line with the log's setup: name its catalog")
+    return InputError(f"{path} is not a garden-gym log: no line is a JSON object with a dialogue's turns")
+
+
+def _line(record: Record) -> str:
+    try:
+        text = json.dumps(record, ensure_ascii=False, default=_plain)
+    except (TypeError, ValueError) as error:
+        raise InputError(f"a dialogue's details and a log's settings must be JSON data ({error})") from error
+    return (text if text.isascii() else _FRAGILE.sub(lambda match: f"\\u{ord(match[0]):04x}", text)) + "\n"
+
+
+def _plain(value: object) -> object:
+    if isinstance(value, np.ndarray | np.generic):
+        return value.tolist()
+    if isinstance(value, Mapping):
+        return dict(value)
+    if isinstance(value, os.PathLike):
+        return os.fspath(value)
+    raise TypeError(f"found {type(value).__name__}")
+
+
+def _ready_to_append(path: Path, catalog: Catalog) -> Path:
+    if path.exists() and not path.is_file():
+        raise InputError(f"cannot write {path}: it is not a regular file; name a file")
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        with path.open("a+b") as file:
+            if file.tell():
+                file.seek(0)
+                lines = (line.decode("utf-8-sig", "replace").strip() for line in file)
+                _check_start(next(filter(None, lines), ""), path, catalog)
+                file.seek(-1, os.SEEK_END)
+                if file.read(1) != b"\n":  # A line cut off by a crash must not spoil the next.
+                    file.write(b"\n")
+    except OSError as error:
+        raise InputError(f"cannot write {path}: {error.strerror}") from error
+    return path
+
+
+def _check_start(line: str, path: Path, catalog: Catalog) -> None:
+    """Refuse to add to anything but a log of this catalog, whose first line may be cut off."""
+    stamp = {"format": LOG_FORMAT, "version": LOG_VERSION, "catalog_fingerprint": catalog.fingerprint}
+    ours = json.dumps(stamp)[:-1]
+    if line.startswith(ours) or ours.startswith(line):
+        return
+    record = objects(line)[0] or {}
+    if "turns" in record:
+        _check_version(record.get("version"), str(path))
+    if record.get("catalog_fingerprint") != catalog.fingerprint:
+        raise InputError(f"{path} exists and is not a UTF-8 log of this catalog: name another file")

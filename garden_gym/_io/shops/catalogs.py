@@ -1,0 +1,218 @@
+"""Catalogs from a preset's name, a file, records or another catalog."""
+
+from __future__ import annotations
+
+import gc
+import os
+import warnings
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+from ..._core import MAX_ATTRIBUTES, Catalog
+from ..._support import InputError, Remarks
+from ..tables import Table, counted, listed, read_table, records_in, table_from_records
+from .columns import read_column, read_popularity
+from .items import make_items, read_names
+from .presets import preset_named
+from .proposal import find_name_column, looks_like_popularity, propose
+
+CatalogSource = str | os.PathLike[str] | Catalog | Iterable[Mapping[str, object]]
+
+
+@dataclass(frozen=True, kw_only=True)
+class CatalogReading:
+    """A catalog, and how it was read."""
+
+    catalog: Catalog
+    notes: tuple[str, ...] = ()
+    """Every decision, as a sentence."""
+    warnings: tuple[str, ...] = ()
+    """Those of the notes that the user should always see."""
+
+
+def load_catalog(
+    source: CatalogSource = "garden",
+    *,
+    attributes: Sequence[str] | str | None = None,
+    merge: bool = False,
+    name_column: str | None = None,
+    popularity_column: str | None = None,
+    sheet: str | int | None = None,
+    encoding: str | None = None,
+) -> Catalog:
+    """Load "garden", a CSV, TSV, JSON, JSON Lines or xlsx file, records, a data frame or a `Catalog`.
+
+    `attributes` chooses and orders the columns to ask about, as a list or separated by commas. Without
+    it they are proposed. `merge` makes one item of all rows with the same values, adding their
+    popularity. Columns that were left out, and other guesses, are reported in one `UserWarning`.
+    """
+    reading = read_catalog(
+        source,
+        attributes=attributes,
+        merge=merge,
+        name_column=name_column,
+        popularity_column=popularity_column,
+        sheet=sheet,
+        encoding=encoding,
+    )
+    if reading.warnings:
+        warnings.warn(f"catalog {reading.catalog.name!r}: {' '.join(reading.warnings)}", stacklevel=2)
+    return reading.catalog
+
+
+def read_catalog(
+    source: CatalogSource = "garden",
+    *,
+    attributes: Sequence[str] | str | None = None,
+    merge: bool = False,
+    name_column: str | None = None,
+    popularity_column: str | None = None,
+    sheet: str | int | None = None,
+    encoding: str | None = None,
+) -> CatalogReading:
+    """As `load_catalog`, but return the notes and warnings with the catalog."""
+    wanted = _attribute_names(attributes)
+    if preset_named(source, "catalog", ["garden"]):
+        source = _garden()
+    if isinstance(source, Catalog):
+        if (name_column, popularity_column, sheet, encoding) != (None,) * 4:
+            raise InputError(
+                "a name column, popularity column, sheet or encoding applies to a file, "
+                f"and the catalog {source.name!r} is already loaded: name a file, or leave that option out"
+            )
+        return _from_catalog(source, wanted, merge)
+    with _collector_paused():
+        if isinstance(source, str | os.PathLike):
+            expect = [name_column or "name", popularity_column or "popularity", *(wanted or ())]
+            table, name = read_table(source, expect=expect, sheet=sheet, encoding=encoding), Path(source).stem
+        else:
+            table, name = _table_of(source, sheet), "custom"
+        return _from_table(table, name, wanted, merge, name_column, popularity_column)
+
+
+@contextmanager
+def _collector_paused() -> Iterator[None]:
+    """Rows form no cycles, and scanning them again and again makes a large table cost more per row."""
+    was_on = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_on:
+            gc.enable()
+
+
+@cache
+def _garden() -> Catalog:
+    plain = read_catalog(Path(__file__).parents[2] / "data" / "garden.csv").catalog
+    return Catalog(plain.attributes, plain.items, name="garden", adjectives=True)
+
+
+def _attribute_names(attributes: Sequence[str] | str | None) -> list[str] | None:
+    if attributes is None:
+        return None
+    given: object = attributes.split(",") if isinstance(attributes, str) else attributes
+    parts = list(given) if isinstance(given, Iterable) else [given]
+    if not all(isinstance(name, str) for name in parts):
+        raise InputError(f"attributes must be a list of column names, not {attributes!r:.80}")
+    names = [name for part in parts if (name := str(part).strip())]
+    if not 1 <= len(names) <= MAX_ATTRIBUTES:
+        raise InputError(f"name 1 to {MAX_ATTRIBUTES} attributes, not {len(names)}")
+    return names
+
+
+def _table_of(source: Any, key: str | int | None) -> Table:
+    remarks = Remarks()
+    if hasattr(source, "to_dicts"):  # Polars
+        source = source.to_dicts()
+    elif hasattr(source, "columns") and hasattr(source, "to_dict"):  # pandas
+        named_index = any(getattr(getattr(source, "index", None), "names", ()))
+        source = (source.reset_index() if named_index else source).to_dict("records")
+    elif isinstance(source, Mapping):
+        source = records_in(source, "the catalog", key, remarks)
+    if isinstance(source, bytes) or not isinstance(source, Iterable):
+        raise InputError(f'a catalog is "garden", a path, a Catalog or a list of records, not {source!r:.80}')
+    return table_from_records(enumerate(source, 1), "the catalog", "record", remarks)
+
+
+def _from_catalog(catalog: Catalog, wanted: list[str] | None, merge: bool) -> CatalogReading:
+    everything = list(range(len(catalog.attributes)))
+    kept = everything if wanted is None else [catalog.attribute_index(name) for name in wanted]
+    if kept == everything and not merge:
+        return CatalogReading(catalog=catalog)
+    attributes, remarks = [catalog.attributes[a] for a in kept], Remarks()
+    names = [item.name for item in catalog.items]
+    rows = [tuple(item.values[a] for a in kept) for item in catalog.items]
+    items = make_items(attributes, names, rows, [item.popularity for item in catalog.items], merge, remarks)
+    # The other attributes are adjectives only while the noun stays in front.
+    narrowed = Catalog(attributes, items, name=catalog.name, adjectives=catalog.adjectives and kept[0] == 0)
+    return CatalogReading(catalog=narrowed, notes=tuple(remarks.notes))
+
+
+def _from_table(
+    table: Table,
+    name: str,
+    wanted: list[str] | None,
+    merge: bool,
+    name_column: str | None,
+    popularity_column: str | None,
+) -> CatalogReading:
+    remarks = Remarks(list(table.notes), list(table.warnings))
+    table = _without_headings(table, remarks)
+    remarks.note(
+        f"The table has {counted(len(table.rows), 'row')} and {counted(len(table.columns), 'column')}."
+    )
+    asked = [table.index(column) for column in wanted or ()]
+    popular = _find_popularity(table, popularity_column, asked, remarks)
+    weights = [1.0] * len(table.rows) if popular is None else read_popularity(table, popular)
+    taken = [] if popular is None else [popular]
+    named = table.index(name_column) if name_column else find_name_column(table, taken + asked)
+    if named is None:
+        remarks.note("No column has names: choose one with --name-column.")
+        names = [""] * len(table.rows)
+    else:
+        remarks.note(f"Names come from the column {table.columns[named]!r}.")
+        names = read_names([row[named] for row in table.rows])
+        taken.append(named)
+
+    columns = [read_column(table, c) for c in asked] or propose(table, taken, remarks)
+    for column in columns:
+        remarks.notes += column.remarks.notes
+        remarks.warnings += column.remarks.warnings
+    attributes = [column.name for column in columns]
+    rows = list(zip(*(column.values for column in columns), strict=True))
+    catalog = Catalog(attributes, make_items(attributes, names, rows, weights, merge, remarks), name=name)
+    return CatalogReading(catalog=catalog, notes=tuple(remarks.notes), warnings=tuple(remarks.warnings))
+
+
+def _without_headings(table: Table, remarks: Remarks) -> Table:
+    """A few rows with one cell each, among full ones, are section headings or remarks."""
+    width = len(table.columns)
+    lone = {r: table.lines[r] for r, row in enumerate(table.rows) if row.count("") == width - 1}
+    if width < 3 or not 0 < len(lone) <= len(table.rows) / 2:
+        return table
+    where = f"{table.unit} {listed(list(lone.values()))}"
+    # Two blank cells can well belong to an item.
+    if width == 3 and table.find("popularity") is None:
+        remarks.warn(f"Rows with one cell only were kept as items: {where}. Delete any that are headings.")
+        return table
+    remarks.warn(f"Skipped as headings, having one cell only: {where}. To keep an item, write NA in its row.")
+    kept = [r for r in range(len(table.rows)) if r not in lone]
+    return replace(table, rows=[table.rows[r] for r in kept], lines=[table.lines[r] for r in kept])
+
+
+def _find_popularity(table: Table, chosen: str | None, asked: list[int], remarks: Remarks) -> int | None:
+    position = table.index(chosen) if chosen else table.find("popularity")
+    if position is not None and (chosen or position not in asked):
+        remarks.note(f"Popularity comes from the column {table.columns[position]!r}.")
+        return position
+    remarks.note("No column gives popularity, so every row is equally popular.")
+    for c, header in enumerate(table.columns):
+        if c not in asked and looks_like_popularity(header):
+            remarks.warn(f"To weigh the items by {header!r}, name it with --popularity-column.")
+            break
+    return None

@@ -1,0 +1,176 @@
+"""Turning a column's cells into an attribute's values, or into popularities."""
+
+from __future__ import annotations
+
+import re
+from collections import Counter
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass
+from functools import cache
+
+import numpy as np
+
+from ..._support import InputError, Remarks
+from ..tables import (
+    AmbiguousNumber,
+    Table,
+    counted,
+    decimal_marks,
+    fold,
+    is_missing,
+    listed,
+    number_text,
+    parse_number,
+    split_unit,
+    tidy,
+)
+from .bins import bin_labels
+
+UNKNOWN = "unknown"
+MAX_UNBINNED = 10
+_NUMERIC_SHARE = 0.8
+_PADDED_CODE = re.compile(r"0\d+")
+
+
+@dataclass
+class Column:
+    """An attribute as read from a table."""
+
+    name: str
+    values: list[str]
+    """One for each row."""
+    counts: Counter[str]
+    binned: bool
+    remarks: Remarks
+
+
+def read_column(table: Table, position: int) -> Column:
+    """A column with one spelling for each value, "unknown" for its gaps, and bins for many numbers."""
+    name, remarks = table.columns[position].lower(), Remarks()
+    cells = [row[position] for row in table.rows]
+    known = Counter(cells)
+    gaps = [cell for cell in known if is_missing(tidy(cell))]
+    if blank := sum(known.pop(cell) for cell in gaps):
+        remarks.note(f"In {name}, blank and NA cells ({blank:,}) became {UNKNOWN!r}.")
+
+    numbers = _numbers(table, cells, known)
+    units = {(prefix, fold(suffix)) for prefix, _, suffix in map(split_unit, numbers)} - {("", "")}
+    distinct = len(set(numbers.values()))
+    binned = distinct > MAX_UNBINNED and len(units) <= 1
+    if binned:
+        labels, ranges = bin_labels(numbers, known, *(units.pop() if units else ("", "")))
+        remarks.note(f"In {name}, {distinct:,} different numbers were put in bins: {'; '.join(ranges)}.")
+        if strays := {cell: count for cell, count in known.items() if cell not in numbers}:
+            remarks.warn(
+                f"In {name}, cells that are not numbers stay as values of their own: "
+                f"{listed([repr(cell) for cell in strays], 3)} (first in {table.unit} "
+                f"{table.lines[cells.index(next(iter(strays)))]})."
+            )
+            labels |= _words(strays)
+    else:
+        if distinct > MAX_UNBINNED:
+            remarks.warn(f"The numbers in {name} have different units and were not binned: use one unit.")
+        plain = {cell: _with_plain_number(cell, numbers.get(cell)) for cell in known}
+        spellings: Counter[str] = Counter()
+        for cell, count in known.items():
+            spellings[plain[cell]] += count
+        words = _words(spellings)
+        labels = {cell: words[plain[cell]] for cell in known}
+        _note_merged_spellings(name, labels, remarks)
+    values = [labels.get(cell, UNKNOWN) for cell in cells]
+    return Column(name, values, Counter(values), binned, remarks)
+
+
+def read_popularity(table: Table, position: int) -> list[float]:
+    """A column of numbers from 0 up, which may share a unit such as %."""
+    cells = [row[position] for row in table.rows]
+    distinct = dict.fromkeys(cells)
+    decimal = _decimal_of(table, distinct)
+    numbers, units = {}, set()
+    for cell in distinct:
+        prefix, text, suffix = split_unit(cell)
+        units.add((prefix, suffix))
+        try:
+            numbers[cell] = parse_number(text, decimal) + 0.0  # -0.0 would change the fingerprint.
+            problem = "is negative: use a count or a share, from 0 up" if numbers[cell] < 0 else ""
+        except AmbiguousNumber as error:
+            raise InputError(f"{table.where(cells.index(cell))}: the popularity {error}") from error
+        except InputError:
+            problem = "is not a number: write one, or 0 for an item that nobody wants"
+        if len(units) > 1 and not problem:
+            problem = f"has another unit than {cells[0]!r:.40} above it: write plain numbers"
+        if problem:
+            raise InputError(f"{table.where(cells.index(cell))}: the popularity {cell!r:.80} {problem}")
+    weights = [numbers[cell] for cell in cells]
+    if not 0 < sum(weights) < np.inf:
+        raise InputError(f"{table.source}: the popularities must add up to a finite number above 0")
+    return weights
+
+
+def _decimal_of(table: Table, cells: Iterable[str]) -> Callable[[str], str | None]:
+    """The column's own decimal mark where it shows one, else the table's."""
+    own = cache(lambda: decimal_marks(cells))
+    return lambda text: next(iter(own())) if len(own()) == 1 else table.decimal_mark(text)
+
+
+def _numbers(table: Table, cells: list[str], known: Counter[str]) -> dict[str, float]:
+    """The number in each cell that has one, or nothing if this is no column of numbers."""
+    decimal = _decimal_of(table, known)
+    numbers = {}
+    allowance = (1 - _NUMERIC_SHARE) * len(known)
+    for cell in known:
+        try:
+            if _PADDED_CODE.fullmatch(cell):
+                raise InputError("a code")
+            numbers[cell] = parse_number(split_unit(cell)[1], decimal)
+        except AmbiguousNumber as error:
+            if len(known) <= MAX_UNBINNED:
+                return {}  # So few values can stay as they are written.
+            raise AmbiguousNumber(f"{table.where(cells.index(cell))}: {error}") from error
+        except InputError:
+            allowance -= 1
+            if allowance < 0:
+                return {}
+    return numbers
+
+
+def _with_plain_number(cell: str, number: float | None) -> str:
+    if number is None or abs(number) >= 1e15:  # Longer ones would lose digits.
+        return cell
+    return cell.replace(split_unit(cell)[1], number_text(number), 1)
+
+
+def _words(cells: Mapping[str, int]) -> dict[str, str]:
+    """Each cell's value: in lower case unless the column holds codes, and with `a;b` parts sorted."""
+    parts = {
+        cell: [part for part in map(str.strip, tidy(cell).split(";")) if not is_missing(part)]
+        for cell in cells
+    }
+    uses: Counter[str] = Counter()
+    for cell, count in cells.items():
+        for part in parts[cell]:
+            uses[part] += count
+    keys = {part: fold(part).removesuffix(".") for part in uses}
+    commonest: dict[str, str] = {}
+    for part in sorted(uses, key=lambda part: (-uses[part], len(part), part)):
+        commonest.setdefault(keys[part], part)
+    if not all(map(_is_code, commonest.values())):
+        commonest = {key: part.lower() for key, part in commonest.items()}
+    return {cell: ";".join(sorted({commonest[keys[p]] for p in parts[cell]})) or UNKNOWN for cell in cells}
+
+
+def _is_code(value: str) -> bool:
+    """Whether a value is like XL, VVS1 or 4K, whose capitals are part of it."""
+    short = len(value) <= 2 or re.fullmatch(r"X+[SL]|\S*\d\S*", value) is not None
+    return short and value == value.upper()
+
+
+def _note_merged_spellings(name: str, labels: Mapping[str, str], remarks: Remarks) -> None:
+    first: dict[str, str] = {}
+    pairs = [
+        f"{first[label]!r:.40} = {cell!r:.40}"
+        for cell, label in labels.items()
+        if first.setdefault(label, cell) != cell
+    ]
+    if pairs:
+        remarks.note(f"In {name}, {counted(len(pairs), 'spelling')} joined another: {listed(pairs, 3)}.")

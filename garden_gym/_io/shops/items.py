@@ -1,0 +1,87 @@
+"""Items from cleaned rows: merged where asked, and each with a name of its own."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+
+from ..._core import MAX_ITEMS, Item
+from ..._support import InputError, Remarks
+from ..tables import counted, is_missing, listed, tidy
+
+_BARE_VALUES = frozenset({"yes", "true", "false", "unknown", "none", "low", "medium", "moderate", "high"})
+
+
+def read_names(cells: Sequence[str]) -> list[str]:
+    """Names as written, and "" where missing. Single words ("Apple", "PLUM") are put in lower case."""
+    names = ["" if is_missing(name) else name for name in map(tidy, cells)]
+    return [name.lower() for name in names] if "".join(names).isalpha() else names
+
+
+def make_items(
+    attributes: Sequence[str],
+    names: Sequence[str],
+    rows: Sequence[tuple[str, ...]],
+    weights: Sequence[float],
+    merge: bool,
+    remarks: Remarks,
+) -> list[Item]:
+    """One item for each row, or with `merge` for each combination, named after its most popular row."""
+    if merge:
+        groups: dict[tuple[str, ...], list[int]] = {}
+        for r, row in enumerate(rows):
+            groups.setdefault(row, []).append(r)
+        remarks.note(
+            f"Rows with equal values were merged: {len(rows):,} became {counted(len(groups), 'item')}."
+        )
+        names = [names[max(group, key=lambda r: (bool(names[r]), weights[r]))] for group in groups.values()]
+        weights = [math.fsum(weights[r] for r in group) for group in groups.values()]
+        rows = list(groups)
+    if len(rows) > MAX_ITEMS:
+        fix = "choose fewer attributes" if merge else "merge equal rows with --merge"
+        raise InputError(f"there are {len(rows):,} items and the limit is {MAX_ITEMS:,}: {fix}")
+    return list(map(Item, _unique(attributes, names, rows, remarks), rows, weights))
+
+
+def _unique(
+    attributes: Sequence[str], names: Sequence[str], rows: Sequence[tuple[str, ...]], remarks: Remarks
+) -> list[str]:
+    nameless = dict.fromkeys(row for name, row in zip(names, rows, strict=True) if not name)
+    made_up = {row: _describe(attributes, row) for row in nameless}
+    if made_up:
+        example = next(iter(made_up.values()))
+        remarks.note(f"Names were made up for {counted(names.count(''), 'item')}, such as {example!r:.120}.")
+    reserved = set(map(_key, names))  # The first item with a given name keeps it.
+    used: set[str] = set()
+    copies: dict[str, int] = {}
+    unique, repeated = [], {}
+    for given, row in zip(names, rows, strict=True):
+        name = given or made_up[row]
+        key = _key(name)
+        if key in used or (not given and key in reserved):
+            copy = copies.get(key, 1) + 1
+            while (numbered := f"{key} ({copy})") in reserved or numbered in used:
+                copy += 1
+            copies[key], name = copy, f"{name} ({copy})"
+            if given:
+                repeated[key] = repr(name)
+            key = numbered
+        used.add(key)
+        unique.append(name)
+    if repeated:
+        remarks.note(f"Repeated names got a number: {listed(list(repeated.values()), 3)}.")
+    return unique
+
+
+def _key(name: str) -> str:
+    return " ".join(name.split()).casefold()
+
+
+def _describe(attributes: Sequence[str], row: tuple[str, ...]) -> str:
+    """The values, each after its attribute's name where it would say nothing alone."""
+    return ", ".join(
+        f"{attribute} {value}"
+        if len(value) < 3 or value in _BARE_VALUES or any(map(str.isdigit, value))
+        else value
+        for attribute, value in zip(attributes, row, strict=True)
+    )

@@ -1,0 +1,63 @@
+"""Finding the catalog's value for what someone said, cleaned as the table's cells were."""
+
+from __future__ import annotations
+
+import math
+import re
+from contextlib import suppress
+
+from ..._core import Catalog
+from ..._support import InputError
+from ..tables import fold, is_missing, readings, split_unit
+from .columns import UNKNOWN
+
+_RANGE = re.compile(r"(?:(?P<low>.+) to )?under (?P<high>.+)|(?P<last>.+) or more")
+_DOES_NOT_KNOW = re.compile(r"(i )?(do ?n[o'’]?t know|dunno|idk|(have )?no idea|(am )?not sure|unsure)\.?")
+
+
+def is_no_answer(catalog: Catalog, attribute: str, said: object) -> bool:
+    """Whether a reply is None, or a blank, NA or "don't know" that is no value of the attribute."""
+    if said is None:
+        return True
+    if not is_missing(str(said)) and not _DOES_NOT_KNOW.fullmatch(fold(str(said))):
+        return False
+    with suppress(InputError):
+        find_value(catalog, attribute, said)
+        return False
+    return True
+
+
+def find_value(catalog: Catalog, attribute: str, said: object) -> str:
+    """The value that `said` names: itself, `b;a` for `a;b`, a blank for "unknown", or a number's range."""
+    text = "" if said is None else str(said)
+    values = catalog.values[catalog.attribute_index(attribute)]
+    with suppress(InputError):
+        return catalog.value_names[catalog.value_id(attribute, text)]
+    parts, number = _parts(UNKNOWN if is_missing(text) else text), _number(text)
+    matches = [value for value in values if _parts(value) == parts or _holds(value, number)]
+    return matches[0] if len(matches) == 1 else catalog.value_names[catalog.value_id(attribute, text)]
+
+
+def _parts(text: str) -> set[str]:
+    return {fold(part) for part in text.split(";")}
+
+
+def _number(text: str) -> float:
+    """NaN unless the text is one number. A point is a decimal point; 1,234 is ambiguous."""
+    digits = split_unit(text)[1]
+    found = readings(digits)
+    if "." in found and "," not in digits:
+        return found["."]
+    return next(iter(found.values())) if len(found) == 1 else math.nan
+
+
+def _holds(value: str, number: float) -> bool:
+    edges = _RANGE.fullmatch(value)
+    if edges is None:
+        return _number(value) == number
+    low = edges["low"] or edges["last"]
+    return (
+        (_number(low) if low else -math.inf)
+        <= number
+        < (_number(edges["high"]) if edges["high"] else math.inf)
+    )

@@ -1,0 +1,238 @@
+"""Populations from a preset's name, a mapping or a TOML file, and back to TOML."""
+
+from __future__ import annotations
+
+import dataclasses
+import json
+import math
+import os
+import re
+import sys
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from ..._core import PRESETS, Customer, Population
+from ..._support import InputError, StrPath, check_count, check_number, read_text, unknown_name, write_text
+from ..tables import fold, name_key, readings, tidy
+from .presets import preset_named
+
+if sys.version_info >= (3, 11):
+    import tomllib
+else:
+    import tomli as tomllib
+
+PopulationSource = str | os.PathLike[str] | Population | Mapping[str, object]
+
+VERSION = 1
+_TALK = ("noise", "extra", "volunteer")
+_TRAITS = ("patience", "question_cost", "cares")
+_KEYS = ("version", "name", "base", *_TALK, *_TRAITS, "types")
+_TRUTHS = {"true": True, "yes": True, "false": False, "no": False}
+_HINTS = {
+    r"=\s*\d+,\d|(?<![\d.])0,\d+\s*[,}\]]": "write decimals with a point (0.1), not a comma",
+    r"=\s*[\d.]+\s*%": "write a share as a number from 0 to 1 (0.1, not 10%)",
+    r"[“”‘’]": 'use straight quotes (")',
+    r"=\s*(True|False|TRUE|FALSE)\b": "write true and false in lower case",
+    r"=\s*[^\W\d]": 'put words in quotes, as in patience = "unlimited"',
+    r"^\s*\w+\s*:": "write key = value, with an equals sign",
+    r"[=\[,]\s*\.\d": "write a 0 before the decimal point",
+}
+
+
+def load_population(source: PopulationSource = "realistic") -> Population:
+    """Load a preset ("realistic", "llm-like", "ideal"), a TOML file, a mapping like it, or a `Population`."""
+    if isinstance(source, Population):
+        return source
+    if preset := preset_named(source, "population", PRESETS):
+        return PRESETS[preset]
+    if isinstance(source, Mapping):
+        return _from_settings(source, "custom")
+    if not isinstance(source, str | os.PathLike):
+        raise InputError(
+            f"a population is a preset's name, a path, a mapping or a Population, not {source!r:.80}"
+        )
+    settings = _parse(read_text(source), str(source))
+    try:
+        return _from_settings(settings, Path(source).stem)
+    except InputError as error:
+        raise InputError(f"{source}: {error}") from error
+
+
+def save_population(population: Population, path: StrPath, *, comments: Sequence[str] = ()) -> None:
+    """Write a TOML file that `load_population` reads back as an equal population, with `comments` on top."""
+    if not isinstance(population, Population):
+        raise InputError(f"expected a Population to save, not {population!r:.80}")
+    remarks = [comments] if isinstance(comments, str) else comments
+    lines = [f"# {tidy(line)}".rstrip() for comment in remarks for line in comment.splitlines() or [""]]
+    lines += [f"version = {VERSION}", f"name = {json.dumps(tidy(population.name), ensure_ascii=False)}"]
+    lines += [f"{trait} = {getattr(population, trait)!r}" for trait in _TALK]
+    for kind, weight in zip(population.types, population.weights, strict=True):
+        lines += [
+            "",
+            "[[types]]",
+            f"patience = {json.dumps('unlimited' if kind.patience is None else kind.patience)}",
+            f"question_cost = {kind.question_cost!r}",
+            f"cares = {json.dumps(kind.cares)}",
+            f"weight = {weight!r}",
+        ]
+    write_text(path, "\n".join(lines) + "\n")
+
+
+def _parse(text: str, source: str) -> dict[str, Any]:
+    text = re.sub("[\xa0\u202f\u3000]", " ", text)  # as in text copied from a web page
+    lines = [line.partition("#")[0] for line in text.split("\n")]
+    try:
+        # TOML would read [0,1, 0,2] as four numbers.
+        for number, line in enumerate(lines, 1):
+            if re.search(r"[\[ ]0,\d+ *[,\]]", line) and "cost" in line.lower():
+                raise InputError(f"{source}, line {number}: write decimals with a point (0.1), not a comma")
+        return dict(json.loads(text) if text.lstrip().startswith("{") else tomllib.loads(text))
+    except InputError:
+        raise
+    except (ValueError, RecursionError) as error:
+        place = re.search(r"line (\d+)", str(error))
+        line = lines[int(place[1]) - 1] if place else ""
+        hints = (hint for pattern, hint in _HINTS.items() if re.search(pattern, line))
+        hint = next(hints, "each setting is one line such as noise = 0.1")
+        where = f"{source}, line {place[1]}" if place else source
+        reason = str(error).partition(" (at ")[0]
+        raise InputError(f"{where}: not valid TOML ({reason:.100}); {hint}") from error
+
+
+def _from_settings(given: Mapping[Any, object], default_name: str) -> Population:
+    for key, value in given.items():
+        if name_key(str(key)) == "version" and check_count("version", _whole(value), 1) > VERSION:
+            raise InputError(f"version {value} is newer than this garden-gym reads ({VERSION}): upgrade it")
+    settings = _known_keys(given, _KEYS)
+    if not settings.keys() - {"version", "name"}:
+        raise InputError(
+            'there are no settings: start with base = "realistic", or a line such as noise = 0.1'
+        )
+    base = _base(settings.get("base"))
+    traits = [trait for trait in _TRAITS if trait in settings]
+    if "types" in settings and traits:
+        raise InputError(f"{traits[0]} is set beside [[types]]: move it into each type, or remove the types")
+    if "types" in settings:
+        mix = _typed(settings["types"])
+    elif traits:
+        cares = settings.get("cares", _marginal(base, "cares").get(True, 0.0))
+        mix = Population.independent(
+            patience=_distribution("patience", settings.get("patience", _marginal(base, "patience"))),
+            question_cost=_distribution(
+                "question_cost", settings.get("question_cost", _marginal(base, "question_cost"))
+            ),
+            cares=_number(_truth(cares)),
+        )
+    else:
+        mix = base
+    talk = {trait: _number(settings.get(trait, getattr(base, trait))) for trait in _TALK}
+    return dataclasses.replace(mix, name=str(settings.get("name", default_name)), **talk)
+
+
+def _known_keys(given: Mapping[Any, object], keys: Sequence[str]) -> dict[str, Any]:
+    spelled = {name_key(key): key for key in keys}
+    settings: dict[str, Any] = {}
+    for written, value in given.items():
+        key = spelled.get(name_key(str(written)))
+        if key is None and spelled.keys() != set(map(name_key, _KEYS)):
+            _refuse_misplaced(written)
+        if key is None:
+            raise unknown_name("key", written, keys)
+        if key in settings:
+            raise InputError(f"{key} is set twice: keep one")
+        settings[key] = value
+    return settings
+
+
+def _refuse_misplaced(key: object) -> None:
+    if name_key(str(key)) in map(name_key, _KEYS):
+        raise InputError(f"{key} stands inside a table: move it above the first line that starts with [")
+
+
+def _base(name: object) -> Population:
+    if name is None:
+        return Population(types=[Customer()])
+    for preset in PRESETS:
+        if name_key(preset) == name_key(str(name)):
+            return PRESETS[preset]
+    raise unknown_name("base", name, PRESETS)
+
+
+def _marginal(population: Population, trait: str) -> dict[Any, float]:
+    parts: dict[Any, list[float]] = {}
+    for kind, weight in zip(population.types, population.weights, strict=True):
+        parts.setdefault(getattr(kind, trait), []).append(weight)
+    return {value: round(math.fsum(weights), 15) for value, weights in parts.items()}
+
+
+def _typed(rows: object) -> Population:
+    if not isinstance(rows, list | tuple) or not rows or not all(isinstance(row, Mapping) for row in rows):
+        raise InputError("types must be a list of tables: start each with [[types]], in double brackets")
+    types, weights = [], []
+    for number, given in enumerate(rows, 1):
+        try:
+            row = _known_keys(given, (*_TRAITS, "weight"))
+            patience, cost = _patience(row.get("patience")), _number(row.get("question_cost", 0.0))
+            types.append(
+                Customer(patience=patience, question_cost=cost, cares=_truth(row.get("cares", False)))
+            )
+            if "weight" in row:
+                weights.append(check_number("weight", _number(row["weight"])))
+        except InputError as error:
+            raise InputError(f"type {number}: {error}") from error
+    if 0 < len(weights) < len(types):
+        raise InputError(
+            f"only {len(weights)} of the {len(types)} types have a weight: give each one, or none"
+        )
+    return Population(types=types, weights=weights)
+
+
+def _distribution(trait: str, given: object) -> dict[Any, float]:
+    """One value, a list of equally likely ones or a table of weights, as a table of weights."""
+    pairs: list[tuple[object, object]] = []
+    if isinstance(given, Mapping):
+        for key, weight in given.items():
+            _refuse_misplaced(key)
+            if isinstance(weight, Mapping):  # TOML reads the bare key 0.05 as 05 inside 0.
+                pairs += [(f"{key}.{decimals}", inner) for decimals, inner in weight.items()]
+            else:
+                pairs.append((key, weight))
+    else:
+        pairs = [(value, 1.0) for value in (given if isinstance(given, list | tuple | range) else [given])]
+    table: dict[Any, float] = {}
+    for written, weight in pairs:
+        value = _patience(written) if trait == "patience" else check_number(trait, _number(written))
+        table[value] = table.get(value, 0.0) + check_number(
+            f"the weight of {trait} {written}", _number(weight)
+        )
+    if not any(table.values()):
+        raise InputError(f"{trait} needs at least one value with a weight above 0")
+    return table
+
+
+def _patience(value: object) -> int | None:
+    if value is None or fold(str(value)) in ("unlimited", "inf", "infinite"):
+        return None
+    try:
+        return check_count("patience", _whole(value))
+    except InputError as error:
+        raise InputError(
+            f'patience must be a whole number from 0 up or "unlimited", not {value!r:.80}'
+        ) from error
+
+
+def _number(value: Any) -> Any:
+    """A number that was written as text. Anything else is left for `Population` to check."""
+    if isinstance(value, str) and "," in value and readings(value.strip()):
+        raise InputError(f"{value!r:.80} has a comma: write decimals with a point (0.1)")
+    return readings(value.strip()).get(".", value) if isinstance(value, str) else value
+
+
+def _whole(value: object) -> object:
+    number = _number(value)
+    return int(number) if isinstance(number, float) and number.is_integer() else number
+
+
+def _truth(value: Any) -> Any:
+    return _TRUTHS.get(fold(value), value) if isinstance(value, str) else value

@@ -1,0 +1,96 @@
+"""The policy of one search as a table, and its value for every type of customer."""
+
+from __future__ import annotations
+
+from typing import ClassVar
+
+import numpy as np
+
+from .._core import Catalog, Population, View, posterior_of
+from .._support import TIE, InputError, Ints
+from .frontier import Expander
+from .profiles import Profile
+from .search import Search, Track
+from .stakes import Stakes
+
+_BUDGETS_PER_FAMILY = 10
+"""The searches for all the segments of a population may together spend this many times the budget."""
+
+_UNTOLD, _TOLD = Track(False, 0), Track(True, 1)
+_STOP = -1
+
+
+class Plan:
+    """The policy that one search found: optimal if it was complete, else it stops where the search did."""
+
+    pure: ClassVar[bool] = True
+
+    def __init__(
+        self, expander: Expander, max_turns: int, questions: dict[tuple[int, bool, int], int]
+    ) -> None:
+        self._expander, self._max_turns, self._questions = expander, max_turns, questions
+
+    def act(self, view: View) -> int:
+        """The planned question if there is one; else tell, if a turn remains for it, and recommend."""
+        catalog = self._expander.catalog
+        if view.catalog != catalog or view.max_turns != self._max_turns:
+            raise InputError(f"this plan is for {catalog!r} with max_turns={self._max_turns}")
+        if view.turns_left > 1:
+            question = self._questions.get((view.questions, view.told, int(self._expander.key(view))))
+            if question is not None:
+                return question
+            if not view.told:
+                return view.tell()
+        goal = posterior_of(view, self._expander.population.noise).likeliest()
+        return view.recommend(int(catalog.first_item[goal]))
+
+
+class _PlanSearch(Search):
+    """A search from every opening, read forwards to get its policy and that policy's exact profile."""
+
+    def plan(self) -> tuple[Plan, Profile]:
+        max_turns = self._stakes.max_turns
+        profile, questions = Profile(max_turns), dict[tuple[int, bool, int], int]()
+        profile.wins[0], profile.ends_untold[0] = self._opening_top, max_turns == 1
+        reach = {_UNTOLD: self._opening_chance.astype(np.float64), _TOLD: np.zeros(len(self._opening_chance))}
+        for asked, layer in self._layers.items():
+            if not len(layer.expanded):
+                break
+            following = len(self._layers[asked + 1].keys) if asked + 1 in self._layers else 0
+            arriving = {track: reach[track][layer.expanded] for track in reach}
+            for track in (_UNTOLD, _TOLD):
+                best = self._best_questions(asked, track)
+                flow = arriving[track] * (best != _STOP)
+                if not track.told:
+                    arriving[_TOLD] = arriving[_TOLD] + arriving[_UNTOLD] - flow
+                    profile.asks_untold[asked + 1] = flow.sum()
+                    profile.ends_untold[asked + 1] = flow.sum() * (max_turns - asked == 2)
+                rows = np.flatnonzero(flow)
+                profile.asks[asked + 1] += flow.sum()
+                profile.wins[asked] -= flow @ layer.top[layer.expanded]
+                profile.wins[asked + 1] += flow[rows] @ layer.expected_top[rows, best[rows]]
+                for key, question in zip(layer.keys[layer.expanded[rows]], best[rows], strict=True):
+                    questions[asked, track.told, int(key)] = int(question)
+                row, attribute = np.divmod(layer.edge_question, layer.expected_top.shape[1])
+                onward = flow[row] * (best[row] == attribute) * layer.edge_chance
+                reach[track] = np.bincount(layer.edge_child, onward, following).astype(np.float64)
+        return Plan(self._expander, max_turns, questions), profile
+
+    def _best_questions(self, asked: int, track: Track) -> Ints:
+        """For each expanded node, the best question, or `_STOP` where asking none yet is as good."""
+        nodes, solution = self._layers[asked].expanded, self._solve(track, False)
+        if asked not in solution.asking:
+            return np.full(len(nodes), _STOP)
+        otherwise = 0.0 if track.told else self._solve(_TOLD, False).gains[asked][nodes]
+        worthwhile = solution.gains[asked][nodes] > otherwise + TIE * self._stakes.stay[asked]
+        return np.where(worthwhile, solution.asking[asked].argmax(axis=1), _STOP)
+
+
+def solve_plan(catalog: Catalog, population: Population, max_turns: int, budget: int) -> tuple[Plan, Profile]:
+    """The best policy for a population that a search of `budget` nodes finds, and its exact profile."""
+    return _PlanSearch(Expander(catalog, population), Stakes(population, max_turns), None, budget).plan()
+
+
+def budget_of_each(budget: int, searches: int) -> int:
+    """The budget for one of a family of searches."""
+    return min(budget, _BUDGETS_PER_FAMILY * budget // searches)

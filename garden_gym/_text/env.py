@@ -1,0 +1,143 @@
+"""GardenShopText-v0."""
+
+from __future__ import annotations
+
+import copy
+import string
+from dataclasses import replace
+from typing import Any
+
+import gymnasium as gym
+import numpy as np
+from numpy.typing import NDArray
+
+from .._core import Catalog, Dialogue, View, printable
+from .._envs import GardenShopEnv, Info
+from .._io.shops import CatalogSource, PopulationSource
+from .._support import InputError, Mask
+from .briefing import write_briefing
+from .chat import Messages
+from .parser import MAX_MESSAGE, parse_action
+
+TextStep = tuple[str, float, bool, bool, Info]
+
+_KEPT_OF_OVERSIZED = 1_000
+
+
+class GardenShopTextEnv(gym.Env[str, str]):
+    """`GardenShop-v0` in words: with one seed, the same customers, replies and rewards.
+
+    Observation: the customer's latest words, which are "" after a recommendation. `briefing` holds
+    the catalog, the scoring and the population, and `messages()` the whole chat so far.
+
+    Action: any string. `ask color`, `tell`, `recommend plum`, a JSON tool call, or a sentence that
+    names one action. Anything else spends the turn, and the customer says that they didn't follow.
+
+    Info: that of `GardenShop-v0`, with `action` (the number that was read, or -1) and `unreadable`
+    (how many turns of this dialogue were).
+    """
+
+    metadata: dict[str, Any] = dict(GardenShopEnv.metadata)  # noqa: RUF012
+
+    def __init__(
+        self,
+        catalog: CatalogSource = "garden",
+        population: PopulationSource = "realistic",
+        *,
+        max_turns: int | None = None,
+        render_mode: str | None = None,
+    ) -> None:
+        self._shop = shop = GardenShopEnv(catalog, population, max_turns=max_turns, render_mode=render_mode)
+        self.catalog, self.population, self.max_turns = shop.catalog, shop.population, shop.max_turns
+        self.render_mode = render_mode
+        self.briefing = write_briefing(self.catalog, self.population, self.max_turns)
+        self.observation_space, self.action_space = _spaces(self.catalog, self.briefing)
+        self._texts: tuple[str, ...] = ()
+        self._heard: tuple[str, ...] = ()
+        self._unreadable = 0
+
+    def reset(self, *, seed: int | None = None, options: dict[str, Any] | None = None) -> tuple[str, Info]:
+        """Greet the next customer. The options are those of `GardenShop-v0`."""
+        if seed is not None:
+            self._shop.reseed(seed)
+            super().reset(seed=seed)
+        self._shop.np_random = self.np_random
+        _, info = self._shop.reset(options=options)
+        self._texts = self._heard = ()
+        self._unreadable = 0
+        return self._listen(), info | {"action": -1, "unreadable": 0}
+
+    def step(self, action: str) -> TextStep:
+        """Say something to the customer."""
+        if not isinstance(action, str):
+            raise InputError(f'an action is text such as "tell", not {action!r:.80}')
+        return self._take(parse_action(action, self.catalog), action)
+
+    def skip_turn(self, text: str = "") -> TextStep:
+        """Spend a turn on a message that must not be read, such as one that was cut off."""
+        return self._take(None, text)
+
+    def messages(self) -> Messages:
+        """The briefing and the dialogue so far, as chat messages."""
+        self.view()  # Raises before the first reset.
+        chat = [{"role": "system", "content": self.briefing}, {"role": "user", "content": self._heard[0]}]
+        for text, reply in zip(self._texts, self._heard[1:], strict=True):
+            # Some servers refuse a message with no content.
+            chat.append({"role": "assistant", "content": text if text.strip() else "..."})
+            if reply:
+                chat.append({"role": "user", "content": reply})
+        return chat
+
+    def action_masks(self) -> Mask:
+        """1 for each numbered action that can help."""
+        return self._shop.action_masks()
+
+    def view(self) -> View:
+        """What has been said, as a policy reads it."""
+        return self._shop.view()
+
+    def dialogue(self) -> Dialogue:
+        """The dialogue so far, with the agent's own words in each turn's `text`."""
+        dialogue = self._shop.dialogue()
+        turns = (turn._replace(text=text) for turn, text in zip(dialogue.turns, self._texts, strict=True))
+        return replace(dialogue, turns=tuple(turns))
+
+    def render(self) -> str | NDArray[np.uint8] | None:
+        """The dialogue as it was understood."""
+        return self._shop.render()
+
+    def _take(self, action: int | None, text: str) -> TextStep:
+        shop = self._shop
+        _, reward, over, truncated, info = shop.skip_turn() if action is None else shop.step(action)
+        if len(text) > MAX_MESSAGE:
+            text = f"{text[:_KEPT_OF_OVERSIZED]} [{len(text):,} characters in all]"
+        self._texts += (text.encode("utf-8", "replace").decode(),)
+        self._unreadable += action is None
+        info |= {"action": -1 if action is None else action, "unreadable": self._unreadable}
+        return self._listen(), reward, over, truncated, info
+
+    def _listen(self) -> str:
+        self._heard += (printable(self._shop.dialogue().exchanges()[-1][1]),)
+        return self._heard[-1]
+
+
+def next_counter(env: GardenShopTextEnv, seed: int | None) -> GardenShopTextEnv:
+    """A copy of `env` with its next customer, who can be served while `env` greets others."""
+    env.reset(seed=seed)
+    counter = copy.copy(env)
+    counter._shop = copy.copy(env._shop)  # A reset replaces all that a step changes, so shallow is enough.
+    return counter
+
+
+def _spaces(catalog: Catalog, briefing: str) -> tuple[gym.spaces.Text, gym.spaces.Text]:
+    # The default Text space has no spaces, no punctuation, no empty string and only ASCII.
+    attributes = printable("".join(catalog.attributes))
+    characters = "".join(
+        sorted({*string.ascii_letters, *string.digits, *string.punctuation, *briefing, *attributes})
+    )
+    wish = max(map(len, catalog.attributes)) + max(map(len, catalog.value_names))
+    longest_name = max(len(item.name) for item in catalog.items)
+    return (
+        gym.spaces.Text(2 * wish + 120, min_length=0, charset=characters),
+        gym.spaces.Text(wish + longest_name + 1_000, min_length=0, charset=characters),
+    )

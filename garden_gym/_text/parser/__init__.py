@@ -1,0 +1,6 @@
+"""Reading an agent's text as a move."""
+
+from .names import Names, names_of
+from .reading import MAX_MESSAGE, parse_action
+
+__all__ = ["MAX_MESSAGE", "Names", "names_of", "parse_action"]

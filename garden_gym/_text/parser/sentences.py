@@ -1,0 +1,220 @@
+"""The actions that ordinary English sentences name.
+
+An action needs a verb with a plain subject and a name right after it, or a question about an
+attribute. Whatever looks like an action but falls short of that is `UNCLEAR`, and spoils the message.
+"""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator, Sequence
+
+from .english import (
+    ANOTHER_TURN,
+    HEDGE,
+    LABEL,
+    MARKS,
+    NEGATION,
+    NOTHING_YET,
+    REACH,
+    RUNS_ON,
+    SECOND_THOUGHT,
+    STOPS,
+    UNCLEAR,
+    plain,
+    word_set,
+)
+from .names import Names, Phrase, split_words
+from .offers import read_item
+from .questions import QUESTION, asked, choices
+
+_SUBJECTS = word_set("i id ill im we my our lets let")
+_BEFORE_VERB = word_set(
+    "will would can may shall am are going to like want need me us so then now just first next please "
+    "gladly happily highly strongly really definitely confidently therefore final happy ok okay and "
+    "action answer is do quickly should start by"
+)
+_BEFORE_ATTRIBUTE = word_set(
+    "about for the a an their your them you customer customers preferred desired what which kind of "
+    "attribute : ( [ < ="
+)
+_BEFORE_PLAN = word_set("the you them customer my our about of")
+_OFFERS = word_set("recommend recommending recommendation suggest suggestion offer")
+_PURCHASES = word_set("buy get take try")
+_ADDITIONS = word_set("and or also too")
+_TWO_WORD_OFFERS = {("how", "about"), ("what", "about"), ("go", "with"), ("go", "for")}
+
+_RETRACTION = re.compile(
+    r"\b(no|nope|not|never|nevermind|dont|wait|actually|instead|cancel|scratch|ignore|kidding"
+    r"|second thought)\b"
+)
+# Rivals that the shop has no name for.
+_ANOTHER_QUESTION = re.compile(r"^(and|also|what|whats|where|when|who)\b.*\?$")
+_ANOTHER_ITEM = re.compile(r"\b(another|alternative|(is|are) also)\b|\b(too|as well) \W$|^the \w+( \W)?$")
+_ANNOUNCEMENT = re.compile(
+    r"\b((my|our) plan (is|:)|(heres|here is) (my|the|our) plan|(explain|share|tell you) (my|the) plan :)"
+)
+_INTENTION = re.compile(r"\b(i plan (to|on)|the plan (is|:))|^plan :")
+_NEXT_STEP = re.compile(r"\w (, )?(and )?then (\w+ ){0,3}(recommend|suggest|recommendation)\b")
+
+
+def sentence_actions(text: str, names: Names) -> set[int]:
+    """Every action that the text names, with `UNCLEAR` among them if there is any doubt."""
+    actions: set[int] = set()
+    for sentence in split_sentences(text, names):
+        found = _Sentence(sentence, names).actions()
+        if actions and not found and _takes_back(sentence, actions, names.catalog.tell_action):
+            found = {UNCLEAR}
+        actions |= found
+        if len(actions) > 1:
+            break
+    return actions
+
+
+def bare_name(text: str, names: Names) -> int | None:
+    """The action for a text that is one name, if the name can mean nothing else."""
+    words = split_words(text.strip().rstrip(".!"))
+    phrases = list(names.phrases(words))
+    if len(phrases) != 1 or phrases[0].values or words[0] in {"ask", "tell", *_OFFERS}:
+        return None
+    actions = phrases[0].asks + phrases[0].offers
+    return actions[0] if len(actions) == 1 else None
+
+
+def split_sentences(text: str, names: Names) -> Iterator[list[Phrase]]:
+    """Each sentence with its stop. A stop inside a name ends none."""
+    sentence: list[Phrase] = []
+    for phrase in names.phrases(split_words(text)):
+        if phrase.text == "\n" and (not sentence or sentence[-1].text in RUNS_ON):
+            continue
+        sentence.append(phrase)
+        if phrase.text in STOPS:
+            yield sentence
+            sentence = []
+    if sentence:
+        yield sentence
+
+
+def _takes_back(sentence: Sequence[Phrase], actions: set[int], tell: int) -> bool:
+    """Whether a sentence after the action withdraws it or adds a rival."""
+    named = [phrase for phrase in sentence if phrase.text not in MARKS]
+    rivals = {action for phrase in named if phrase.text != "i" for action in phrase.offers}
+    if named and (len(named) == 1 or {named[0].text, named[-1].text} & _ADDITIONS):
+        rivals.update(action for phrase in named for action in phrase.asks)
+    words = plain(sentence)
+    if (_ANOTHER_QUESTION if max(actions) <= tell else _ANOTHER_ITEM).search(words):
+        return True
+    # After a question, "If you're not sure, that's fine" only eases the answer.
+    eases = max(actions) < tell and words.startswith(("if you", "its ok", "its fine"))
+    return bool(rivals - actions or SECOND_THOUGHT.match(words) or (not eases and _RETRACTION.search(words)))
+
+
+class _Sentence:
+    def __init__(self, phrases: Sequence[Phrase], names: Names) -> None:
+        self._phrases, self._catalog = phrases, names.catalog
+        self._targets: set[int] = set()
+
+    def actions(self) -> set[int]:
+        tell, whole = self._catalog.tell_action, plain(self._phrases)
+        is_question, announced = bool(QUESTION.search(whole)), _ANNOUNCEMENT.search(whole)
+        is_plan, has_steps = bool(announced or _INTENTION.search(whole)), bool(_NEXT_STEP.search(whole))
+        if not is_question and (plan := announced or (has_steps and _INTENTION.search(whole))):
+            # The actions inside a plan are not taken yet, unlike any before it.
+            lead = whole[: plan.end()]
+            doubt = NEGATION.search(lead) or ANOTHER_TURN.search(lead) or {"ask", *_OFFERS} & {*lead.split()}
+            return {UNCLEAR if doubt else tell}
+        by_verb = {
+            action
+            for place in range(len(self._phrases))
+            if place not in self._targets and (action := self._verb(place, is_plan)) is not None
+        }
+        rest = [phrase for place, phrase in enumerate(self._phrases) if place not in self._targets]
+        if is_plan:
+            by_verb.add(UNCLEAR if is_question else tell)
+        actions = set(by_verb)
+        if any(action <= tell for action in by_verb):
+            actions.update(UNCLEAR if p.values else action for p in rest for action in p.asks)
+        elif is_question:
+            actions.update(asked(rest))
+        if is_question:
+            actions.update(choices(self._phrases, self._catalog))
+        if actions or is_question:
+            offers = {action for phrase in rest if phrase.text != "i" for action in phrase.offers}
+            actions.update(UNCLEAR for action in offers if action not in by_verb)
+        if is_question and not actions and any(p.values and len(p.text) > 1 for p in rest):
+            return {UNCLEAR}
+        words = plain([phrase for phrase in rest if not phrase.asks or " " not in phrase.text])
+        hedged = by_verb - {tell} if is_plan else by_verb
+        if actions and (NEGATION.search(words) or ANOTHER_TURN.search(words)):
+            return {UNCLEAR}
+        if hedged and (HEDGE.search(words) or (has_steps and min(hedged) < tell)):
+            return {UNCLEAR}
+        return actions
+
+    def _word(self, place: int) -> str:
+        return self._phrases[place].text if 0 <= place < len(self._phrases) else "."
+
+    def _verb(self, place: int, is_plan: bool) -> int | None:
+        """The action of a verb at this place. None if there is none, or it is only talk of one."""
+        word, after = self._word(place), place + 1
+        if word == "try" or (word, self._word(after)) in _TWO_WORD_OFFERS:
+            action = self._item(after + (word != "try"))
+            if action == UNCLEAR:
+                return None
+        elif word == "you" and self._word(after) == "should" and self._word(after + 1) in _PURCHASES:
+            action = self._item(after + 1)
+        elif word in _OFFERS:
+            action = self._item(after)
+        elif word in ("ask", "asking"):
+            action = self._attribute(after)
+        elif word in ("tell", "explain", "share") and self._word(after) not in ("me", "us"):
+            action = self._plan(place)
+        else:
+            return None
+        if action == UNCLEAR and is_plan:
+            return None
+        return action if action is None or self._is_meant(place) else UNCLEAR
+
+    def _is_meant(self, place: int) -> bool:
+        """Whether the verb is an order, or the speaker's own, as in "I would like to"."""
+        for before in range(place - 1, place - REACH, -1):
+            word = self._word(before)
+            if word in _SUBJECTS:
+                return self._word(before - 1) != "before"
+            if word == ":":
+                return self._is_label(before)
+            if word in MARKS:
+                return True
+            if word not in _BEFORE_VERB:
+                break
+        return False
+
+    def _is_label(self, colon: int) -> bool:
+        """Whether the words before a colon announce this turn's action, unlike "Step 2:"."""
+        start = next((p for p in range(colon - 1, colon - REACH, -1) if self._word(p) in MARKS), colon)
+        return bool(LABEL.fullmatch(plain(self._phrases[start + 1 : colon])))
+
+    def _item(self, start: int) -> int | None:
+        action, end = read_item(self._phrases, start, self._catalog)
+        self._targets.update(range(start, end))
+        return action
+
+    def _attribute(self, start: int) -> int | None:
+        for place, phrase in enumerate(self._phrases[start : start + REACH], start):
+            if phrase.asks:
+                self._targets.add(place)
+                alone = len(phrase.asks) == 1 and not phrase.unfinished and self._word(place + 1) != "and"
+                return phrase.asks[0] if alone else UNCLEAR
+            if phrase.text not in _BEFORE_ATTRIBUTE:
+                return None if phrase.text in NOTHING_YET else UNCLEAR
+        return UNCLEAR
+
+    def _plan(self, verb: int) -> int | None:
+        end = next((p for p in range(verb + 1, verb + REACH) if self._word(p) not in _BEFORE_PLAN), verb)
+        if self._word(end) == "plan":
+            self._targets.add(end)
+            return self._catalog.tell_action
+        if self._word(verb) != "tell":
+            return None
+        plainly = self._word(end) in MARKS and self._word(verb - 1) != "can"
+        return self._catalog.tell_action if plainly else UNCLEAR

@@ -1,0 +1,90 @@
+import json
+
+import pytest
+from command_line import run_text
+
+from garden_gym import Turn, load_catalog, read_log
+from garden_gym.experiments import sample_dialogues
+from garden_gym.experiments._cli.entry import main
+
+
+@pytest.fixture
+def play(tmp_path, monkeypatch, capsys):
+    """Types the lines, then presses Ctrl-C. Returns the screen and the log."""
+
+    def run(lines, *arguments):
+        typed = list(lines)
+
+        def read(_):
+            if not typed:
+                raise KeyboardInterrupt
+            return typed.pop(0)
+
+        monkeypatch.setattr("builtins.input", read)
+        screen = run_text(capsys, "play", "--log", tmp_path / "log.jsonl", *arguments)
+        return screen, read_log(tmp_path / "log.jsonl")
+
+    return run
+
+
+def test_a_person_meets_the_customers_of_the_seed_and_a_slip_costs_no_turn(play):
+    expected = sample_dialogues("voi:threshold=0.2,tell=first", 2, seed=3)
+    lines = [
+        view.action_name(turn.action)
+        for d in expected
+        for view, turn in zip(d.views(), d.turns, strict=False)
+    ]
+    screen, log = play(["hmm", "list", *lines, "tell"], "--coach", "--seed", 3)
+    assert [(d.turns, d.outcome) for d in log.dialogues] == [(d.turns, d.outcome) for d in expected]
+    assert "That names no single action" in screen and "Coach: telling the plan lost nothing" in screen
+    assert len(play(["recommend plum", "quit"])[1].dialogues) == 3
+
+
+def test_a_person_answers_volunteers_rates_and_comments(play):
+    lines = ["purple", "Red, size=big", "dear", "5", "0,8", "too slow", "leave"]
+    _, log = play(lines, "--agent", "ask-all", "--seed", 0)
+    rated, unrated = log.dialogues
+    red, big = log.catalog.value_id("color", "red"), log.catalog.value_id("size", "big")
+    assert rated.turns[0] == Turn(1, red, big) and log.catalog.items[rated.recommended].name == "rose"
+    assert (rated.rating, rated.comment, rated.customer, log.population) == (0.8, "too slow", None, None)
+    assert unrated.lost_patience and unrated.rating is None
+
+
+def test_the_list_follows_the_answers(play):
+    screen, log = play(["ask color", "list", "recommend rose"], "--population", "ideal", "--seed", 1)
+    (dialogue,) = log.dialogues
+    said = {log.catalog.value_names[v] for v in (*dialogue.opening_ids, dialogue.turns[0].answer)}
+    items = load_catalog("garden").items
+    listed = {line.split()[0] for line in screen.splitlines() if line.strip()} & {item.name for item in items}
+    assert listed == {item.name for item in items if said <= set(item.values)}
+    assert len(said) > len(dialogue.opening_ids)
+
+
+@pytest.mark.parametrize(
+    ("typed", "hint"),
+    [
+        ("recommend roze", 'Did you mean "recommend rose"?'),
+        ("recomend plum", 'Did you mean "recommend plum"?'),
+        ("ask prise", 'Did you mean "ask price"?'),
+        ("tel", 'Did you mean "tell"?'),
+        ("recommend xyz", "no single action. Type ask"),
+    ],
+)
+def test_a_slip_gets_the_nearest_command(play, typed, hint):
+    assert hint in play([typed, "recommend rose"])[0]
+
+
+def test_help_repeats_the_rules(play):
+    screen, _ = play(["help", "recommend rose"])
+    assert screen.count("You can ask about category") == 2 and "no single action" not in screen
+
+
+def test_the_mean_rating_is_given_with_its_count(play):
+    assert "Mean rating: 0.75 over 2 dialogues.\n" in play(["1", "", "0.5", ""], "--agent", "direct")[0]
+
+
+def test_with_json_the_talk_goes_to_standard_error(tmp_path, monkeypatch, capsys):
+    monkeypatch.setattr("builtins.input", lambda _: "recommend rose")
+    assert main(["play", "--log", str(tmp_path / "log.jsonl"), "--episodes", "2", "--json"]) == 0
+    printed = capsys.readouterr()
+    assert json.loads(printed.out)["episodes"] == 2 and "Customer: I want" in printed.err

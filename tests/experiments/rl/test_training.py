@@ -1,0 +1,180 @@
+import csv
+import json
+import os
+import shutil
+import signal
+import zipfile
+
+import pytest
+import torch
+from command_line import refusal, run_json, run_text
+from sb3_contrib import MaskablePPO
+from shops import ROOT, grid_catalog, public_data
+
+from garden_gym import InputError, load_catalog
+from garden_gym.experiments import evaluate, train
+from garden_gym.experiments._cli.entry import main
+from garden_gym.experiments._rl import training
+from garden_gym.experiments._rl.measuring import measure
+from garden_gym.experiments._rl.settings import RECIPES, recipe
+
+SAMPLE = ROOT / "tests/data/formats/run-v1"
+TINY = ["--set", "n_envs=4,n_steps=8,batch_size=32,epochs=1,hidden=4"]
+FILES = ["curve.csv", "curve.png", "model.zip", "settings.json"]
+
+
+@pytest.fixture(autouse=True)
+def few_checkpoints(monkeypatch):
+    monkeypatch.setattr(training, "CHECKPOINTS", 2)
+
+
+def curve_of(folder):
+    return list(csv.DictReader((folder / "curve.csv").read_text().splitlines()))
+
+
+def test_the_default_recipe_learns_and_its_model_is_an_agent(tmp_path, capsys):
+    data = run_json(capsys, "train", "--steps", 304_000, "--out", tmp_path)
+    assert sorted(os.listdir(tmp_path)) == FILES
+    never_asks = evaluate("voi:threshold=1,tell=first").results[0].satisfaction
+    assert data["curve"][0]["satisfaction"] < never_asks < data["satisfaction"] - 0.05
+    assert data["regret"] == pytest.approx(data["optimum"] - data["satisfaction"])
+    (result,) = run_json(capsys, "evaluate", "--agent", f"sb3:{tmp_path}/model.zip")["results"]
+    assert (result["method"], result["satisfaction"]) == ("exact", pytest.approx(data["satisfaction"]))
+    assert [float(row["regret"]) for row in curve_of(tmp_path)] == [
+        point["regret"] for point in data["curve"]
+    ]
+    assert json.loads((tmp_path / "settings.json").read_text())["settings"] == data["settings"]
+    plain = MaskablePPO.load(tmp_path / "model.zip")
+    assert (plain.gamma, plain.num_timesteps) == (1, 304_000) and plain.ent_coef < 0.04
+
+
+@pytest.mark.parametrize("algo", RECIPES)
+def test_every_algorithm_repeats_with_its_seed_and_resumes(algo, tmp_path):
+    settings = {"n_envs": 10, "n_steps": 4, "hidden": 8} | ({} if algo == "a2c" else {"batch_size": 20})
+    settings |= {"learning_starts": 40, "buffer_size": 500} if algo == "dqn" else {}
+
+    def weights(name, **options):
+        run = train(tmp_path / name, max_turns=3, **options)
+        return run, zipfile.ZipFile(run.model).read("policy.pth")
+
+    (first, a), (_, b) = (weights(name, algo=algo, steps=160, seed=1, settings=settings) for name in "ab")
+    longer, c = weights("a", resume=True, steps=320)
+    assert a == b != c
+    assert longer.curve[:3] == first.curve and [point.steps for point in longer.curve] == [0, 80, 160, 320]
+    assert evaluate(f"sb3:{longer.model}", max_turns=3).results[0].regret == pytest.approx(
+        longer.curve[-1].regret
+    )
+
+
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
+def test_an_interrupt_keeps_a_usable_checkpoint_that_resumes(number, tmp_path, capsys, monkeypatch):
+    status, usual = training._Keeper.status, signal.getsignal(number)
+
+    def interrupt(keeper):
+        if keeper._model.num_timesteps == 96:
+            signal.raise_signal(number)
+        return status(keeper)
+
+    command = ["train", "--steps", "320", "--seed", "4", "--out", str(tmp_path), *TINY]
+    with monkeypatch.context() as patch:
+        patch.setattr(training._Keeper, "status", interrupt)
+        assert main(command) == 130
+    assert "at 96 steps" in capsys.readouterr().err and signal.getsignal(number) is usual
+    assert sorted(os.listdir(tmp_path)) == FILES
+    assert evaluate(f"sb3:{tmp_path}").results[0].regret == pytest.approx(
+        float(curve_of(tmp_path)[-1]["regret"])
+    )
+    data = run_json(capsys, *command, "--resume")
+    assert [point["steps"] for point in data["curve"]] == [0, 96, 160, 320] and data["finished"]
+
+
+def test_a_stored_run_of_version_1_is_evaluated_and_resumed(tmp_path, capsys):
+    folder = shutil.copytree(SAMPLE, tmp_path / "run")
+    stored = curve_of(folder)
+    assert evaluate(f"sb3:{folder}").results[0].regret == pytest.approx(float(stored[-1]["regret"]))
+    data = run_json(capsys, "train", "--out", folder, "--resume", "--steps", 128)
+    assert curve_of(folder)[: len(stored)] == stored and data["steps"] == 128
+    assert data["settings"] == json.loads((SAMPLE / "settings.json").read_text())["settings"] | {"steps": 128}
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        ([], "--resume"),
+        (["--resume", "--overwrite"], "one of the two"),
+        (["--resume", "--algo", "ppo"], "only --steps"),
+        (["--resume", "--seed", "9"], "only --steps"),
+        (["--resume", "--population", "ideal"], "another population"),
+        (["--resume", "--attributes", "color,size"], "another catalog"),
+        (["--resume", "--max-turns", "5"], "--max-turns 12"),
+        (["--overwrite", "--steps", "0"], "steps must be"),
+        (["--overwrite", "--algo", "sac"], "invalid choice"),
+        (["--overwrite", "--set", "entrpy=1"], "did you mean 'entropy'"),
+        (["--overwrite", "--set", "buffer_size=9"], "unknown setting of maskable-ppo"),
+        (["--overwrite", "--set", "learning_rate=fast"], "must be a number"),
+        (["--overwrite", "--set", "epochs=null"], "needs a number"),
+        (["--overwrite", "--set", "n_envs=60000,n_steps=60000"], "lower n_envs"),
+    ],
+)
+def test_a_refusal_names_the_fix_and_leaves_the_earlier_run_alone(arguments, message, tmp_path, capsys):
+    folder = shutil.copytree(SAMPLE, tmp_path / "run")
+    assert message in refusal(capsys, "train", "--out", folder, *arguments)
+    assert {f.name: f.read_bytes() for f in folder.iterdir()} == {
+        f.name: f.read_bytes() for f in SAMPLE.iterdir()
+    }
+
+
+def test_only_a_run_of_a_known_version_can_be_resumed(tmp_path):
+    with pytest.raises(InputError, match="leave out --resume"):
+        train(tmp_path, resume=True)
+    for data, message in [('{"garden_gym_run": {"format_version": 2}}', "upgrade"), ("{}", "did not write")]:
+        with zipfile.ZipFile(tmp_path / "model.zip", "w") as archive:
+            archive.writestr("data", data)
+        with pytest.raises(InputError, match=message):
+            train(tmp_path, resume=True)
+    with pytest.raises(InputError, match="names a folder"):
+        train(tmp_path / "model.zip")
+
+
+def test_overwriting_keeps_other_files_and_a_bounded_optimum_is_named(tmp_path, capsys):
+    folder = shutil.copytree(SAMPLE, tmp_path / "run")
+    (folder / "notes.txt").write_text("mine")
+    text = run_text(capsys, "train", "--out", folder, "--overwrite", "--steps", 32, "--budget", 30, *TINY)
+    assert "regret is against that upper bound" in text and (folder / "notes.txt").exists()
+    upper = json.loads((folder / "settings.json").read_text())["optimum_bounds"][1]
+    assert [row["steps"] for row in curve_of(folder)] == ["0", "32"]
+    for row in curve_of(folder):
+        assert row["regret_against"] == "upper bound"
+        assert float(row["regret"]) == pytest.approx(upper - float(row["satisfaction"]))
+
+
+@pytest.mark.parametrize("algo", RECIPES)
+def test_recipes_shrink_with_the_number_of_actions(algo):
+    assert recipe(algo, load_catalog("garden")) == RECIPES[algo]
+    scaled = recipe(algo, grid_catalog(20_000, [40, 40, 40]))
+    assert (scaled.batch_size or scaled.n_envs * scaled.n_steps) * 20_000 <= 4_000_000
+    assert scaled.steps <= RECIPES[algo].steps / 20
+
+
+def test_a_sampled_point_agrees_with_the_exact_one(tmp_path):
+    run = train(shutil.copytree(SAMPLE, tmp_path / "run"), resume=True)
+    model = MaskablePPO.load(run.model)
+    model.policy.action_net.bias.data[:6] = torch.tensor([0, 0, 9, 0, 10, 8])  # Tell, then ask the size.
+    exact, sampled = (measure(model, run, budget) for budget in (100_000, 1))
+    assert (exact.method, sampled.method) == ("exact", "sampled") and exact.success > 0
+    for name in ("satisfaction", "regret", "success", "questions"):
+        assert getattr(sampled, name) == pytest.approx(getattr(exact, name), abs=0.05)
+
+
+def test_the_diamonds_train_and_merging_is_advised(tmp_path, capsys):
+    shop = ["--catalog", str(public_data("diamonds/diamonds.csv")), "--attributes", "cut,color,clarity"]
+    assert main(["train", "--out", str(tmp_path), "--steps", "8", "--max-turns", "1", *shop, *TINY]) == 0
+    assert "--merge" in capsys.readouterr().err and curve_of(tmp_path)[-1]["method"] == "exact"
+
+
+def test_the_benchmark_reports_each_ratio(capsys):
+    rows = run_json(capsys, "benchmark", "--rounds", 1, "--envs", 8)["results"]
+    assert [row["num_envs"] for row in rows] == [None, 8]
+    for row in rows:
+        assert row["ratio"] == pytest.approx(row["steps_per_second"] / row["cartpole_steps_per_second"])
+    assert "envs must be" in refusal(capsys, "benchmark", "--envs", 0)

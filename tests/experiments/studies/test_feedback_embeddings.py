@@ -1,0 +1,37 @@
+import pytest
+
+from garden_gym import InputError
+from garden_gym.experiments import feedback_study, induce_metrics
+from garden_gym.experiments._studies.feedback.vectors import load_model
+
+SMALL_MODEL = "sentence-transformers/all-MiniLM-L6-v2"
+
+
+@pytest.fixture(scope="module")
+def model():
+    pytest.importorskip("sentence_transformers")
+    try:
+        return load_model(SMALL_MODEL)
+    except InputError as error:
+        pytest.skip(f"the model cannot be had: {error}")
+
+
+def test_embeddings_place_unseen_phrasings_better_with_fewer_metrics(model):
+    options = {"customers": 150, "threshold": 0.2, "thresholds": []}
+    words, meanings = feedback_study(**options).score, feedback_study(model=SMALL_MODEL, **options).score
+    assert meanings.coverage_unseen > words.coverage_unseen + 0.1
+    assert meanings.metrics < words.metrics / 2
+
+
+def test_a_model_from_a_folder_joins_paraphrases_that_share_no_word(model, tmp_path):
+    model.save(str(tmp_path))
+    texts = ["far too expensive", "the price is high", "my parcel came late", "slow delivery"]
+    a, b, c, d = induce_metrics(texts, model=tmp_path).triggered
+    assert a == b != c == d
+    assert not induce_metrics(texts).metrics
+
+
+def test_a_folder_without_a_model_is_refused(tmp_path):
+    pytest.importorskip("sentence_transformers")
+    with pytest.raises(InputError, match="cannot load the model"):
+        induce_metrics(["slow"], model=tmp_path)

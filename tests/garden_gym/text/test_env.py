@@ -1,0 +1,172 @@
+import copy
+import pickle
+import random
+import warnings
+
+import gymnasium as gym
+import pytest
+from gymnasium.error import ResetNeeded
+from gymnasium.utils.env_checker import check_env
+from shops import public_data, small_shop
+
+from garden_gym import (
+    Catalog,
+    Customer,
+    GardenShopEnv,
+    GardenShopTextEnv,
+    InputError,
+    Item,
+    Population,
+    load_catalog,
+)
+from garden_gym._core.view import action_name
+
+FOREIGN = Catalog(
+    ["größe  x", "色"],
+    [Item("Rosé\nwine", ("très  grand\x1b", "赤")), Item("b", ("ǅ", "\u00a0青"))],
+    name="foreign",
+)
+
+
+@pytest.mark.parametrize("catalog", ["garden", FOREIGN])
+def test_gymnasium_finds_no_fault(catalog):
+    with warnings.catch_warnings():
+        warnings.simplefilter("error")
+        check_env(gym.make("GardenShopText-v0", catalog=catalog).unwrapped)
+
+
+@pytest.mark.parametrize("shop", [("garden", "realistic", None), *map(small_shop, range(12))])
+def test_a_seed_gives_the_customers_replies_and_rewards_of_the_numbered_shop(shop):
+    catalog, population, max_turns = shop
+    numbers = GardenShopEnv(catalog, population, max_turns=max_turns)
+    words = GardenShopTextEnv(catalog, population, max_turns=max_turns)
+    draw, talking = random.Random(0), range(numbers.catalog.tell_action + 1)
+    for episode in range(60):
+        seed = episode if episode % 30 == 0 else None
+        numbers.reset(seed=seed)
+        heard, over = words.reset(seed=seed)[0], False
+        while not over:
+            assert heard in words.observation_space
+            action = draw.choice([*talking, None, draw.randrange(numbers.catalog.n_actions)])
+            _, reward, over, _, info = numbers.skip_turn() if action is None else numbers.step(action)
+            heard, *same, text_info = words.step(action_name(numbers.catalog, action))
+            assert same == [reward, over, False] and words.view() == numbers.view()
+            assert all(text_info[key] == info[key] for key in info if key != "action_mask")
+        assert heard in words.observation_space
+        assert (words.dialogue().goal, words.dialogue().outcome) == (
+            numbers.dialogue().goal,
+            numbers.dialogue().outcome,
+        )
+
+
+def test_a_worked_dialogue():
+    env = GardenShopTextEnv(population="ideal")
+    customer = {"patience": 2, "question_cost": 0.1, "cares": True}
+    heard, first = env.reset(options={"customer": customer, "goal": "cherry", "opening": ["size"]})
+    said = ["tell", "", "What color?", "ask price", "I recommend the cherry."]
+    steps = [env.step(text) for text in said]
+    assert [heard, *(step[0] for step in steps)] == [
+        "I want a big fruit.",
+        "All right.",
+        "Sorry, I didn't follow that.",
+        "The color should be green.",
+        "The price should be dear.",
+        "",
+    ]
+    assert [step[1] for step in steps] == [0, 0, 0, 0, pytest.approx(0.8)]
+    assert [(step[4]["action"], step[4]["unreadable"]) for step in steps] == [
+        (4, 0),
+        (-1, 1),
+        (1, 1),
+        (3, 1),
+        (7, 1),
+    ]
+    assert {key: type(v) for key, v in first.items()} == {key: type(v) for key, v in steps[-1][4].items()}
+    assert [turn.text for turn in env.dialogue().turns] == said
+    assert [message["role"] for message in env.messages()] == ["system", *["user", "assistant"] * 5]
+    assert all(message["content"] for message in env.messages())
+
+
+def test_unreadable_turns_run_out_and_keep_little():
+    env = GardenShopTextEnv(max_turns=2)
+    env.reset(options={"customer": {"cares": False}})
+    env.step("tell " * 1_000_000)
+    heard, reward, over, _, info = env.step("\ud800")
+    assert (reward, over, info["unreadable"], info["left"]) == (-0.5, True, 2, True)
+    assert heard == "Sorry, I didn't follow that. This is taking too long. Goodbye."
+    assert len("".join(message["content"] for message in env.messages()[1:]).encode()) < 1_500
+
+
+def test_misuse_raises():
+    env = GardenShopTextEnv()
+    for call in (env.messages, lambda: env.step("tell")):
+        with pytest.raises(ResetNeeded):
+            call()
+    env.reset()
+    with pytest.raises(InputError, match="an action is text"):
+        env.step(4)
+    env.step("recommend plum")
+    with pytest.raises(ResetNeeded):
+        env.step("tell")
+
+
+def test_the_space_holds_any_catalogs_words():
+    env = GardenShopTextEnv(FOREIGN, "llm-like", max_turns=3)
+    for seed in range(20):
+        heard = [env.reset(seed=seed)[0], *(env.step(text)[0] for text in ("ask 色", "?", "ask größe x"))]
+        assert all(words in env.observation_space for words in heard), heard
+    assert "recommend Rosé wine" in env.action_space and "" in env.action_space
+
+
+def test_copies_carry_on_alike():
+    env = GardenShopTextEnv()
+    env.reset(seed=3)
+    twins = [copy.deepcopy(env), pickle.loads(pickle.dumps(env)), env]
+    assert len({(twin.step("ask price")[0], *(twin.reset()[0] for _ in range(9))) for twin in twins}) == 1
+
+
+@pytest.mark.parametrize(("mode", "options"), [("sync", {}), ("async", {"shared_memory": False})])
+def test_vector_environments_pass_words(mode, options):
+    envs = gym.make_vec("garden_gym:GardenShopText-v0", 2, vectorization_mode=mode, vector_kwargs=options)
+    openings, _ = envs.reset(seed=5)
+    heard = envs.step(("tell", "hm"))[0]
+    envs.close()
+    assert list(openings) == [GardenShopTextEnv().reset(seed=seed)[0] for seed in (5, 6)]
+    assert list(heard) == ["All right.", "Sorry, I didn't follow that."]
+
+
+def test_the_briefing_gives_the_catalog_the_scoring_and_the_population():
+    briefing = GardenShopTextEnv().briefing
+    for fact in (
+        "name | category | color | size | price | popularity\napple | fruit | green | small | dear | 7\n",
+        "30% add another attribute",
+        "10% of other answers",
+        "25% tolerate 1, 50% tolerate 2, 25% tolerate 3",
+        "costs 0.1167 on average, and 50% want",
+        "minus 0.3 if",
+        "minus 0.5 if",
+        "turn 12",
+    ):
+        assert fact in briefing
+
+
+def test_the_briefing_keeps_traits_that_go_together():
+    types = [Customer(patience=1, question_cost=0.2), Customer(question_cost=0.01, cares=True)]
+    briefing = GardenShopTextEnv(population=Population(types=types, weights=[3, 1])).briefing
+    assert "75% tolerate 1; for them a question costs 0.2 on average, and 0% want" in briefing
+    assert "25% tolerate any number; for them a question costs 0.01 on average, and 100% want" in briefing
+
+
+def test_a_huge_catalog_is_refused_with_advice():
+    catalog = Catalog(["a"], [Item(f"item {n}", (str(n % 5),)) for n in range(9_000)])
+    with pytest.raises(InputError, match=r"100,000 characters: use --merge .* leaves 5 items"):
+        GardenShopTextEnv(catalog)
+    assert "item 4 | 4 | 1800" in GardenShopTextEnv(load_catalog(catalog, merge=True)).briefing
+
+
+def test_restaurants_can_be_served():
+    catalog = load_catalog(public_data("multiwoz/restaurant_db.json"), attributes="area,food,pricerange")
+    env = GardenShopTextEnv(catalog, "ideal")
+    env.reset(options={"goal": "ask restaurant"})
+    assert env.step("Which price range suits you?")[0].endswith("pricerange should be cheap.")
+    assert env.step("I'd suggest Ask Restaurant.")[1] == 1
