@@ -12,6 +12,12 @@ FORBIDDEN = {
     "experiments": ("agents", "experiments"),
 }
 PACKAGES = ["garden_gym", "garden_gym.wrappers", "garden_gym.agents", "garden_gym.experiments"]
+LAYERS = ["_support", "_core", "_io", "_envs", "_solver", "_text", "wrappers"]
+
+
+def module_name(file):
+    parts = file.relative_to(ROOT).with_suffix("").parts
+    return ".".join(parts if parts[0] == "garden_gym" else ("garden_gym", *parts))
 
 
 def imported_names(file, folder):
@@ -33,6 +39,28 @@ def test_imports_run_one_way(folder):
     assert found and [pair for pair in found if f"{pair[1]}.".startswith(banned)] == []
 
 
+@pytest.mark.parametrize("folder", FORBIDDEN)
+def test_another_folder_is_reached_only_through_its_interface(folder):
+    modules = {module_name(file) for top in FORBIDDEN for file in (ROOT / top).rglob("[!_]*.py")}
+    modules |= {module_name(file) for top in FORBIDDEN for file in (ROOT / top).rglob("_[!_]*.py")}
+    intruders = []
+    for file in (ROOT / folder).rglob("*.py"):
+        here = module_name(file)
+        for name in imported_names(file, folder):
+            for module in {name, name.rpartition(".")[0]} & modules:
+                if not here.startswith(module.rpartition(".")[0] + "."):
+                    intruders.append((here, module))
+    assert intruders == []
+
+
+def test_the_layers_of_the_core_package_import_only_those_below():
+    for height, layer in enumerate(LAYERS):
+        above = tuple(f"garden_gym.{name}." for name in LAYERS[height + 1 :])
+        for file in (ROOT / "garden_gym" / layer).rglob("*.py"):
+            assert [name for name in imported_names(file, "garden_gym") if name.startswith(above)] == []
+    assert {folder.parent.name for folder in ROOT.glob("garden_gym/*/__init__.py")} == set(LAYERS)
+
+
 @pytest.mark.parametrize("package", PACKAGES)
 def test_what_is_public_is_listed_and_documented(package):
     module = importlib.import_module(package)
@@ -43,7 +71,7 @@ def test_what_is_public_is_listed_and_documented(package):
 def test_importing_loads_no_heavy_library():
     code = f"""
 import sys, {", ".join(PACKAGES)}
-from garden_gym.experiments._cli import _parser
+from garden_gym.experiments._cli.entry import _parser
 _parser()
 print(sorted({{"torch", "sklearn", "scipy", "matplotlib", "openai", "joblib", "agents"}} & set(sys.modules)))
 """

@@ -15,7 +15,7 @@ from .._support import InputError, Mask
 Info = dict[str, Any]
 
 
-class BatchedObservation(VectorWrapper, ABC):  # type: ignore[type-arg]  # Generic only from Gymnasium 1.4.
+class BatchedObservation(VectorWrapper, ABC):  # Generic only from Gymnasium 1.4.
     """Rewrites observations in every autoreset mode. Gymnasium's own base class refuses same-step."""
 
     def __init__(self, env: VectorEnv[Any, Any, Any], space: Space[Any]) -> None:
