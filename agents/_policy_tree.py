@@ -12,7 +12,7 @@ from garden_gym import Catalog, InputError, Solver, View, __version__, load_cata
 from garden_gym._core import posterior_of, turn_limit
 from garden_gym._io.shops import CatalogSource
 from garden_gym._solver import Stakes, Tree
-from garden_gym._support import StrPath, check_count, read_text
+from garden_gym._support import StrPath, check_count, check_version, read_text
 
 from ._advisor import name_action
 
@@ -153,10 +153,7 @@ def _on_sale(catalog: Catalog, said: Mapping[str, str]) -> bool:
 def _check_header(data: Node, catalog: Catalog, max_turns: int) -> None:
     if data["format"] != POLICY_FORMAT:
         raise InputError(f"its format is {data['format']!r:.80}, not {POLICY_FORMAT!r}")
-    if data["version"] > POLICY_VERSION:
-        raise InputError(
-            f"its version, {data['version']}, is newer than {POLICY_VERSION}: upgrade garden-gym"
-        )
+    check_version(data["version"], POLICY_VERSION, "it")
     if tuple(data["catalog"]["attributes"]) != catalog.attributes:
         made_for = f"{data['catalog']['name']} by {','.join(data['catalog']['attributes'])}"
         raise InputError(

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from garden_gym import Dialogue, GardenShopTextEnv, InputError, read_log
 from garden_gym._io.logs import LOG_FORMAT, open_log
-from garden_gym._support import StrPath, check_count, fingerprint, read_text, write_text
+from garden_gym._support import StrPath, check_version, fingerprint, read_text, write_text
 from garden_gym._text import Reply
 
 PENDING_FORMAT = "garden-gym-pending"
@@ -144,10 +144,7 @@ def _read_pending(path: Path, run: str, records: Records) -> None:
     for line in lines or [None]:
         if not isinstance(line, dict) or line.get("format") != PENDING_FORMAT:
             raise InputError(f"{path} does not hold an exam's replies: move it, or name another log")
-        if check_count(f"the version of {path}", line.get("version")) > PENDING_VERSION:
-            raise InputError(
-                f"{path} has version {line['version']}, newer than {PENDING_VERSION}: upgrade garden-gym"
-            )
+        check_version(line.get("version"), PENDING_VERSION, path)
         if line.get("run") != run:
             raise InputError(f"{path} holds replies from an exam with other settings: {_FIX}")
         episode, reply = line.get("episode"), Reply._make(map(line.get, Reply._fields))

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
 
 from garden_gym import Catalog, InputError, Population
-from garden_gym._support import atomic_path
+from garden_gym._support import atomic_path, check_version
 
 from .._output import stamp, write_csv, write_json
 from .settings import RECIPES, Settings
@@ -84,10 +84,7 @@ def read_checkpoint(
     try:
         with zipfile.ZipFile(file) as archive:
             record = json.loads(archive.read("data"))[_RECORD]
-        if record["format_version"] > RUN_VERSION:
-            raise InputError(
-                f"{file} has format version {record['format_version']}: upgrade garden-gym to resume it"
-            )
+        check_version(record["format_version"], RUN_VERSION, file)
         for name, given in (("catalog", catalog), ("population", population)):
             if record[name]["fingerprint"] != given.fingerprint:
                 raise InputError(

@@ -9,7 +9,7 @@ from typing import Any
 
 from gymnasium import spaces
 
-from .._support import InputError
+from .._support import check_version
 from .catalog import Catalog
 
 LABEL_VERSION = 1
@@ -26,8 +26,5 @@ def labelled(space: spaces.Box, catalog: Catalog, max_turns: int, **details: flo
 def label_of(space: spaces.Space[Any]) -> dict[str, Any]:
     """The space's label, which is empty if it has none."""
     label: dict[str, Any] = getattr(space, _ATTRIBUTE, {})
-    if label.get("format_version", LABEL_VERSION) > LABEL_VERSION:
-        raise InputError(
-            f"the model has format version {label['format_version']}: upgrade garden-gym to read it"
-        )
+    check_version(label.get("format_version"), LABEL_VERSION, "the model", required=False)
     return label

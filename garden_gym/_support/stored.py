@@ -1,13 +1,23 @@
-"""Reading one versioned JSON object."""
+"""The version check of every stored format, and reading one versioned JSON object."""
 
 from __future__ import annotations
 
 import json
+import re
 from collections.abc import Mapping
 
 from .errors import InputError
 from .files import StrPath
 from .text import read_text
+
+
+def check_version(version: object, newest: int, source: object, *, required: bool = True) -> None:
+    """Refuse what a later garden-gym wrote. Programs that rewrite a file may turn 1 into 1.0 or "1"."""
+    major = re.match(r"[1-9]\d{0,8}", str(version))
+    if major and int(major[0]) > newest:
+        raise InputError(f"{source} has format version {major[0]}, newer than {newest}: upgrade garden-gym")
+    if required and not major:
+        raise InputError(f"{source} is damaged: its format version is {version!r:.80}, not a number from 1")
 
 
 def read_stored(
@@ -22,13 +32,7 @@ def read_stored(
         raise InputError(f"{name} is not valid JSON ({error}): give a file that save() wrote") from error
     if not isinstance(data, Mapping) or data.get("format") != format_name:
         raise InputError(f"{name} is not a saved {what}: give a file that save() wrote")
-    version = data.get("version")
-    if isinstance(version, bool) or not isinstance(version, int | float) or not version >= 1:
-        raise InputError(f"{name} is damaged: its version is {version!r:.80}")
-    if version > newest:
-        raise InputError(
-            f"{name} has format version {version}, and this one reads {newest}: upgrade garden-gym"
-        )
+    check_version(data.get("version"), newest, name)
     return name, data
 
 

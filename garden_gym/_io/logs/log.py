@@ -17,7 +17,7 @@ from pathlib import Path
 import numpy as np
 
 from ..._core import Catalog, Dialogue, Population
-from ..._support import InputError, StrPath, atomic_path
+from ..._support import InputError, StrPath, atomic_path, check_version
 from ..._version import __version__
 from ..shops import CatalogSource, load_catalog
 from ..tables import read_table
@@ -190,16 +190,8 @@ def _records(lines: Iterable[tuple[int, str]], path: StrPath) -> Iterator[tuple[
         for found in objects(line):
             record = None if found is None else folded_keys(found)
             if record is not None:
-                _check_version(record.get("version"), f"{path}, line {number},")
+                check_version(record.get("version"), LOG_VERSION, f"{path}, line {number},", required=False)
             yield number, record
-
-
-def _check_version(version: object, where: str) -> None:
-    major = re.match(r"\d{1,9}", str(version))
-    if major and int(major[0]) > LOG_VERSION:
-        raise InputError(
-            f"{where} has log version {version!s:.20}, newer than {LOG_VERSION}: upgrade garden-gym"
-        )
 
 
 def _first_with_setup(lines: LogLines, path: StrPath) -> Record:
@@ -260,6 +252,6 @@ def _check_start(line: str, path: Path, catalog: Catalog) -> None:
         return
     record = objects(line)[0] or {}
     if "turns" in record:
-        _check_version(record.get("version"), str(path))
+        check_version(record.get("version"), LOG_VERSION, path, required=False)
     if record.get("catalog_fingerprint") != catalog.fingerprint:
         raise InputError(f"{path} exists and is not a UTF-8 log of this catalog: name another file")

@@ -13,7 +13,16 @@ from pathlib import Path
 from typing import Any
 
 from ..._core import PRESETS, Customer, Population
-from ..._support import InputError, StrPath, check_count, check_number, read_text, unknown_name, write_text
+from ..._support import (
+    InputError,
+    StrPath,
+    check_count,
+    check_number,
+    check_version,
+    read_text,
+    unknown_name,
+    write_text,
+)
 from ..tables import fold, name_key, readings, tidy
 from .presets import preset_named
 
@@ -102,8 +111,8 @@ def _parse(text: str, source: str) -> dict[str, Any]:
 
 def _from_settings(given: Mapping[Any, object], default_name: str) -> Population:
     for key, value in given.items():
-        if name_key(str(key)) == "version" and check_count("version", _whole(value), 1) > VERSION:
-            raise InputError(f"version {value} is newer than this garden-gym reads ({VERSION}): upgrade it")
+        if name_key(str(key)) == "version":
+            check_version(_whole(value), VERSION, "the population")
     settings = _known_keys(given, _KEYS)
     if not settings.keys() - {"version", "name"}:
         raise InputError(

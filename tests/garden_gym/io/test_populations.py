@@ -91,7 +91,7 @@ def test_decimal_keys_need_no_quotes(load):
 @pytest.mark.parametrize(
     ("text", "message"),
     [
-        ("version = 2\nmood = 1", "version 2 is newer"),
+        ("version = 2\nmood = 1", "version 2, newer than 1"),
         ("# nothing", "no settings"),
         ("nois = 0.1", "did you mean 'noise'"),
         ("noise = 0.1\nNoise = 0.2", "set twice"),
