@@ -1,0 +1,38 @@
+"""Write tests/data/release. Run it with a checkout of the first release on PYTHONPATH, never today's code.
+
+Use the lowest declared NumPy for the pickles, since it cannot open those of NumPy 2.
+"""
+
+import json
+import pickle
+import sys
+from pathlib import Path
+
+import garden_gym
+
+ROOT = Path(__file__).parents[2]
+DATA = ROOT / "tests/data/release"
+
+
+def write_json(name, entries):
+    lines = ",\n".join(f"{json.dumps(key)}: {json.dumps(value)}" for key, value in entries.items())
+    (DATA / name).write_text(f"{{\n{lines}\n}}\n", encoding="utf-8")
+
+
+def traces():
+    from release_traces import TRACES, summary
+
+    write_json("traces.json", {name: summary(name) for name in TRACES})
+
+
+def pickles():
+    from release_pickles import objects, specs
+
+    (DATA / "objects.pickle").write_bytes(pickle.dumps(objects(), protocol=4))
+    (DATA / "specs.pickle").write_bytes(pickle.dumps(specs(), protocol=4))
+
+
+if __name__ == "__main__":
+    if Path(garden_gym.__file__).is_relative_to(ROOT):
+        sys.exit("this is today's code: put a checkout of the release on PYTHONPATH")
+    {"traces": traces, "pickles": pickles}[sys.argv[1]]()
