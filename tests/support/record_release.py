@@ -6,6 +6,7 @@ Use the lowest declared NumPy for the pickles, since it cannot open those of Num
 import json
 import pickle
 import sys
+import tempfile
 from pathlib import Path
 
 import garden_gym
@@ -32,7 +33,16 @@ def pickles():
     (DATA / "specs.pickle").write_bytes(pickle.dumps(specs(), protocol=4))
 
 
+def surface():
+    from release_surface import CORE_COMMANDS, STUDY_COMMANDS, commands, json_keys, public_name, public_names
+
+    write_json("names.json", {name: public_name(name) for name in public_names()})
+    write_json("flags.json", commands())
+    with tempfile.TemporaryDirectory() as out:
+        write_json("json-keys.json", {line: json_keys(line, out) for line in CORE_COMMANDS + STUDY_COMMANDS})
+
+
 if __name__ == "__main__":
     if Path(garden_gym.__file__).is_relative_to(ROOT):
         sys.exit("this is today's code: put a checkout of the release on PYTHONPATH")
-    {"traces": traces, "pickles": pickles}[sys.argv[1]]()
+    {"traces": traces, "pickles": pickles, "surface": surface}[sys.argv[1]]()
