@@ -8,6 +8,8 @@ from collections.abc import Sequence
 from garden_gym import Dialogue
 from garden_gym._text import count_calls
 
+from .report import total
+
 _MANY = 0.2
 
 _EMPTY = "were empty. A chat function must return its text, not print it or return None."
@@ -19,7 +21,7 @@ def unreadable_notes(dialogues: Sequence[Dialogue]) -> list[str]:
     """The commonest cause, if many turns were unreadable. Cut-off replies have their own count."""
     turns = [turn for dialogue in dialogues for turn in dialogue.turns]
     causes = Counter(_cause(turn.text or "") for turn in turns if turn.action is None)
-    cut_off = sum(count for d in dialogues if isinstance(count := d.details.get("cut_off"), int))
+    cut_off = total([dialogue.details.get("cut_off") for dialogue in dialogues]) or 0
     if causes.total() - cut_off <= _MANY * len(turns):
         return []
     ((cause, count),) = causes.most_common(1)
