@@ -8,7 +8,7 @@ from stable_baselines3 import PPO
 from stable_baselines3.common.env_util import make_vec_env
 from stable_baselines3.common.logger import Logger
 from stable_baselines3.common.monitor import Monitor
-from stable_baselines3.common.vec_env import SubprocVecEnv, VecEnv, VecMonitor
+from stable_baselines3.common.vec_env import DummyVecEnv, SubprocVecEnv, VecEnv, VecMonitor
 
 from garden_gym import InputError, View, load_catalog
 from garden_gym.agents import make_agent
@@ -57,6 +57,72 @@ def test_every_kind_of_vec_env_keeps_sb3s_contract(build):
         assert len(env.get_attr("render_mode")) == len(env.env_is_wrapped(Monitor)) == 2
     finally:
         env.close()
+
+
+class NoTelling(gym.Wrapper):
+    """Masks an action, adds an info key to resets and steps, and a nested one to endings alone."""
+
+    def action_masks(self):
+        return self.unwrapped.action_masks() * (np.arange(GARDEN.n_actions) != 4)
+
+    def reset(self, **options):
+        observation, info = self.env.reset(**options)
+        return observation, info | {"shelf": 7}
+
+    def step(self, action):
+        *step, info = self.env.step(action)
+        return *step, info | {"shelf": 7} | ({"bill": {"paid": step[1]}} if step[2] else {})
+
+
+class VectorNoTelling(gym.vector.VectorWrapper):
+    action_masks = NoTelling.action_masks
+
+    def reset(self, **options):
+        observations, info = self.env.reset(**options)
+        return observations, info | {"shelf": np.full(self.num_envs, 7)}
+
+    def step(self, actions):
+        *step, info = self.env.step(actions)
+        return *step, info | {"shelf": np.full(self.num_envs, 7), "bill": {"paid": step[1]}, "_bill": step[2]}
+
+
+@pytest.mark.parametrize("goals", [("plum", "plum", "plum"), ("plum", "pear", "pea")])
+def test_it_returns_what_dummy_vec_env_returns(goals):
+    ours = make_sb3_env(3, population="ideal", wrappers=[VectorNoTelling])
+    theirs = DummyVecEnv([lambda: NoTelling(gym.make("GardenShop-v0", population="ideal"))] * 3)
+    plum, seen = 5 + GARDEN.item_index("plum"), []
+    for env in (ours, theirs):
+        env.seed(0)
+        env.set_options([{"goal": goal, "opening": []} for goal in goals])
+        start = env.reset(), list(env.reset_infos), get_action_masks(env)
+        middle = env.step(np.array([4, 4, 4])), get_action_masks(env)
+        observations, *end = env.step(np.array([plum, 4, plum]))
+        seen.append((start, middle, observations[1], end))
+        assert not get_action_masks(env)[:, 4].any()
+    np.testing.assert_equal(*seen)
+    assert [list(map(type, map(info.get, sorted(info)))) for info in seen[0][-1][-1]] == [
+        list(map(type, map(info.get, sorted(info)))) for info in seen[1][-1][-1]
+    ]
+    assert ours.env_is_wrapped(VectorNoTelling) == theirs.env_is_wrapped(NoTelling) == [True] * 3
+
+
+@pytest.mark.parametrize("build", [make_sb3_env, lambda n: make_vec_env("GardenShop-v0", n)])
+def test_reset_infos_follow_autoresets_and_no_seed_draws_one(build):
+    env = build(20)
+    env.seed(0)
+    env.reset()
+    keys = env.reset_infos[0].keys()
+    for _ in range(3):
+        observations = env.step(np.full(20, 5))[0]
+        for row, info in zip(observations, env.reset_infos, strict=True):
+            assert info.keys() == keys and not info["success"]
+            assert (info["action_mask"] == View.from_observation(row, GARDEN).action_mask()).all()
+    openings = []
+    for global_seed in (1, 1, 2):
+        np.random.seed(global_seed)
+        assert isinstance(env.seed(None)[0], int)
+        openings.append(env.reset().tolist())
+    assert openings[0] == openings[1] != openings[2]
 
 
 def test_a_reset_uses_up_the_pending_seed_and_options():
