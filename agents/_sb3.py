@@ -24,11 +24,12 @@ _CELLS_PER_BATCH = 4_000_000
 class SB3Agent:
     """The greedy policy of any SB3 or sb3-contrib model. `path` is its file, or the model itself.
 
-    Loading a file runs the pickled code in it: load only models that you trust.
+    Loading a file unpickles it, which can run any code: load only models that you trust.
 
     The model may have been trained on the plain observation, `BeliefObservation` or `MaskedObservation`.
-    One trained behind `VecNormalize` needs its statistics beside it, in `vecnormalize.pkl`. The agent
-    is pure, and so evaluated exactly, unless the policy is recurrent.
+    One trained behind `VecNormalize` needs its statistics beside it, in `vecnormalize.pkl` or, for a
+    checkpoint, in the file that `CheckpointCallback` saves. The agent is pure, and so evaluated exactly,
+    unless the policy is recurrent.
     """
 
     def __init__(

@@ -5,6 +5,7 @@ from __future__ import annotations
 import inspect
 import os
 import pickle
+import re
 import sys
 import warnings
 import zipfile
@@ -26,6 +27,7 @@ if TYPE_CHECKING:
 SAME_SHOP = "give the --catalog, --attributes and --merge that it was trained with"
 
 _STATISTICS_FILE = "vecnormalize.pkl"
+_RESETS = 5  # Statistics count each reset as a step, and a model does not.
 
 
 class Network:
@@ -110,12 +112,23 @@ def _statistics(file: Path, data: dict[str, Any]) -> Any:
     # Our observations are never negative and end in whole counts, which centring and scaling spoil.
     if raw is None or seen is None or (seen.min() >= 0 and (seen[..., -3:] % 1 == 0).all()):
         return None
-    beside = file.with_name(_STATISTICS_FILE)
+    checkpoint = re.fullmatch(r"(.*)_(\d+_steps)", file.stem)  # As CheckpointCallback names it.
+    own = file.with_name(checkpoint.expand(r"\1_vecnormalize_\2.pkl") if checkpoint else _STATISTICS_FILE)
+    beside = own if own.is_file() else file.with_name(_STATISTICS_FILE)
+    how = "CheckpointCallback(save_vecnormalize=True)" if checkpoint else "env.save"
+    missing = f"{file} was trained behind VecNormalize: save its own statistics as {own}, with {how}"
     if not beside.is_file():
-        raise InputError(
-            f'{file} was trained behind VecNormalize: save its statistics, with env.save("{beside}")'
-        )
+        raise InputError(missing)
     try:
-        return pickle.loads(beside.read_bytes())
+        normalizer = pickle.loads(beside.read_bytes())
+        moments = normalizer.obs_rms
+        steps = (moments["observation"] if isinstance(moments, dict) else moments).count
     except Exception as error:
         raise InputError(f"{beside} could not be read: {describe_exception(error)}") from error
+    if abs(steps - data["num_timesteps"]) > _RESETS * data["n_envs"]:
+        ages = f"{beside} has seen {steps:,.0f} steps, and the model {data['num_timesteps']:,}"
+        if beside != own:
+            raise InputError(f"{missing}; {ages}")
+        if not checkpoint:  # They may still be its own, if the environment was also used for other work.
+            warnings.warn(f"{file} may be scored with another moment's statistics: {ages}", stacklevel=2)
+    return normalizer

@@ -23,7 +23,7 @@ class SB3Personalizer:
     """An SB3 model of `GardenShopReturning-v0`, which is shown what that environment would show it.
 
     Its memory lasts through one customer's visits. `copy.copy` of an unused one serves another customer
-    without loading the model again. Loading a file runs the pickled code in it.
+    without loading the model again. Loading a file unpickles it, which can run any code.
     """
 
     def __init__(

@@ -8,6 +8,7 @@ import pytest
 from sb3_contrib import ARS, QRDQN, TRPO, MaskablePPO, RecurrentPPO
 from shops import ROOT
 from stable_baselines3 import A2C, DQN, PPO
+from stable_baselines3.common.callbacks import CheckpointCallback
 from stable_baselines3.common.env_util import make_vec_env
 from stable_baselines3.common.logger import Logger
 from stable_baselines3.common.vec_env import VecNormalize
@@ -99,6 +100,26 @@ def test_a_normalized_model_needs_and_uses_its_statistics(tmp_path):
     env.save(tmp_path / "vecnormalize.pkl")
     for source in (file, model):
         assert_plays_as_the_model(SB3Agent(source), model, GardenShopEnv(), env.normalize_obs)
+
+
+def test_a_checkpoint_plays_with_its_own_statistics_and_never_silently_with_later_ones(tmp_path):
+    env = VecNormalize(make_vec_env("GardenShop-v0", 2, seed=0))
+    model = scrambled(A2C("MlpPolicy", env, seed=0))
+    model.set_logger(Logger(None, []))
+    model.learn(200, CheckpointCallback(10, str(tmp_path), "my_2_run", save_vecnormalize=True))
+    env.save(tmp_path / "vecnormalize.pkl")
+    early, own = tmp_path / "my_2_run_20_steps.zip", tmp_path / "my_2_run_vecnormalize_20_steps.pkl"
+    then = VecNormalize.load(own, env.venv)
+    assert_plays_as_the_model(SB3Agent(early), A2C.load(early), GardenShopEnv(), then.normalize_obs)
+    with pytest.raises(AssertionError):
+        assert_plays_as_the_model(SB3Agent(early), A2C.load(early), GardenShopEnv(), env.normalize_obs)
+    own.unlink()
+    with pytest.raises(InputError, match=f"{own.name}.*seen 202 steps, and the model 20"):
+        SB3Agent(early)
+    with pytest.warns(UserWarning, match="another moment's statistics"):
+        SB3Agent(early.rename(tmp_path / "best_model.zip"))
+    (tmp_path / "my_2_run_vecnormalize_200_steps.pkl").unlink()
+    assert SB3Agent(tmp_path / "my_2_run_200_steps.zip").pure
 
 
 def test_a_replay_buffer_is_not_mistaken_for_normalization(tmp_path):
