@@ -22,10 +22,12 @@ _Result = TypeVar("_Result")
 def run_all(
     tasks: Sequence[Callable[[], _Result]], jobs: int | None, progress: Progress, label: str
 ) -> list[_Result]:
-    """Each task's result, in order. `jobs` is joblib's `n_jobs`: -1 is every core."""
+    """Each task's result, in order. `jobs` is joblib's `n_jobs`: -1 is every core, and -2 all but one."""
     joblib = require("joblib", "studies")
-    if jobs is not None and jobs != -1:
-        jobs = min(check_count("jobs (or -1, for every core)", jobs, 1, MAX_JOBS), len(tasks))
+    if jobs is not None:
+        jobs = min(check_count("jobs", jobs, -MAX_JOBS, MAX_JOBS), len(tasks))
+    if jobs == 0:
+        raise InputError("jobs cannot be 0: give a number of workers, -1 for every core, -2 for all but one")
     try:
         parallel = joblib.Parallel(n_jobs=jobs, return_as="generator")
     except ValueError:  # Some backends can only return everything at the end.

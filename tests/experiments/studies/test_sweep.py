@@ -99,6 +99,7 @@ def test_results_do_not_depend_on_the_workers(tmp_path, monkeypatch, capfd):
     options = {"agents": ["random", VOI, Restless()], "episodes": 50, "seed": 4}
     alone = sweep("patience", [0, 1, 2], jobs=1, **options).to_dict()
     assert sweep("patience", [0, 1, 2], jobs=2, **options).to_dict() == alone
+    assert sweep("patience", [0, 1, 2], jobs=-2, **options).to_dict() == alone
     with joblib.parallel_config(backend="threading", n_jobs=3):
         assert sweep("patience", [0, 1, 2], **options).to_dict() == alone
 
