@@ -194,7 +194,11 @@ def test_a_stopped_process_resumes(log, stop, status):
 
     with chat_server(respond) as server:
         command = [sys.executable, "-m", "garden_gym.experiments", "exam", "--model", "m", "--episodes", "8"]
-        with subprocess.Popen([*command, "--base-url", server.url, "--log", log]) as process:
+        # A handler is reset in the child. An ignored SIGINT, as in a background job, would be inherited.
+        usual = signal.signal(signal.SIGINT, signal.default_int_handler)
+        process = subprocess.Popen([*command, "--base-url", server.url, "--log", log])
+        signal.signal(signal.SIGINT, usual)
+        with process:
             assert stuck.wait(120)
             process.send_signal(getattr(signal, stop))
         assert process.returncode == status
