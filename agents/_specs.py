@@ -51,6 +51,7 @@ def make_agent(
     `tree:policy.json` follows an exported policy. A constructor that names `catalog`, `population` or
     `max_turns` is handed them; the population is an assumption, which the customers need not match.
     A policy passes through. A function of the view, or a Stable-Baselines3 model, becomes one.
+    An `sb3:` file is unpickled, which can run any code: load only models that you trust.
     """
     shop = load_catalog(catalog)
     limit = turn_limit(shop, max_turns)

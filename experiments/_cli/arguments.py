@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import argparse
-from pathlib import Path
 from typing import NamedTuple
 
 from garden_gym import Catalog, InputError, Log, Population, load_population
@@ -15,7 +14,8 @@ from garden_gym._support import check_count
 from .._logs import load_log
 from .terminal import warn
 
-AGENT_HELP = "name, name:key=value,..., module:Class, file.py:Class or sb3:model.zip"
+UNPICKLED = "(which is unpickled, so it can run any code)"
+AGENT_HELP = f"name, name:key=value,..., module:Class, file.py:Class or sb3:model.zip {UNPICKLED}"
 
 
 class Shop(NamedTuple):
@@ -131,19 +131,6 @@ def refuse_with_log(args: argparse.Namespace, *options: str) -> None:
     given = [name for name in options if getattr(args, name[2:].replace("-", "_")) is not None]
     if given:
         raise InputError(f"--from-log plays no dialogues: leave out {' and '.join(given)}")
-
-
-def refuse_to_overwrite(output: str | None, *inputs: str | None) -> None:
-    """Refuse an output file that is one of the command's inputs."""
-    for source in inputs:
-        if (
-            output
-            and source
-            and Path(output).exists()
-            and Path(source).exists()
-            and Path(output).samefile(source)
-        ):
-            raise InputError(f"{output} is an input of this command: write to another file")
 
 
 def _catalog_read_aloud(args: argparse.Namespace) -> Catalog:

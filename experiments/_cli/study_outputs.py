@@ -3,16 +3,14 @@
 from __future__ import annotations
 
 import argparse
-import os
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from garden_gym import InputError
 from garden_gym._support import require
 
-from .._output import refuse_existing, save_plot, write_csv, write_json
-from .arguments import add_overwrite_argument, refuse_to_overwrite
+from .._output import check_output, save_plot, write_csv, write_json
+from .arguments import add_overwrite_argument
 from .terminal import say
 
 if TYPE_CHECKING:
@@ -33,12 +31,8 @@ def check_folder(folder: str | None, files: Iterable[str], *inputs: str | None, 
     if folder is None:
         return
     require("matplotlib", "studies")
-    existing = next(path for path in (Path(folder), *Path(folder).absolute().parents) if path.exists())
-    if not existing.is_dir() or not os.access(existing, os.W_OK | os.X_OK):
-        raise InputError(f"cannot write to {folder}: {existing} is not a writable folder; name another")
     for name in files:
-        refuse_to_overwrite(str(Path(folder, name)), *inputs)
-        refuse_existing(Path(folder, name), overwrite=overwrite)
+        check_output(Path(folder, name), *inputs, overwrite=overwrite or name.endswith(".png"))
 
 
 def write_study(

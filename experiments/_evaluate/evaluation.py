@@ -16,7 +16,7 @@ from garden_gym._solver import DEFAULT_BUDGET, BudgetExceeded, Tree, shared_solv
 from garden_gym._support import Floats, StrPath, check_count
 from garden_gym.agents import Optimal, make_agent
 
-from .._output import refuse_existing
+from .._output import check_output
 from .._statistics import estimate
 from .measures import Measures, measure_dialogue, measure_walk
 from .purity import NotPure, pure_walk
@@ -84,7 +84,7 @@ def evaluate(
     sampling. `log` names a file for sampled dialogues, which must be new unless `overwrite`. A failing
     agent raises `AgentError` or, with `keep_going`, is listed in `errors` while the others go on.
     """
-    refuse_existing(log, overwrite=overwrite)
+    check_output(log, overwrite=overwrite)
     env = GardenShopEnv(catalog, population, max_turns=max_turns)
     seed, budget = check_count("seed", seed), check_count("budget", budget, 1)
     if episodes is not None:

@@ -2,7 +2,7 @@
 
 from .figures import between, figure, percent
 from .markup import STYLE, Markup, picture, table, tag
-from .overwriting import refuse_existing
+from .overwriting import check_output
 from .plotting import (
     COLORS,
     GREY,
@@ -18,7 +18,27 @@ from .policy_picture import draw_policy
 from .saving import stamp, to_json, write_csv, write_json
 
 __all__ = [
-    "COLORS", "GREY", "STUDY_SIZE", "STYLE", "Markup", "between", "check_plot_path", "draw_policy", "figure",
-    "label", "new_plot", "percent", "picture", "refuse_existing", "save_plot", "short_name", "signed_tau",
-    "stamp", "table", "tag", "to_json", "write_csv", "write_json",
+    "COLORS",
+    "GREY",
+    "STUDY_SIZE",
+    "STYLE",
+    "Markup",
+    "between",
+    "check_output",
+    "check_plot_path",
+    "draw_policy",
+    "figure",
+    "label",
+    "new_plot",
+    "percent",
+    "picture",
+    "save_plot",
+    "short_name",
+    "signed_tau",
+    "stamp",
+    "table",
+    "tag",
+    "to_json",
+    "write_csv",
+    "write_json",
 ]  # fmt: skip

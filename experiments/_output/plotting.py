@@ -11,6 +11,8 @@ from garden_gym import InputError
 from garden_gym._core import printable
 from garden_gym._support import StrPath, atomic_path, require
 
+from .overwriting import check_output
+
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
     from matplotlib.figure import Figure
@@ -73,8 +75,11 @@ def signed_tau(tau: float) -> str:
     return "undefined" if math.isnan(tau) else f"{tau:+.2f}".replace("-", "−")
 
 
-def check_plot_path(path: str) -> None:
+def check_plot_path(path: str | None, *inputs: str | None) -> None:
     """Refuse, before a long run, a plot that could not be drawn after it."""
+    if not path:
+        return
+    check_output(path, *inputs)
     if Path(path).suffix.lower() not in (".png", ".svg", ".pdf"):
         raise InputError(f"cannot draw {path}: name a .png, .svg or .pdf file")
     require("matplotlib", "studies")

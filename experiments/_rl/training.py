@@ -19,7 +19,7 @@ from garden_gym._solver import DEFAULT_BUDGET, shared_solver
 from garden_gym._support import StrPath, check_count, require
 
 from .._evaluate import Progress, no_progress
-from .._output import save_plot
+from .._output import check_output, save_plot
 from .curves import plot_curve
 from .measuring import measure
 from .runs import FILES, PLOT, TrainingRun, read_checkpoint, save
@@ -163,6 +163,8 @@ def _check_folder(folder: Path, resume: bool, overwrite: bool) -> None:
         raise InputError("--resume keeps the run and --overwrite replaces it: give one of the two")
     if folder.exists() and not folder.is_dir():
         raise InputError(f"{folder} is a file: --out names a folder")
+    for name in FILES:
+        check_output(folder / name)
     taken = [name for name in FILES if (folder / name).exists()]
     if taken and not (resume or overwrite):
         raise InputError(

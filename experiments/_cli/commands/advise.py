@@ -9,23 +9,29 @@ examples:
 from __future__ import annotations
 
 import argparse
-from pathlib import Path
 from typing import Any
 
 from garden_gym import InputError
 from garden_gym._io.shops import find_value
 from garden_gym._solver import shared_solver
-from garden_gym._support import require
 from garden_gym.agents import Advice, Advisor, policy_tree
 
-from ..._output import between, draw_policy, figure, refuse_existing, save_plot, stamp, write_json
+from ..._output import (
+    between,
+    check_output,
+    check_plot_path,
+    draw_policy,
+    figure,
+    save_plot,
+    stamp,
+    write_json,
+)
 from ..arguments import (
     Shop,
     add_budget_argument,
     add_overwrite_argument,
     add_shop_arguments,
     load_shop,
-    refuse_to_overwrite,
 )
 from ..terminal import progress_bar, say, show_table, warn
 
@@ -46,12 +52,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> dict[str, Any]:
-    refuse_to_overwrite(args.export, args.catalog, args.population)
-    refuse_existing(args.export, overwrite=args.overwrite)
-    if args.picture:
-        if Path(args.picture).suffix.lower() not in (".png", ".svg", ".pdf"):
-            raise InputError(f"--picture must end in .png, .svg or .pdf, not {args.picture!r}")
-        require("matplotlib", "studies")
+    check_output(args.export, args.catalog, args.population, overwrite=args.overwrite)
+    check_plot_path(args.picture, args.catalog, args.population)
     shop = load_shop(args)
     data, exporting = stamp(shop.catalog, shop.population, None), args.export or args.picture
     if args.said or args.answer or args.told or not exporting:

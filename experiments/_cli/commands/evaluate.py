@@ -19,7 +19,7 @@ from garden_gym._io.tables import counted
 
 from ..._evaluate import UNNAMED, AgentResult, Evaluation, evaluate, evaluate_log
 from ..._logs import assumed_population
-from ..._output import between, figure, percent, refuse_existing
+from ..._output import between, check_output, figure, percent
 from ..arguments import (
     AGENT_HELP,
     add_budget_argument,
@@ -29,7 +29,6 @@ from ..arguments import (
     add_shop_arguments,
     load_log_argument,
     load_shop,
-    refuse_to_overwrite,
     refuse_with_log,
 )
 from ..terminal import progress_bar, say, show_table, warn
@@ -54,8 +53,7 @@ def run(args: argparse.Namespace) -> dict[str, Any]:
         population = assumed_population(log, args.population)
         evaluation = evaluate_log(log, population=population, budget=args.budget)
     else:
-        refuse_to_overwrite(args.log, args.catalog, args.population)
-        refuse_existing(args.log, overwrite=args.overwrite)
+        check_output(args.log, args.catalog, args.population, overwrite=args.overwrite)
         shop = load_shop(args)
         with progress_bar() as progress:
             evaluation = evaluate(

@@ -20,13 +20,13 @@ from garden_gym._text import Chat
 from garden_gym.agents import ChatEndpoint
 
 from ..._exam import DEFAULT_EPISODES, Examinee, exam
+from ..._output import check_output
 from ..arguments import (
     AGENT_HELP,
     add_budget_argument,
     add_seed_argument,
     add_shop_arguments,
     load_shop,
-    refuse_to_overwrite,
 )
 from ..exam_display import describe_failures, describe_unfinished, show_exam
 from ..terminal import progress_bar, warn
@@ -86,7 +86,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> dict[str, Any]:
-    refuse_to_overwrite(args.log, args.catalog, args.population)
+    check_output(args.log, args.catalog, args.population)
     shop = load_shop(args)
     agent = _examinee(args, shop._asdict())
     if args.model and not args.log:

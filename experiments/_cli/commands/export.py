@@ -16,13 +16,12 @@ from garden_gym._solver import shared_solver
 from garden_gym._support import atomic_path
 
 from ..._exam import optimal_chats
-from ..._output import refuse_existing, stamp
+from ..._output import check_output, stamp
 from ..arguments import (
     add_budget_argument,
     add_overwrite_argument,
     add_shop_arguments,
     load_shop,
-    refuse_to_overwrite,
 )
 from ..terminal import progress_bar, say, warn
 
@@ -40,8 +39,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> dict[str, Any]:
-    refuse_to_overwrite(args.out, args.catalog, args.population)
-    refuse_existing(args.out, overwrite=args.overwrite)
+    check_output(args.out, args.catalog, args.population, overwrite=args.overwrite)
     shop = load_shop(args)
     chats = optimal_chats(
         args.episodes, seed=args.seed, tools=args.tools, budget=args.budget, **shop._asdict()

@@ -10,13 +10,10 @@ examples:
 from __future__ import annotations
 
 import argparse
-from pathlib import Path
 from typing import Any
 
-from garden_gym import InputError
-
 from ..._evaluate import UNNAMED
-from ..._output import percent, save_plot
+from ..._output import check_plot_path, percent, save_plot
 from ..._studies.feedback import FeedbackStudy, feedback_study, plot_feedback_sweep
 from ..arguments import (
     AGENT_HELP,
@@ -25,7 +22,6 @@ from ..arguments import (
     add_shop_arguments,
     load_log_argument,
     load_shop,
-    refuse_to_overwrite,
     refuse_with_log,
 )
 from ..feedback_display import add_model_argument, quiet_model_loading, show_examples, show_shares
@@ -54,9 +50,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> dict[str, Any]:
-    if args.plot and Path(args.plot).suffix.lower() not in (".png", ".svg", ".pdf"):
-        raise InputError(f"cannot draw {args.plot}: end its name with .png, .svg or .pdf")
-    refuse_to_overwrite(args.plot, args.from_log, args.catalog, args.population)
+    check_plot_path(args.plot, args.from_log, args.catalog, args.population)
     source: dict[str, Any]
     if args.from_log:
         refuse_with_log(args, "--agent", "--customers", "--population", "--max-turns")

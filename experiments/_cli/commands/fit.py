@@ -22,14 +22,13 @@ from garden_gym._io.tables import counted
 
 from ..._fit import Fit, comments, figures, fit_population, interval_text
 from ..._logs import skipped_lines
-from ..._output import figure, refuse_existing
+from ..._output import check_output, figure
 from ..arguments import (
     add_log_arguments,
     add_overwrite_argument,
     add_reading_arguments,
     add_seed_argument,
     load_log_argument,
-    refuse_to_overwrite,
 )
 from ..terminal import say, show_table, warn
 
@@ -54,8 +53,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> dict[str, Any]:
-    refuse_to_overwrite(args.out, args.log, args.catalog, args.base)
-    refuse_existing(args.out, overwrite=args.overwrite)
+    check_output(args.out, args.log, args.catalog, args.base, overwrite=args.overwrite)
     base = load_population(args.base)
     fit = fit_population(_read(args), base=base, seed=args.seed)
     if args.out:

@@ -17,9 +17,9 @@ from typing import Any
 from garden_gym import InputError
 from garden_gym._io.tables import Table, tidy
 
-from ..._output import figure, percent, refuse_existing, write_csv
+from ..._output import check_output, figure, percent, write_csv
 from ..._studies.feedback import DEFAULT_TOP, Feedback, Themes, induce_metrics, read_feedback
-from ..arguments import add_overwrite_argument, add_seed_argument, refuse_to_overwrite
+from ..arguments import add_overwrite_argument, add_seed_argument
 from ..feedback_display import add_model_argument, quiet_model_loading, show_examples, show_shares
 from ..terminal import progress_bar, say, show_table, warn
 
@@ -48,8 +48,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> dict[str, Any]:
-    refuse_to_overwrite(args.out, args.file)
-    refuse_existing(args.out, overwrite=args.overwrite)
+    check_output(args.out, args.file, overwrite=args.overwrite)
     feedback = read_feedback(
         args.file,
         column=args.column,

@@ -21,11 +21,11 @@ from ..._output import check_plot_path, figure, save_plot
 from ..._studies import Ceiling
 from ..._studies.personalize import Personalization, personalize, plot_learning_curve
 from ..arguments import (
+    UNPICKLED,
     add_budget_argument,
     add_seed_argument,
     add_shop_arguments,
     load_shop,
-    refuse_to_overwrite,
 )
 from ..terminal import progress_bar, say, show_table, warn
 
@@ -36,7 +36,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         action="append",
         metavar="SPEC",
         help="fixed, ucb, thompson, bayes, oracle, planner (default: these six), always:agent=NAME, "
-        "sb3:model.zip, module:Class or file.py:Class, each with optional :key=value,...; repeatable",
+        f"module:Class or file.py:Class, each with optional :key=value,..., or sb3:model.zip {UNPICKLED}; "
+        "repeatable",
     )
     parser.add_argument("--customers", type=int, default=300, metavar="N", help="default: %(default)s")
     parser.add_argument(
@@ -62,9 +63,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> dict[str, Any]:
-    if args.plot:
-        refuse_to_overwrite(args.plot, args.catalog, args.population, args.assume)
-        check_plot_path(args.plot)
+    check_plot_path(args.plot, args.catalog, args.population, args.assume)
     shop = load_shop(args)
     with progress_bar() as progress:
         study = personalize(

@@ -17,7 +17,7 @@ from typing import Any
 
 from garden_gym._support import check_count
 
-from ..._output import check_plot_path, figure, percent, refuse_existing, save_plot
+from ..._output import check_output, check_plot_path, figure, percent, save_plot
 from ..._studies.preferences import (
     DEFAULT_TEMPERATURE,
     FEATURES,
@@ -32,7 +32,6 @@ from ..arguments import (
     add_seed_argument,
     add_shop_arguments,
     load_shop,
-    refuse_to_overwrite,
 )
 from ..terminal import progress_bar, say, show_table
 
@@ -66,12 +65,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> dict[str, Any]:
     seeds = check_count("--seeds", args.seeds, 1, MAX_SEEDS)
     models = {labeller: str(Path(args.out, f"{labeller}.json")) for labeller in LABELLERS} if args.out else {}
-    for output in (args.plot, *models.values()):
-        refuse_to_overwrite(output, args.catalog, args.population)
     for path in models.values():
-        refuse_existing(path, overwrite=args.overwrite)
-    if args.plot:
-        check_plot_path(args.plot)
+        check_output(path, args.catalog, args.population, overwrite=args.overwrite)
+    check_plot_path(args.plot, args.catalog, args.population)
     shop, studies = load_shop(args), list[PreferenceStudy]()
     with progress_bar() as progress:
         for number in range(seeds):

@@ -18,6 +18,7 @@ from ..arguments import AGENT_HELP, add_budget_argument, add_seed_argument, add_
 from ..study_outputs import PLOT_SIZE, add_out_argument, check_folder, write_study
 from ..terminal import progress_bar, say, show_table, warn
 
+_FILES = ("sweep.json", "sweep.csv", "sweep.png", "transfer.csv", "transfer.png")
 _COLUMNS = 6  # More values go into further tables, so that none outgrows a terminal.
 
 
@@ -41,9 +42,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> dict[str, Any]:
-    check_folder(
-        args.out, ["sweep.json", "sweep.csv", "transfer.csv"], args.catalog, overwrite=args.overwrite
-    )
+    check_folder(args.out, _FILES, args.catalog, args.population, overwrite=args.overwrite)
     shop = load_shop(args)
     with progress_bar() as progress:
         result = sweep(

@@ -4,7 +4,7 @@ examples:
   garden-gym train --out runs/first
   garden-gym train --algo ppo --seed 3 --set entropy=0.1 --out runs/ppo-3
   garden-gym train --out runs/first --resume --steps 2000000
-  garden-gym evaluate --agent sb3:runs/first/model.zip
+  garden-gym evaluate --agent sb3:runs/first/model.zip  # unpickles it: load only what you trust
 """
 
 from __future__ import annotations
@@ -17,7 +17,7 @@ from garden_gym._support import parse_options
 
 from ..._output import figure, percent
 from ..._rl import DEFAULT_ALGO, FILES, RECIPES, Interrupted, TrainingRun, recipe, train
-from ..arguments import add_budget_argument, add_seed_argument, add_shop_arguments, load_shop
+from ..arguments import UNPICKLED, add_budget_argument, add_seed_argument, add_shop_arguments, load_shop
 from ..terminal import progress_bar, say, show_table, warn
 
 _ROWS = 6
@@ -36,7 +36,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         metavar="KEY=VALUE",
         help="change a setting of the recipe; repeatable",
     )
-    parser.add_argument("--resume", action="store_true", help="go on from the checkpoint in DIR")
+    parser.add_argument("--resume", action="store_true", help=f"go on from the checkpoint in DIR {UNPICKLED}")
     parser.add_argument("--overwrite", action="store_true", help="replace the run in DIR")
     add_seed_argument(parser)
     parser.set_defaults(seed=None)  # A resumed run keeps its own.

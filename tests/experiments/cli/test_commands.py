@@ -7,7 +7,7 @@ from command_line import refusal, run_json, run_text
 from shops import REFERENCE, ROOT, public_data
 
 from garden_gym import read_log
-from garden_gym.experiments._cli.entry import main
+from garden_gym.experiments._cli.entry import _parser, main
 from garden_gym.experiments._output.saving import write_csv
 
 OWN_AGENTS = """
@@ -167,12 +167,47 @@ def test_public_tables_run_as_they_are(capsys, name):
         ("evaluat", "invalid choice"),
         ("advise --said color", "ATTRIBUTE=VALUE"),
         ("advise --said color=rde", "did you mean 'red'"),
-        ("advise --picture p.bmp", "must end in"),
+        ("advise --picture p.bmp", "name a .png, .svg or .pdf"),
         ("play --agent voi --coach", "--coach is for"),
     ],
 )
 def test_bad_input_exits_2_with_one_line(capsys, arguments, message):
     assert message in refusal(capsys, *arguments.split())
+
+
+WRITERS = {
+    "advise --export {}.json": "advise.load_shop",
+    "advise --picture {}.png": "advise.load_shop",
+    "compare --out {}": "compare.load_shop",
+    "evaluate --log {}.jsonl": "evaluate.load_shop",
+    "exam --agent direct --log {}.jsonl": "exam.load_shop",
+    "export --out {}.jsonl": "export.load_shop",
+    "feedback --plot {}.png": "feedback.load_shop",
+    "fit log.jsonl --out {}.toml": "fit.load_population",
+    "judge --out {}": "judge.load_shop",
+    "metrics shop.csv --out {}.csv": "metrics.read_feedback",
+    "personalize --plot {}.png": "personalize.load_shop",
+    "play --log {}.jsonl": "play.brief_assistant",
+    "preferences --out {}": "preferences.load_shop",
+    "preferences --plot {}.png": "preferences.load_shop",
+    "reproduce --out {}": "reproduce.load_shop",
+    "sweep noise --out {}": "sweep.load_shop",
+    "train --out {}": "train._show",
+}
+
+
+@pytest.mark.parametrize("path", ["shop.csv/inside", "x" * 300], ids=["in a file", "too long"])
+@pytest.mark.parametrize("command", WRITERS)
+def test_a_bad_output_path_is_refused_before_the_work(command, path, capsys, monkeypatch):
+    monkeypatch.setattr(f"garden_gym.experiments._cli.commands.{WRITERS[command]}", None)
+    monkeypatch.setattr("garden_gym.experiments._rl.training.shared_solver", None)
+    assert path in refusal(capsys, *command.format(path).split())
+
+
+def test_help_that_offers_a_model_says_that_it_is_unpickled():
+    commands = next(action.choices for action in _parser()._actions if action.dest == "command")
+    offers = [text for command in commands.values() if "sb3:" in (text := command.format_help())]
+    assert len(offers) > 5 and all("unpickle" in text for text in offers)
 
 
 def test_no_text_becomes_a_spreadsheet_formula(tmp_path):
