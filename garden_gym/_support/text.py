@@ -5,6 +5,7 @@ from __future__ import annotations
 import codecs
 import os
 import re
+import warnings
 from dataclasses import dataclass, field
 
 from .errors import InputError
@@ -12,14 +13,12 @@ from .files import StrPath
 
 MAX_BYTES = 256 * 2**20
 
-# UTF-32 comes first, because its little-endian mark starts with UTF-16's.
-_MARKS = {
-    codecs.BOM_UTF32_LE: "UTF-32-LE",
-    codecs.BOM_UTF32_BE: "UTF-32-BE",
-    codecs.BOM_UTF16_LE: "UTF-16-LE",
-    codecs.BOM_UTF16_BE: "UTF-16-BE",
-    codecs.BOM_UTF8: "UTF-8",
-}
+# Offered a second one-byte code page, chardet reads a short table's "España" as Cyrillic or Baltic.
+_ENCODINGS = (
+    "ascii", "cp1252", "cp932", "cp949", "gb18030", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be",
+    "utf-32", "utf-32-le", "utf-32-be",
+)  # fmt: skip
+_MARKS = (codecs.BOM_UTF8, codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE, codecs.BOM_UTF32_BE)
 _BINARY_KINDS = {
     b"PK\x03\x04": "a workbook or a zip archive",
     b"\xd0\xcf\x11\xe0": "an old or password-protected Office file",
@@ -30,12 +29,8 @@ _BINARY_KINDS = {
     b"{\\rtf": "rich text (RTF)",
 }
 _CONTROL = re.compile(r"[\x01-\x08\x0e-\x19\x1c-\x1f]")
+_ACCENTED = re.compile(r"[A-Za-z]{0,10}[^\x00-\x7f][^\s,;]{0,10}")
 _FENCE = re.compile(r"\A(\s*)```[\w-]*[ \t]*(\n.*\n)```\s*\Z", re.DOTALL)
-# What other code pages look like in Windows-1252: runs of accents, or symbols and capitals inside words.
-_NOT_WESTERN = re.compile(
-    r"[\x81\x8d\x8f\x90\x9d]|[À-ÿ]{4}|[^\x00-\x7f\xa0“”‘’«»…–—€•]{3}(?<![À-ÿ]{3})"
-    r"|[a-z][À-ÖØ-ÞŠŽŒŸ‚ƒ„†‡ˆ‰¤¦¨¬¯¸]|[a-z][¡¢£¥§±³¶¹¼¾¿][a-z]"
-)
 
 
 @dataclass
@@ -53,9 +48,13 @@ class Remarks:
         self.warnings.append(sentence)
 
 
-def read_text(path: StrPath, *, encoding: str | None = None) -> str:
+def read_text(path: StrPath) -> str:
     """A file's text, with `\\n` for every kind of line end. Its lines keep their numbers."""
-    return decode(read_bytes(path), str(path), encoding, Remarks())
+    remarks = Remarks()
+    text = decode(read_bytes(path), str(path), None, remarks)
+    for sentence in remarks.warnings:
+        warnings.warn(f"{path}: {sentence}", stacklevel=2)
+    return text
 
 
 def read_bytes(path: StrPath) -> bytes:
@@ -83,26 +82,26 @@ def decode(data: bytes, source: str, encoding: str | None, remarks: Remarks) -> 
     for start, kind in _BINARY_KINDS.items():
         if data.startswith(start):
             raise InputError(f"{source} is {kind}, not plain text: save its content as UTF-8 text")
-    marked = next((name for mark, name in _MARKS.items() if data.startswith(mark)), None)
-    known = marked or encoding or _wide_encoding(data[:4096])
-    if known is None:
-        _refuse_binary(data[:4096].decode("latin-1"), source)
+    named = None if data.startswith(_MARKS) else encoding
+    used = named or _detected(data)
     try:
-        text = data.decode(known or "UTF-8")
-        remarks.note(f"The encoding is {known or 'UTF-8'}.")
+        text = data.decode(used)
     except LookupError as error:
         raise InputError(f"unknown encoding {encoding!r:.80}: try utf-8, cp1250 or shift_jis") from error
     except UnicodeError as error:
-        if known:
-            raise InputError(
-                f"{source} is not valid {known} at byte {getattr(error, 'start', 0):,}: "
-                "it is cut short or has another encoding; save it again as UTF-8"
-            ) from error
-        text = _decode_western(data, source)
+        raise InputError(
+            f"{source} is not valid {used} at byte {getattr(error, 'start', 0):,}: it is binary, "
+            "cut short or in another encoding; save it as UTF-8 text, or name its encoding"
+        ) from error
+    if len(_CONTROL.findall(text[:4096])) > max(2, len(text[:4096]) // 50):
+        raise InputError(f"{source} is a binary file, not plain text: save its content as UTF-8 text")
+    if not named and not used.upper().startswith("UTF") and (word := _ACCENTED.search(text)):
         remarks.warn(
-            "The file is not UTF-8 and was read as Windows-1252: if letters look wrong, set --encoding."
+            f"The file is not UTF-8 and was read as {used}: if {word[0]!r} looks wrong, save the file "
+            "as UTF-8, or name a table's --encoding (such as cp1250, cp1251, big5 or mac_roman)."
         )
-    _refuse_binary(text[:4096], source)
+    else:
+        remarks.note(f"The encoding is {named or used.upper()}.")
     text = text.replace("\ufeff", "").replace("\0", "").rstrip("\x1a")
     text = text.replace("\r\r\n", "\n").replace("\r\n", "\n").replace("\r", "\n")
     if fenced := _FENCE.match(text):
@@ -113,43 +112,9 @@ def decode(data: bytes, source: str, encoding: str | None, remarks: Remarks) -> 
     return text
 
 
-def _refuse_binary(start: str, source: str) -> None:
-    if len(_CONTROL.findall(start)) > max(2, len(start) // 50):
-        raise InputError(f"{source} is a binary file, not plain text: save its content as UTF-8 text")
+def _detected(data: bytes) -> str:
+    import chardet  # Here, to keep `import garden_gym` quick.
 
-
-def _wide_encoding(start: bytes) -> str | None:
-    """UTF-16 or UTF-32 without a mark, told by where the zero bytes fall."""
-    quarter = len(start) // 4
-    zeros = [start[offset : quarter * 4 : 4].count(0) for offset in range(4)]
-    if quarter and zeros[3] == quarter and zeros[2] > quarter / 2 > zeros[0]:
-        return "UTF-32-LE"
-    if quarter and zeros[0] == quarter and zeros[1] > quarter / 2 > zeros[3]:
-        return "UTF-32-BE"
-    even, odd = zeros[0] + zeros[2], zeros[1] + zeros[3]
-    if max(even, odd) > max(4 * min(even, odd), quarter / 10):
-        name = "UTF-16-LE" if odd > even else "UTF-16-BE"
-        # A few stray NULs in narrow text would leave no line end or separator here.
-        if re.search(r"[\r\n,;\t ]", start.decode(name, "replace")) or max(even, odd) > quarter:
-            return name
-    return None
-
-
-def _decode_western(data: bytes, source: str) -> str:
-    """Windows-1252, line by line, since a file that two programs wrote to can be part UTF-8."""
-    lines, foreign, doubtful = [], 0, []
-    for number, raw in enumerate(data.splitlines(keepends=True), 1):
-        try:
-            lines.append(raw.decode())
-        except UnicodeDecodeError:
-            line = raw.decode("cp1252", "replace").replace("\ufffd", "\x81")
-            foreign += 1
-            if _NOT_WESTERN.search(line):
-                doubtful.append(number)
-            lines.append(line)
-    if len(doubtful) > foreign / 5:
-        raise InputError(
-            f"{source}, line {doubtful[0]}: the encoding is neither Unicode nor Windows-1252; save the file "
-            "as UTF-8, or name its encoding (such as cp1250, cp1251, gbk, shift_jis or mac_roman)"
-        )
-    return "".join(lines).replace("\x81", "\ufffd")
+    found = chardet.detect(data, max_bytes=len(data) + 1, include_encodings=_ENCODINGS)["encoding"]
+    # It names no encoding for ASCII with terminal colours or other control characters.
+    return "UTF-8" if found is None or found == "ascii" else found

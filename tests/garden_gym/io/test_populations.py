@@ -58,6 +58,7 @@ def test_a_saved_population_loads_back_equal(tmp_path, seed):
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])
+@pytest.mark.filterwarnings("ignore:.*not UTF-8")
 def test_independent_traits_spell_out_the_realistic_preset(load, encoding):
     text = """# Café
         Noise\xa0= 0.1

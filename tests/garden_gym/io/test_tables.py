@@ -37,6 +37,7 @@ def saved(tmp_path):
     ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "utf-32-le", "utf-32-be", "cp1252"],
 )
 @pytest.mark.parametrize("end", ["\n", "\r\n", "\r"])
+@pytest.mark.filterwarnings("ignore:.*not UTF-8")
 def test_text_is_the_same_in_every_encoding_and_line_end(saved, encoding, end):
     text = "Größe, l’été\n“crème” – 5 €, 20 °C, 3 m²\n"
     assert read_text(saved(text.replace("\n", end).encode(encoding))) == text
@@ -52,15 +53,41 @@ def test_text_is_the_same_in_every_encoding_and_line_end(saved, encoding, end):
         ("café", "mac_roman"),
     ],
 )
-def test_another_code_page_is_refused_until_it_is_named(saved, word, encoding):
+def test_another_code_page_is_pointed_out_until_it_is_named(saved, word, encoding):
     path = saved(f"color\n{word}\n".encode(encoding))
-    with pytest.raises(InputError, match=r"line 2.*encoding"):
-        read_text(path)
-    assert read_text(path, encoding=encoding) == f"color\n{word}\n"
+    try:
+        said = read_table(path).warnings[0]
+    except InputError as error:
+        said = str(error)
+    assert "encoding" in said
+    table = read_table(path, encoding=encoding)
+    assert (table.rows, table.warnings) == ([[word]], [])
 
 
-def test_lines_appended_in_another_encoding_are_read(saved):
-    assert read_text(saved("café\n".encode() + "crème\n".encode("cp1252"))) == "café\ncrème\n"
+@pytest.mark.parametrize("word", ["España", "añejo", "crème", "L’Oréal", "Smørrebrød", "£5", "„groß“"])
+@pytest.mark.parametrize("encoding", ["utf-8", "cp1252"])
+@pytest.mark.parametrize("above", [0, 25_000])
+def test_one_accented_word_is_enough_however_late(saved, word, encoding, above):
+    text = "name,color\n" + "rose,red\n" * above + f"tulip,{word}\n"
+    assert read_table(saved(text.encode(encoding))).rows[-1] == ["tulip", word]
+
+
+@pytest.mark.parametrize(
+    ("row", "encoding"), [("さくら,ピンク", "shift_jis"), ("牡丹,粉红色", "gbk"), ("국화,노랑", "euc_kr")]
+)
+def test_east_asian_code_pages_are_recognized(saved, row, encoding):
+    text = f"name,color\n{row}\n"
+    with pytest.warns(UserWarning, match="not UTF-8"):
+        assert read_text(saved(text.encode(encoding))) == text
+
+
+def test_the_warning_shows_a_word_and_a_mark_overrules_the_named_encoding(saved):
+    assert "'crème'" in read_table(saved("name,color\nrose,crème\n".encode("cp1252"))).warnings[0]
+    assert read_table(saved("color\ncrème\n".encode("utf-8-sig")), encoding="cp1252").rows == [["crème"]]
+
+
+def test_control_characters_do_not_make_text_binary(saved):
+    assert read_text(saved("a,b\n\x1b[31mred\x1b[0m,x\n\x1a")) == "a,b\n\x1b[31mred\x1b[0m,x\n"
 
 
 @pytest.mark.parametrize(
@@ -102,7 +129,7 @@ def test_missing_files_folders_and_limits(tmp_path, saved):
     with pytest.raises(InputError, match="is a folder"):
         read_text(tmp_path)
     with pytest.raises(InputError, match="unknown encoding"):
-        read_text(saved("a"), encoding="klingon")
+        read_table(saved("a"), encoding="klingon")
     with (tmp_path / "huge.csv").open("wb") as file:
         file.truncate(2**28 + 1)
     with pytest.raises(InputError, match="256 MB"):
