@@ -17,6 +17,7 @@ from .records import cell_text
 from .table import Table, check_size
 
 _PERCENTAGE = re.compile(r"[0#] ?%")
+_WORKBOOK_TYPE = re.compile(rb"(spreadsheetml|ms-excel)\.[\w.]*main\+xml")
 _UNCALCULATED = re.compile(rb"</f>(<v ?/>|<v></v>)?</c>")
 
 
@@ -46,11 +47,13 @@ def read_workbook(
 
 def _open(data: bytes, source: str, remarks: Remarks) -> Any:
     with zipfile.ZipFile(io.BytesIO(data)) as archive:
-        if "xl/workbook.xml" not in archive.namelist():
-            raise InputError(f"{source} is a zip archive but no xlsx workbook: unpack it, or save it as xlsx")
         if sum(part.file_size for part in archive.infolist()) > MAX_BYTES:
             raise InputError(f"{source} unpacks to over {MAX_BYTES // 2**20} MB: save the sheet as CSV")
-        sheets = [archive.read(name) for name in archive.namelist() if name.startswith("xl/worksheets/")]
+        parts = {name: archive.read(name) for name in archive.namelist()}
+    # The list of content types says what the parts are; their names are up to the program that saved them.
+    if not _WORKBOOK_TYPE.search(parts.get("[Content_Types].xml", b"")) and "xl/workbook.xml" not in parts:
+        raise InputError(f"{source} is a zip archive but no xlsx workbook: unpack it, or save it as xlsx")
+    sheets = [xml for xml in parts.values() if b"sheetData" in xml]
     if any(_UNCALCULATED.search(xml) for xml in sheets):
         remarks.warn("Formulas with no saved result read as blank: save the file from a spreadsheet program.")
     # The fast, read-only mode does not see merged cells.
@@ -106,7 +109,7 @@ def _grid(sheet: Any, source: str, most: int | None = None) -> Grid:
         if len(rows) == most:
             break
     for area in () if sheet.parent.read_only else sheet.merged_cells.ranges:
-        text = cell_text(sheet.cell(area.min_row, area.min_col).value)
+        text = _shown(sheet.cell(area.min_row, area.min_col))
         for number in range(area.min_row + 1, area.max_row + 1):
             if text and number in rows:
                 rows[number].extend([""] * (area.min_col - len(rows[number])))

@@ -4,6 +4,7 @@ import csv
 import io
 import json
 import random
+import zipfile
 from pathlib import Path
 
 import openpyxl
@@ -309,6 +310,30 @@ def test_a_workbook_with_a_cover_sheet_and_merged_cells(tmp_path):
     assert read_table(path, sheet="stock").rows == read_table(path, sheet=2).rows == table.rows
     with pytest.raises(InputError, match="did you mean 'Stock'"):
         read_table(path, sheet="stok")
+
+
+@pytest.mark.parametrize("renamed", [{}, {"workbook.xml": "book2.xml", "worksheets/": "pages/"}])
+def test_a_merged_cell_reads_as_shown_in_every_row_whatever_the_parts_are_called(tmp_path, renamed):
+    book = openpyxl.Workbook()
+    for row in [["name", "discount"], ["oak", 0.1], ["elm"]]:
+        book.active.append(row)
+    book.active["B2"].number_format = "0%"
+    book.active.merge_cells("B2:B3")
+    book.save(usual := io.BytesIO())
+    with zipfile.ZipFile(usual) as source, zipfile.ZipFile(path := tmp_path / "book.xlsx", "w") as target:
+        for name in source.namelist():
+            content = source.read(name).decode()
+            for old, new in renamed.items():
+                name, content = name.replace(old, new), content.replace(old, new)
+            target.writestr(name, content)
+    assert read_table(path).rows == [["oak", "10%"], ["elm", "10%"]]
+
+
+def test_a_zip_archive_of_something_else_is_no_workbook(tmp_path):
+    with zipfile.ZipFile(path := tmp_path / "shop.xlsx", "w") as archive:
+        archive.writestr("shop.csv", "name,color")
+    with pytest.raises(InputError, match="no xlsx workbook"):
+        read_table(path)
 
 
 @pytest.mark.skipif(not SHARED.exists(), reason="needs the public data in ../shared/data")
