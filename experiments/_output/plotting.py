@@ -2,10 +2,13 @@
 
 from __future__ import annotations
 
+import base64
+import io
 import math
 import warnings
+from contextlib import suppress
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from garden_gym import InputError
 from garden_gym._core import printable
@@ -55,14 +58,50 @@ def label(text: str) -> str:
     return f" {text}" if text.startswith("_") else text
 
 
-def save_plot(figure: Figure, path: StrPath) -> bool:
-    """Write the figure atomically, in the format of the path's suffix. False if the font lacked letters."""
+def save_plot(figure: Figure, path: StrPath) -> None:
+    """Write the figure atomically, in the format of the path's suffix. Warns of letters that no font has."""
+    with atomic_path(path) as scratch:
+        kind, lacking = scratch.suffix[1:].lower() or "png", _choose_fonts(figure)
+        _save(figure, scratch, as_text=True, format=kind, dpi=130)
+    if lacking and kind != "svg":
+        advice = "install one that does, such as Noto Sans CJK, or save the plot as .svg"
+        warnings.warn(f"no font has the letters {lacking[:12]!r} of {path}: {advice}", stacklevel=2)
+
+
+def data_url(figure: Figure) -> str:
+    """The figure as an SVG image to put inside a page. The same figure always gives the same bytes."""
+    drawing, undated = io.BytesIO(), {"Date": None, "Creator": None}
+    _save(figure, drawing, as_text=bool(_choose_fonts(figure)), format="svg", metadata=undated)
+    return f"data:image/svg+xml;base64,{base64.b64encode(drawing.getvalue()).decode()}"
+
+
+def _save(figure: Figure, target: Path | io.BytesIO, *, as_text: bool, **options: Any) -> None:
     # Kept as text, an SVG's letters come from the viewer's fonts.
-    as_text = require("matplotlib", "studies").rc_context({"svg.fonttype": "none"})
-    with atomic_path(path) as scratch, as_text, warnings.catch_warnings(record=True) as caught:
-        warnings.filterwarnings("always", "Glyph .* missing")
-        figure.savefig(scratch, dpi=130, format=scratch.suffix[1:] or "png")
-    return scratch.suffix.lower() == ".svg" or not any("Glyph" in str(one.message) for one in caught)
+    style = {"svg.fonttype": "none" if as_text else "path", "svg.hashsalt": "garden-gym"}
+    with require("matplotlib", "studies").rc_context(style), warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph .* missing|Matplotlib currently does not support")
+        figure.savefig(target, **options)
+
+
+def _choose_fonts(figure: Figure) -> str:
+    """Add installed fonts for the letters that the usual one lacks. Returns those that none has."""
+    fonts = require("matplotlib.font_manager", "studies")
+    texts = figure.findobj(require("matplotlib.text", "studies").Text)
+    usual = fonts.FontProperties()
+    lacking = {ord(letter) for text in texts for letter in text.get_text() if letter.isprintable()}
+    lacking -= fonts.get_font(fonts.findfont(usual)).get_charmap().keys()
+    families = list(usual.get_family())
+    for path in sorted(fonts.findSystemFonts()) if lacking else ():
+        with suppress(OSError, RuntimeError):  # a damaged font, or one of bitmaps
+            font = fonts.get_font(path)
+            found = set(filter(font.get_char_index, lacking))
+            if found and "LastResort" not in font.postscript_name:  # macOS's has a box for every letter.
+                fonts.fontManager.addfont(path)
+                families.append(font.family_name)
+                lacking -= found
+    for text in texts if families != usual.get_family() else ():
+        text.set_fontfamily(families)
+    return "".join(map(chr, sorted(lacking)))
 
 
 def short_name(name: str, length: int = _LONGEST_NAME) -> str:

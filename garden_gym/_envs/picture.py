@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import textwrap
+import warnings
 from collections.abc import Sequence
 from functools import cache
 from importlib import resources
@@ -31,6 +32,8 @@ def draw_transcript(lines: Sequence[str]) -> NDArray[np.uint8]:
 def _bubble_strip(line: str) -> NDArray[np.uint8]:
     rows = textwrap.wrap(line, _COLUMNS, max_lines=8, placeholder="...")
     font, width = _font(), max(map(len, rows))
+    if not font.keys() >= set("".join(rows)):
+        _warn_of_missing_letters()
     ink = np.block([[font.get(letter, font["?"]) for letter in row.ljust(width)] for row in rows])
     ink = np.pad(ink, _PADDING)
     by_agent = line.startswith("Agent")
@@ -39,6 +42,15 @@ def _bubble_strip(line: str) -> NDArray[np.uint8]:
     bubble = _AGENT_BUBBLE if by_agent else _CUSTOMER_BUBBLE
     strip[: len(ink), left : left + ink.shape[1]] = np.where(ink[..., None], _INK, bubble)
     return strip
+
+
+@cache  # Once, not for every frame.
+def _warn_of_missing_letters() -> None:
+    warnings.warn(
+        'rgb_array frames show "?" for letters outside Latin, Greek and Cyrillic: '
+        'render_mode="ansi" shows them all',
+        stacklevel=1,
+    )
 
 
 @cache

@@ -93,8 +93,7 @@ def _export(shop: Shop, args: argparse.Namespace) -> dict[str, Any]:
         write_json(args.export, tree)
         say(f"Wrote {args.export}: {tree['nodes']:,} decisions cover {tree['coverage']:.2%} of dialogues.")
     if args.picture:
-        if not save_plot(draw_policy(tree, _openings_to_draw(shop, tree, dict(args.said))), args.picture):
-            warn("The picture's font lacks some of the catalog's letters: save it as .svg instead.")
+        save_plot(draw_policy(tree, _openings_to_draw(shop, tree, dict(args.said))), args.picture)
         say(f"Wrote {args.picture}.")
     if tree["exact"]:
         say(f"The optimum is {tree['optimum_bounds'][0]:.4f}.")
