@@ -1,8 +1,8 @@
 """Saving results, and the style of figures, plots and pages."""
 
 from .figures import between, figure, percent
-from .markup import STYLE, Markup, picture, table, tag
 from .overwriting import check_output
+from .pages import render_page
 from .plotting import (
     COLORS,
     GREY,
@@ -18,27 +18,7 @@ from .policy_picture import draw_policy
 from .saving import stamp, to_json, write_csv, write_json
 
 __all__ = [
-    "COLORS",
-    "GREY",
-    "STUDY_SIZE",
-    "STYLE",
-    "Markup",
-    "between",
-    "check_output",
-    "check_plot_path",
-    "draw_policy",
-    "figure",
-    "label",
-    "new_plot",
-    "percent",
-    "picture",
-    "save_plot",
-    "short_name",
-    "signed_tau",
-    "stamp",
-    "table",
-    "tag",
-    "to_json",
-    "write_csv",
-    "write_json",
+    "COLORS", "GREY", "STUDY_SIZE", "between", "check_output", "check_plot_path", "draw_policy", "figure",
+    "label", "new_plot", "percent", "render_page", "save_plot", "short_name", "signed_tau", "stamp",
+    "to_json", "write_csv", "write_json",
 ]  # fmt: skip

@@ -99,7 +99,7 @@ def reproduce(
     Extra `agents` join the comparison of simulators and the audit of judges, and change no finding.
     Each task given to `progress` starts with its step, as in "3/7 sweeping patience: ".
     """
-    for module in ("scipy", "sklearn", "joblib"):
+    for module in ("scipy", "sklearn", "joblib", "jinja2"):
         require(module, "studies")
     items, customers, seed = load_catalog(catalog), load_population(population), check_count("seed", seed)
     limit = turn_limit(items, max_turns)
