@@ -12,7 +12,6 @@ from garden_gym import InputError
 from garden_gym._support import check_count, check_number, require
 from garden_gym._text import TOOLS, Json, Messages, Reply, call_text, with_tool_calls
 
-_KEY_VARIABLE = "OPENAI_API_KEY"
 _SHORTEST_SECRET = 8  # Local servers take placeholders such as "x", which must not be blanked out of replies.
 _PASSING = (408, 409, 429)  # The only statuses below 500 that another attempt may cure.
 
@@ -58,7 +57,7 @@ class ChatEndpoint:
         self.max_tokens = None if max_tokens is None else check_count("max_tokens", max_tokens, 1)
         self.system_role = bool(system_role)
         self._is_openai = urlsplit(self.base_url)[:2] == ("https", "api.openai.com")
-        self._variable = api_key_env or (_KEY_VARIABLE if self._is_openai else None)
+        self._variable = api_key_env or ("OPENAI_API_KEY" if self._is_openai else None)
         self._key = _read_key(self._variable, required=bool(api_key_env))
         self._forbids_parallel_calls = self.tools
         self._openai = require("openai", "llm")
@@ -103,7 +102,7 @@ class ChatEndpoint:
             raise TransportError(
                 f"the server sent no chat completion: {self._quote(response.text)}"
             ) from None
-        return reply._replace(text=self._hide_key(reply.text), retries=getattr(response, "retries_taken", 0))
+        return reply._replace(text=self._hide_key(reply.text), retries=response.retries_taken)
 
     def _send(self, request: Json) -> Any:
         create = self._client.chat.completions.with_raw_response.create
@@ -119,12 +118,9 @@ class ChatEndpoint:
 
     def _status_error(self, status: int, body: str) -> Exception:
         problem = f"the server answered {status}: {self._quote(body)}"
-        if status in (401, 403) and self._variable:
-            return InputError(f"{problem}; check the key in {self._variable}")
         if status in (401, 403):
-            return InputError(
-                f"{problem}; no key was sent: name its variable with --api-key-env (api_key_env=)"
-            )
+            fix = "no key was sent: name its variable with --api-key-env (api_key_env=)"
+            return InputError(f"{problem}; {f'check the key in {self._variable}' if self._variable else fix}")
         if status == 404:
             fix = "check the model's name, and that the base URL ends as the server expects, often in /v1"
             return InputError(f"{problem}; {fix}")

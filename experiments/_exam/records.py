@@ -35,10 +35,6 @@ class Records:
         if self.on_reply:
             self.on_reply(episode, len(replies) - 1, reply)
 
-    def forget(self, episode: int) -> None:
-        """Drop the replies of a dialogue that must start again."""
-        self.pending.pop(episode, None)
-
     def add_dialogue(self, dialogue: Dialogue) -> None:
         """Keep a finished dialogue in place of its replies."""
         if self.on_dialogue:
@@ -148,12 +144,11 @@ def _read_pending(path: Path, run: str, records: Records) -> None:
         if line.get("run") != run:
             raise InputError(f"{path} holds replies from an exam with other settings: {_FIX}")
         episode, reply = line.get("episode"), Reply._make(map(line.get, Reply._fields))
-        counts = episode, reply.retries, reply.prompt_tokens or 0, reply.completion_tokens or 0
-        if not isinstance(reply.text, str) or not all(isinstance(count, int) for count in counts):
+        counts = reply.retries, reply.prompt_tokens or 0, reply.completion_tokens or 0
+        if not all(isinstance(count, int) for count in (episode, *counts)) or not isinstance(reply.text, str):
             raise InputError(f"{path} is damaged: delete it to start the unfinished dialogues again")
-        if line.get("turn") == 0:  # The dialogue was started, or started again.
-            records.forget(line["episode"])
-        if episode not in records.finished and line.get("turn") == len(
-            records.pending.get(line["episode"], ())
-        ):
-            records.pending.setdefault(line["episode"], []).append(reply)
+        episode, turn = line["episode"], line.get("turn")
+        if turn == 0:  # The dialogue was started, or started again.
+            records.pending.pop(episode, None)
+        if episode not in records.finished and turn == len(records.pending.get(episode, ())):
+            records.add_reply(episode, reply)

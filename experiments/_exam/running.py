@@ -52,6 +52,7 @@ def exam(
         sitting.run(env, episodes, seed)
     dialogues = tuple(records.finished[episode] for episode in range(episodes) if episode in records.finished)
     solver = shared_solver(env.catalog, env.population, env.max_turns, budget)
+    graded = grade(dialogues, solver, worst, progress)
     return ExamResult(
         agent=candidate.name,
         catalog=env.catalog,
@@ -65,6 +66,6 @@ def exam(
         dialogues=dialogues,
         transport_failures=dict(sorted(sitting.failures.items())),
         rejected=sitting.rejected,
-        notes=(*records.notes, *unreadable_notes(dialogues)),
-        **grade(dialogues, solver, worst, progress),
+        notes=(*records.notes, *unreadable_notes(dialogues, graded["cut_off"])),
+        **graded,
     )

@@ -69,7 +69,7 @@ class Sitting:
             if policy:
                 policy.notify("reset")
                 if not policy.pure:  # Its memory of the earlier turns is gone.
-                    records.forget(episode)
+                    records.pending.pop(episode, None)
             if not any(
                 self._take_turn(episode, counter, reply) for reply in records.pending.get(episode, ())
             ):

@@ -8,8 +8,6 @@ from collections.abc import Sequence
 from garden_gym import Dialogue
 from garden_gym._text import count_calls
 
-from .report import total
-
 _MANY = 0.2
 
 _EMPTY = "were empty. A chat function must return its text, not print it or return None."
@@ -17,11 +15,10 @@ _PARALLEL = "held several tool calls, and a turn takes one. Try the model withou
 _OTHER = "named no single action. The worst dialogues show their words."
 
 
-def unreadable_notes(dialogues: Sequence[Dialogue]) -> list[str]:
+def unreadable_notes(dialogues: Sequence[Dialogue], cut_off: int) -> list[str]:
     """The commonest cause, if many turns were unreadable. Cut-off replies have their own count."""
     turns = [turn for dialogue in dialogues for turn in dialogue.turns]
     causes = Counter(_cause(turn.text or "") for turn in turns if turn.action is None)
-    cut_off = total([dialogue.details.get("cut_off") for dialogue in dialogues]) or 0
     if causes.total() - cut_off <= _MANY * len(turns):
         return []
     ((cause, count),) = causes.most_common(1)

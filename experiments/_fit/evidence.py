@@ -49,6 +49,7 @@ def evidence_of(dialogue: Dialogue) -> Evidence:
     oddity = None if 0 in stated and len(stated) <= 2 else "opened in a way that simulated customers never do"
     mentioned, answers, chances, volunteered = set(stated), [], 0, 0
     for turn in dialogue.turns:
+        added = turn.volunteered
         if turn.answer is None:
             if turn.unsure and turn.action is not None:
                 mentioned.add(turn.action)
@@ -57,14 +58,12 @@ def evidence_of(dialogue: Dialogue) -> Evidence:
             mentioned.add(attribute)
             if len(mentioned) < len(catalog.attributes):
                 chances += 1
-                volunteered += (
-                    turn.volunteered is not None and attribute_of[turn.volunteered] not in mentioned
-                )
+                volunteered += added is not None and attribute_of[added] not in mentioned
         elif stated[attribute] != turn.answer:
             oddity = "contradicted their own statement"
-        if turn.volunteered is not None:
-            mentioned.add(attribute_of[turn.volunteered])
-            if stated.setdefault(attribute_of[turn.volunteered], turn.volunteered) != turn.volunteered:
+        if added is not None:
+            mentioned.add(attribute_of[added])
+            if stated.setdefault(attribute_of[added], added) != added:
                 oddity = "contradicted their own statement"
     if goal is not None and any(catalog.combinations[goal, a] != value for a, value in stated.items()):
         oddity = "stated something that their goal does not have"

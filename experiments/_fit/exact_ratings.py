@@ -11,11 +11,11 @@ import numpy as np
 from garden_gym._core import LEAVE_COST, UNTOLD_COST
 from garden_gym._support import Floats
 
-from .._statistics import Interval, share_interval
+from .._statistics import share_interval
 from .chi_square import is_significant
 from .patience import Patience
 from .rated import Costs, Rated
-from .results import MIN_CASES
+from .results import MIDDLE_95, MIN_CASES, holding
 
 MAX_LEVELS = 20
 
@@ -55,21 +55,14 @@ def fit_exact(rated: Rated, patience: Patience, rng: np.random.Generator, repeat
     shares /= shares.sum(axis=1, keepdims=True)
     costs = np.einsum("bglc,bg,l->b", tables, shares, levels)
     cares = np.einsum("bgl,bg->b", tables[..., 1], shares).clip(0, 1)
+    cost, caring = float(costs[0]), float(cares[0])
+    cost_interval = holding(np.quantile(costs[1:], MIDDLE_95), cost)
     # Resampling sees no doubt in "0 of 40", so the interval is at least that of a plain share.
-    plain = share_interval(float(cares[0]), max(int(rated.untold.sum()), 1))
-    low, high = _percentiles(cares)
+    plain = share_interval(caring, max(int(rated.untold.sum()), 1))
+    cares_interval = holding(np.quantile(cares[1:], MIDDLE_95), *plain)
     whole = np.zeros((len(patience.shares), n_levels, 2))
     whole[patience.shares > 0] = table
-    cares_interval = min(low, plain[0]), max(high, plain[1])
-    return Costs(
-        levels, whole, float(costs[0]), _percentiles(costs), float(cares[0]), cares_interval, is_joint
-    )
-
-
-def _percentiles(values: Floats) -> Interval:
-    """The middle 95% of the resamples, widened to hold the estimate, which comes first."""
-    low, high = np.quantile(values[1:], [0.025, 0.975])
-    return float(min(low, values[0])), float(max(high, values[0]))
+    return Costs(levels, whole, cost, cost_interval, caring, cares_interval, is_joint)
 
 
 class _Groups:

@@ -17,7 +17,7 @@ from .._statistics import Interval
 from .chi_square import is_significant
 from .patience import Patience
 from .rated import Costs, Rated
-from .results import MIN_CASES
+from .results import MIN_CASES, holding
 
 _Z = 1.96
 
@@ -47,9 +47,9 @@ def regress(rated: Rated, patience: Patience, repeats: float) -> Costs:
     table = np.zeros((len(patience.shares), len(costs), 2))
     table[present, np.arange(len(present)) if by_patience else 0] = 1 - cares, cares
     cost = float(mix @ costs)
-    return Costs(
-        costs, table, cost, _holding(cost_interval, cost), cares, _holding(cares_interval, cares), by_patience
-    )
+    cost_interval = cost_interval and holding(cost_interval, cost)
+    cares_interval = cares_interval and holding(cares_interval, cares)
+    return Costs(costs, table, cost, cost_interval, cares, cares_interval, by_patience)
 
 
 def _design(rated: Rated, asked: Floats) -> Floats:
@@ -91,7 +91,3 @@ def _interval(
     # Past a bound the interval keeps its margin, or it would shrink to a point.
     low, high = min(centre, highest) - margin, max(centre, 0) + margin
     return max(low, 0.0), min(high, highest)
-
-
-def _holding(interval: Interval | None, value: float) -> Interval | None:
-    return None if interval is None else (min(interval[0], value), max(interval[1], value))

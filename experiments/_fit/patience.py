@@ -13,7 +13,7 @@ from garden_gym._io.tables import counted
 from garden_gym._support import Floats
 
 from .evidence import Evidence
-from .results import MIN_CASES, TraitEstimate
+from .results import MIDDLE_95, MIN_CASES, TraitEstimate, holding
 
 _DRAWS = 4000
 
@@ -62,13 +62,13 @@ def fit_patience(evidence: Sequence[Evidence], base: Population, rng: np.random.
     asked = np.bincount(questions)[::-1].cumsum()[::-1][1:]
     left = np.bincount(questions[lost] - 1, minlength=len(asked))
     tested = int((asked >= MIN_CASES).sum())
-    shares, rest = _shares(left[:tested] / asked[:tested]), _base_from(base, tested)
+    shares, rest = _shares(left[:tested] / asked[:tested]), _base_from(base, tested) or {tested: 1.0}
 
     # A short log still gets its figures reported, though the population does not use them.
     shown = tested or len(asked)
     estimates = _shares(left[:shown] / asked[:shown])
     draws = _shares(rng.beta(left[:shown] + 0.5, (asked - left)[:shown] + 0.5, (_DRAWS, shown)))
-    lows, highs = np.quantile(draws, [0.025, 0.975], axis=0)
+    ends = np.quantile(draws, MIDDLE_95, axis=0)
     report = {}
     for k in range(shown + 1 if shown else 0):
         last, at = k == shown, min(k, shown - 1)
@@ -78,7 +78,7 @@ def fit_patience(evidence: Sequence[Evidence], base: Population, rng: np.random.
         report[f"{k}{'+' if last else ''}"] = TraitEstimate(
             status="estimated" if tested else "too little data",
             estimate=float(estimates[k]),
-            interval=(float(min(lows[k], estimates[k])), float(max(highs[k], estimates[k]))),
+            interval=holding(ends[:, k], estimates[k]),
             used=float(shares[k]) if tested else from_base,
             cases=int(asked[at]),
             evidence=f"{words} question {at + 1}",
@@ -100,21 +100,19 @@ def _reaches(patience: int | None, level: int) -> bool:
 
 
 def _base_from(base: Population, level: int) -> dict[int | None, float]:
-    """The base's patience among those with at least `level`. If it has nobody so patient, just `level`."""
+    """The base's patience among those with at least `level`. Empty if it has nobody so patient."""
     weights: dict[int | None, float] = {}
     for kind, weight in zip(base.types, base.weights, strict=True):
         if weight > 0 and _reaches(kind.patience, level):
             weights[kind.patience] = weights.get(kind.patience, 0.0) + weight
     total = math.fsum(weights.values())
-    return {patience: weight / total for patience, weight in weights.items()} or {level: 1.0}
+    return {patience: weight / total for patience, weight in weights.items()}
 
 
 def _note(tested: int, reached: int, rest: dict[int | None, float], base: Population) -> str:
     who = f"Only {counted(reached, 'customer')} got" if reached else "Nobody got"
     spread = ", ".join(f"{'unlimited' if k is None else k} ({share:.0%})" for k, share in rest.items())
-    if any(
-        w > 0 and _reaches(kind.patience, tested) for kind, w in zip(base.types, base.weights, strict=True)
-    ):
+    if _base_from(base, tested):
         source = f"as in the base population, {base.name}"
     else:
         source = f"the least that the log shows, since nobody in {base.name} is as patient"

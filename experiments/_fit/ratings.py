@@ -15,7 +15,7 @@ from .noisy_ratings import regress
 from .patience import Patience
 from .rated import Costs, Rated
 from .results import TraitEstimate, not_identified, weighed
-from .scale import SCALE, screen, slips_note
+from .scale import SCALE, screen, slips_notes
 
 _VAGUE_COST = 0.2
 
@@ -53,7 +53,7 @@ def fit_ratings(
             f"The ratings were not used, since they are not on the scale of satisfaction: {reason}. {SCALE}"
         )
         return RatingsFit("other scale", *neither("the ratings are on another scale"), notes=[note])
-    notes = [slips_note(rated, slips)] if slips.any() else []
+    notes = slips_notes(rated, slips)
     rated = rated.where(~slips)
 
     costs = exact or regress(rated, patience, repeats)

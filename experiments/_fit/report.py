@@ -12,11 +12,8 @@ from .results import Fit, TraitEstimate
 def figures(fit: Fit) -> list[tuple[str, TraitEstimate]]:
     """Every figure with its label, in the order of a population file."""
     traits = list(fit.traits.items())
-    return [
-        *traits[:3],
-        *((f"patience {level}", share) for level, share in fit.patience.items()),
-        *traits[3:],
-    ]
+    levels = [(f"patience {level}", share) for level, share in fit.patience.items()]
+    return traits[:3] + levels + traits[3:]
 
 
 def interval_text(trait: TraitEstimate) -> str:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import asdict, dataclass
 from typing import Any, Literal
 
@@ -13,6 +13,8 @@ from .._statistics import Interval
 
 MIN_CASES = 10
 """Fewer cases than this never replace the base population's value."""
+
+MIDDLE_95 = (0.025, 0.975)
 
 Status = Literal["estimated", "too little data", "not identified"]
 
@@ -80,6 +82,12 @@ class Fit:
         }
 
 
+def holding(ends: Iterable[float], *values: float) -> Interval:
+    """The interval between these ends, widened to hold the values."""
+    points = [*ends, *values]
+    return float(min(points)), float(max(points))
+
+
 def not_identified(base: float, reason: str) -> TraitEstimate:
     """A trait that the base population supplies."""
     return TraitEstimate(
@@ -96,7 +104,7 @@ def weighed(
     return TraitEstimate(
         status="too little data" if thin else "estimated",
         estimate=float(value),
-        interval=None if interval is None else (float(interval[0]), float(interval[1])),
+        interval=interval and holding(interval),
         used=base if thin else float(value),
         cases=cases,
         evidence=evidence,

@@ -23,14 +23,6 @@ SCALE = "On that scale a right item is 1, a wrong one 0 and leaving -0.5, less w
 _MOST_SLIPS = 0.1
 
 
-class Screening(NamedTuple):
-    """The stray ratings, why the others are not satisfaction if they are not, and what exact ones show."""
-
-    slips: Bools
-    reason: str | None
-    exact: Costs | None
-
-
 class Checked(NamedTuple):
     """The same dialogues, with no rating that would be mistaken for satisfaction."""
 
@@ -39,8 +31,10 @@ class Checked(NamedTuple):
     notes: list[str]
 
 
-def screen(rated: Rated, patience: Patience, rng: np.random.Generator, repeats: float) -> Screening:
-    """Judge at least one rating."""
+def screen(
+    rated: Rated, patience: Patience, rng: np.random.Generator, repeats: float
+) -> tuple[Bools, str | None, Costs | None]:
+    """The stray ratings, why the others are not satisfaction if they are not, and what exact ones show."""
     slips = strays(rated)
     usual = rated.where(~slips)
     # Strays don't decide it, but they belong in the range that the reason quotes.
@@ -48,13 +42,13 @@ def screen(rated: Rated, patience: Patience, rng: np.random.Generator, repeats: 
     if not reason and slips.mean() > _MOST_SLIPS:
         reason = f"they run from {rated.rating.min():g} to {rated.rating.max():g}"
     exact = None if reason else fit_exact(usual, patience, rng, repeats)
-    return Screening(slips, reason or (None if exact else other_gap(usual)), exact)
+    return slips, reason or (None if exact else other_gap(usual)), exact
 
 
-def slips_note(rated: Rated, slips: Bools) -> str:
-    """Says which ratings were left out."""
+def slips_notes(rated: Rated, slips: Bools) -> list[str]:
+    """Says which ratings were left out, if any."""
     count = counted(int(slips.sum()), "rating")
-    return f"Left out {count} far from all others, such as {rated.rating[slips][0]:g}."
+    return [f"Left out {count} far from all others, such as {slip:g}." for slip in rated.rating[slips][:1]]
 
 
 def check_ratings(finished: Sequence[Dialogue]) -> Checked:
@@ -73,4 +67,4 @@ def check_ratings(finished: Sequence[Dialogue]) -> Checked:
     if reason:
         note = f"The ratings do not count as satisfaction, since they are on another scale: {reason}."
         return Checked(dialogues, True, [note])
-    return Checked(dialogues, False, [slips_note(rated, slips)] if slips.any() else [])
+    return Checked(dialogues, False, slips_notes(rated, slips))
