@@ -1,8 +1,8 @@
 """The `garden-gym` command.
 
-Each module of `_commands` is one command: its docstring is the help (a summary, then examples),
+Each module of `commands` is one command: its docstring is the help (a summary, then examples),
 `add_arguments(parser)` declares its flags, and `run(args)` prints for people and returns the data that
-`--json` prints instead. A non-empty `errors` in that data makes the exit status 2.
+`--json` prints instead. A non-empty `errors` in that data makes the exit status 2, and `interrupted` 130.
 """
 
 from __future__ import annotations
@@ -76,6 +76,9 @@ def _run(argv: Sequence[str] | None) -> int:
         data = args.run(args)
     if args.json:
         print(to_json(data))
+    if data.get("interrupted"):
+        warn("garden-gym: interrupted; these results are the part that was finished")
+        return 130
     return 2 if data.get("errors") else 0
 
 

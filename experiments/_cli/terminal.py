@@ -32,6 +32,12 @@ def warn(text: str) -> None:
         err.print(Text(printable(line)), soft_wrap=True)
 
 
+def warn_of(notes: Iterable[str], errors: Iterable[object] = ()) -> None:
+    """Print a result's notes and errors on standard error."""
+    for text in (*notes, *(f"garden-gym: error: {error}" for error in errors)):
+        warn(text)
+
+
 def prompt(label: str) -> str:
     """Read a line from the person. "quit" ends their input, as Ctrl-D does."""
     with suppress(ImportError):

@@ -8,7 +8,7 @@ from contextlib import contextmanager, nullcontext
 
 import numpy as np
 
-from garden_gym import AgentError, Dialogue, GardenShopEnv, InputError, View
+from garden_gym import Dialogue, GardenShopEnv, InputError, View
 from garden_gym._core import Caller
 from garden_gym._io.logs import open_log
 from garden_gym._io.shops import CatalogSource, PopulationSource
@@ -17,6 +17,7 @@ from garden_gym._support import Floats, StrPath, check_count
 from garden_gym.agents import Optimal, make_agent
 
 from .._output import check_output
+from .._salvage import Salvage
 from .._statistics import estimate
 from .measures import Measures, measure_dialogue, measure_walk
 from .purity import NotPure, pure_walk
@@ -83,36 +84,41 @@ def evaluate(
     A pure policy whose tree fits in `budget` nodes is evaluated exactly, unless `episodes` forces
     sampling. `log` names a file for sampled dialogues, which must be new unless `overwrite`. A failing
     agent raises `AgentError` or, with `keep_going`, is listed in `errors` while the others go on.
+    The `KeyboardInterrupt` of Ctrl-C holds what was finished, if anything, as `partial`.
     """
     check_output(log, overwrite=overwrite)
     env = GardenShopEnv(catalog, population, max_turns=max_turns)
     seed, budget = check_count("seed", seed), check_count("budget", budget, 1)
     if episodes is not None:
         check_count("episodes", episodes, 1, MAX_EPISODES)
-    run = _Run(env, named_agents(agents), budget, keep_going, progress)
+    salvage = Salvage(keep_going)
+    run = _Run(env, named_agents(agents), budget, salvage, progress)
     with (
         nullcontext()
         if log is None
-        else open_log(log, env.catalog, population=env.population, seed=seed) as write
+        else open_log(log, env.catalog, population=env.population, seed=seed) as write,
+        salvage.keeping(run.results),
     ):
         run.solve()
         if episodes is None:
             run.sum_exactly()
-        if write is not None or len(run.results) < len(run.callers):
+        if write is not None or run.callers.keys() - run.results:
             default = EPISODES_BEYOND_BUDGET if run.looks_ahead else DEFAULT_EPISODES
             run.sample(episodes or default, seed, write)
-    return Evaluation(
+    evaluation = Evaluation(
         catalog=env.catalog,
         population=env.population,
         max_turns=env.max_turns,
         seed=seed,
         optimum=run.solver.optimum,
         optimum_bounds=run.solver.bounds,
-        results=tuple(run.results[name] for name in run.callers),
+        results=tuple(run.results[name] for name in run.callers if name in run.results),
         differences=_differences(run.scores),
         notes=tuple(run.notes),
-        errors=tuple(run.errors),
+        errors=tuple(salvage.errors),
+        interrupted=salvage.interrupted,
     )
+    return salvage.deliver(evaluation)
 
 
 class _Run:
@@ -123,10 +129,10 @@ class _Run:
         env: GardenShopEnv,
         agents: Mapping[str, Agent],
         budget: int,
-        keep_going: bool,
+        salvage: Salvage,
         progress: Progress,
     ) -> None:
-        self._env, self._budget, self._keep_going, self._progress = env, budget, keep_going, progress
+        self._env, self._budget, self._salvage, self._progress = env, budget, salvage, progress
         catalog, population, max_turns = env.catalog, env.population, env.max_turns
         self.solver = shared_solver(catalog, population, max_turns, budget)
         self.callers = {
@@ -140,7 +146,6 @@ class _Run:
         self.results: dict[str, AgentResult] = {}
         self.scores: dict[str, Floats] = {}
         self.notes: list[str] = []
-        self.errors: list[AgentError] = []
 
     def solve(self) -> None:
         self._progress("solving", 0, 1)
@@ -169,16 +174,22 @@ class _Run:
     def sample(self, episodes: int, seed: int, write: Callable[[Dialogue], None] | None) -> None:
         """Every agent meets the same customers, so that even exact ones can be paired with the rest."""
         for name, caller in list(self.callers.items()):
-            rows = np.empty((episodes, len(Measures._fields)))
+            rows, done = np.empty((episodes, len(Measures._fields))), 0
             with self._guard(name):
-                for dialogue, last_view in Player(caller).run(self._env, episodes, seed):
-                    rows[dialogue.episode] = measure_dialogue(dialogue, last_view)
-                    if write is not None:
-                        write(dialogue)
-                    if dialogue.episode % 10 == 0:
-                        self._progress(f"sampling {name}", dialogue.episode, episodes)
-                self.scores[name] = rows[:, 0].copy()
-                self.results.setdefault(name, sampled_result(name, rows, self.solver.bounds[1]))
+                try:
+                    for dialogue, last_view in Player(caller).run(self._env, episodes, seed):
+                        rows[done] = measure_dialogue(dialogue, last_view)
+                        if write is not None:
+                            write(dialogue)
+                        if done % 10 == 0:
+                            self._progress(f"sampling {name}", done, episodes)
+                        done += 1
+                finally:  # At Ctrl-C, the dialogues so far are a smaller sample.
+                    if done:
+                        self.scores[name] = rows[:done, 0].copy()
+                        self.results.setdefault(
+                            name, sampled_result(name, rows[:done], self.solver.bounds[1])
+                        )
 
     def _sum(self, tree: Tree, caller: Caller) -> None:
         try:
@@ -196,18 +207,17 @@ class _Run:
 
     @contextmanager
     def _guard(self, name: str) -> Iterator[None]:
-        try:
+        with self._salvage.agent():
             yield
-        except AgentError as error:
-            if not self._keep_going:
-                raise
-            self.errors.append(error)
-            del self.callers[name]
-            self.results.pop(name, None)
+            return
+        del self.callers[name]
+        self.results.pop(name, None)
+        self.scores.pop(name, None)
 
 
 def _differences(scores: Mapping[str, Floats]) -> tuple[Difference, ...]:
-    pairs = ((a, b, estimate(scores[a] - scores[b])) for a, b in itertools.permutations(scores, 2))
+    names = itertools.permutations(scores, 2)
+    pairs = ((a, b, estimate(scores[a][: len(scores[b])] - scores[b][: len(scores[a])])) for a, b in names)
     return tuple(
         Difference(agent=a, other=b, difference=gap.mean, interval=gap.interval) for a, b, gap in pairs
     )

@@ -14,6 +14,7 @@ from garden_gym._io.tables import counted
 from garden_gym._support import Floats
 
 from .._output import stamp
+from .._salvage import mishaps
 from .._statistics import Interval, estimate, share_interval
 from .measures import Measures
 
@@ -91,6 +92,7 @@ class Evaluation:
     differences: tuple[Difference, ...] = ()
     notes: tuple[str, ...] = ()
     errors: tuple[AgentError, ...] = ()
+    interrupted: bool = False
 
     @property
     def regret_against(self) -> Literal["optimum", "upper bound"] | None:
@@ -127,7 +129,7 @@ class Evaluation:
             ],
             "differences": [asdict(difference) for difference in self.differences],
             "notes": list(self.notes),
-            "errors": [{"agent": error.agent, "error": str(error)} for error in self.errors],
+            **mishaps(self.errors, self.interrupted),
         }
 
 

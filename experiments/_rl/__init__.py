@@ -3,9 +3,9 @@
 from .runs import FILES, TrainingRun
 from .settings import DEFAULT_ALGO, RECIPES, recipe
 from .speed import DEFAULT_ROUNDS, DEFAULT_SIZES, TALK_SHARE, Speed, measure_speed
-from .training import Interrupted, make_sb3_env, train
+from .training import make_sb3_env, train
 
 __all__ = [
-    "DEFAULT_ALGO", "DEFAULT_ROUNDS", "DEFAULT_SIZES", "FILES", "RECIPES", "TALK_SHARE", "Interrupted",
+    "DEFAULT_ALGO", "DEFAULT_ROUNDS", "DEFAULT_SIZES", "FILES", "RECIPES", "TALK_SHARE",
     "Speed", "TrainingRun", "make_sb3_env", "measure_speed", "recipe", "train",
 ]  # fmt: skip

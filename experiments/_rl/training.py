@@ -20,6 +20,7 @@ from garden_gym._support import StrPath, check_count, require
 
 from .._evaluate import Progress, no_progress
 from .._output import check_output, save_plot
+from .._salvage import Interrupted
 from .curves import plot_curve
 from .measuring import measure
 from .runs import FILES, PLOT, TrainingRun, read_checkpoint, save
@@ -123,14 +124,6 @@ def train(
     if interrupted.is_set() and not keeper.run.finished:
         raise Interrupted(keeper.run)
     return keeper.run
-
-
-class Interrupted(KeyboardInterrupt):
-    """Ctrl-C, after the checkpoint of `run` was written."""
-
-    def __init__(self, run: TrainingRun) -> None:
-        super().__init__(f"kept {run.model}")
-        self.run = run
 
 
 class _Keeper:

@@ -28,6 +28,7 @@ class Lineup:
     episodes: int | None
     seed: int
     budget: int
+    keep_going: bool
 
     def meet(self, population: Population, progress: Progress = no_progress) -> Evaluation:
         """Evaluate fresh agents, so that nothing they learned from other customers carries over."""
@@ -49,6 +50,7 @@ class Lineup:
             episodes=self.episodes,
             seed=self.seed,
             budget=self.budget,
+            keep_going=self.keep_going,
             progress=progress,
         )
 

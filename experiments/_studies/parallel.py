@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import pickle
 import sys
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import nullcontext, redirect_stdout
 from typing import TypeVar
 
@@ -21,7 +21,7 @@ _Result = TypeVar("_Result")
 
 def run_all(
     tasks: Sequence[Callable[[], _Result]], jobs: int | None, progress: Progress, label: str
-) -> list[_Result]:
+) -> Iterator[_Result]:
     """Each task's result, in order. `jobs` is joblib's `n_jobs`: -1 is every core, and -2 all but one."""
     joblib = require("joblib", "studies")
     if jobs is not None:
@@ -32,17 +32,15 @@ def run_all(
         parallel = joblib.Parallel(n_jobs=jobs, return_as="generator")
     except ValueError:  # Some backends can only return everything at the end.
         parallel = joblib.Parallel(n_jobs=jobs)
-    results: list[_Result] = []
     progress(label, 0, len(tasks))
     try:
-        for result in parallel(joblib.delayed(_run)(task, os.getpid()) for task in tasks):
-            results.append(result)
-            progress(label, len(results), len(tasks))
+        for done, result in enumerate(parallel(joblib.delayed(_run)(task, os.getpid()) for task in tasks), 1):
+            yield result
+            progress(label, done, len(tasks))
     except pickle.PicklingError as error:
         raise InputError(
             "an agent cannot be pickled for the workers: name it as module:Class, or use one job"
         ) from error
-    return results
 
 
 def _run(task: Callable[[], _Result], parent: int) -> _Result:

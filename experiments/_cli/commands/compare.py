@@ -19,6 +19,7 @@ from garden_gym._core import PRESETS
 
 from ..._evaluate import UNNAMED
 from ..._output import figure, percent
+from ..._salvage import or_partial
 from ..._studies import ranks, unused_name
 from ..._studies.compare import (
     MEASURES,
@@ -38,7 +39,7 @@ from ..arguments import (
     load_shop,
 )
 from ..study_outputs import PLOT_SIZE, add_out_argument, check_folder, write_study
-from ..terminal import progress_bar, say, show_table, warn
+from ..terminal import progress_bar, say, show_table, warn_of
 
 _FILES = ("compare.json", "compare.csv", "compare.png", "claims.png")
 
@@ -91,7 +92,8 @@ def run(args: argparse.Namespace) -> dict[str, Any]:
     for population in populations:
         sources[unused_name(population.name, sources)] = population
     with progress_bar() as progress:
-        comparison = compare_populations(
+        comparison = or_partial(
+            compare_populations,
             args.agent,
             populations=sources,
             catalog=shop.catalog if shop else None,
@@ -100,14 +102,15 @@ def run(args: argparse.Namespace) -> dict[str, Any]:
             episodes=args.episodes,
             seed=args.seed,
             budget=args.budget,
+            keep_going=True,
             progress=progress,
         )
-    _show_rankings(comparison)
-    _show_claims(comparison)
-    for note in comparison.notes:
-        warn(note)
+    if comparison.rows():
+        _show_rankings(comparison)
+        _show_claims(comparison)
+    warn_of(comparison.notes, comparison.errors)
     data = comparison.to_dict()
-    if args.out:
+    if args.out and data["results"]:
         plots = {
             "compare": plot_comparison(comparison, size=PLOT_SIZE),
             "claims": plot_claims(comparison, size=PLOT_SIZE),

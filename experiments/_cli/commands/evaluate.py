@@ -20,6 +20,7 @@ from garden_gym._io.tables import counted
 from ..._evaluate import UNNAMED, AgentResult, Evaluation, evaluate, evaluate_log
 from ..._logs import assumed_population
 from ..._output import between, check_output, figure, percent
+from ..._salvage import or_partial
 from ..arguments import (
     AGENT_HELP,
     add_budget_argument,
@@ -31,7 +32,7 @@ from ..arguments import (
     load_shop,
     refuse_with_log,
 )
-from ..terminal import progress_bar, say, show_table, warn
+from ..terminal import progress_bar, say, show_table, warn_of
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -56,7 +57,8 @@ def run(args: argparse.Namespace) -> dict[str, Any]:
         check_output(args.log, args.catalog, args.population, overwrite=args.overwrite)
         shop = load_shop(args)
         with progress_bar() as progress:
-            evaluation = evaluate(
+            evaluation = or_partial(
+                evaluate,
                 args.agent,
                 catalog=shop.catalog,
                 population=shop.population,
@@ -72,10 +74,7 @@ def run(args: argparse.Namespace) -> dict[str, Any]:
         title = shop.describe()
     if evaluation.results:
         _show(evaluation, title)
-    for note in evaluation.notes:
-        warn(note)
-    for error in evaluation.errors:
-        warn(f"garden-gym: error: {error}")
+    warn_of(evaluation.notes, evaluation.errors)
     return evaluation.to_dict()
 
 
@@ -106,7 +105,11 @@ def _show(evaluation: Evaluation, title: str) -> None:
     gaps = {gap.agent: gap for gap in evaluation.differences if gap.other == ranked[0].agent}
     if gaps:
         say()
-        rows = [[r.agent, figure(gaps[r.agent].difference, gaps[r.agent].interval)] for r in ranked[1:]]
+        rows = [
+            [r.agent, figure(gaps[r.agent].difference, gaps[r.agent].interval)]
+            for r in ranked
+            if r.agent in gaps
+        ]
         show_table(f"Against {ranked[0].agent}, on the same customers", ["agent", "difference"], rows)
     if sampled := sorted({result.episodes for result in ranked if result.episodes and result.intervals}):
         fewest = f"{sampled[0]:,} to " * (len(sampled) > 1)

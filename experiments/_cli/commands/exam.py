@@ -29,7 +29,7 @@ from ..arguments import (
     load_shop,
 )
 from ..exam_display import describe_failures, describe_unfinished, show_exam
-from ..terminal import progress_bar, warn
+from ..terminal import progress_bar, warn, warn_of
 
 _ENDPOINT_OPTIONS = (
     "base_url",
@@ -109,10 +109,7 @@ def run(args: argparse.Namespace) -> dict[str, Any]:
     if result.dialogues:
         show_exam(result, shop.describe())
     errors = describe_failures(result)
-    for note in result.notes:
-        warn(note)
-    for error in errors:
-        warn(f"garden-gym: error: {error}")
+    warn_of(result.notes, errors)
     if errors:
         warn(describe_unfinished(result, logged=bool(args.log)))
     return result.to_dict() | {"errors": errors}

@@ -33,7 +33,7 @@ from ..arguments import (
     load_shop,
     refuse_with_log,
 )
-from ..terminal import progress_bar, say, warn
+from ..terminal import progress_bar, say, warn_of
 
 _MAX_EXPLAINED = 100_000
 
@@ -89,8 +89,7 @@ def run(args: argparse.Namespace) -> dict[str, Any]:
         say("This shop is beyond the solver's budget: regret is measured against a lookahead's lower bound.")
     for dialogue, turns in explained:
         _show(dialogue, turns)
-    for note in notes:
-        warn(note)
+    warn_of(notes)
     return stamp(shop.catalog, shop.population, args.seed) | {
         "max_turns": shop.max_turns,
         "notes": notes,

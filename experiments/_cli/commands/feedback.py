@@ -25,7 +25,7 @@ from ..arguments import (
     refuse_with_log,
 )
 from ..feedback_display import add_model_argument, quiet_model_loading, show_examples, show_shares
-from ..terminal import progress_bar, say, show_table, warn
+from ..terminal import progress_bar, say, show_table, warn_of
 
 _SHOWN_METRICS = 12
 _SHOWN_THRESHOLDS = (0.05, 0.1, 0.2, 0.3, 0.4, 0.6, 0.8)
@@ -73,8 +73,7 @@ def run(args: argparse.Namespace) -> dict[str, Any]:
     say(f"Simulated feedback: {title}", "bold")
     _show_metrics(study)
     _show_sweep(study)
-    for note in study.notes:
-        warn(note)
+    warn_of(study.notes)
     if args.plot:
         save_plot(plot_feedback_sweep(study), args.plot)
         say(f"Wrote {args.plot}.")

@@ -37,7 +37,7 @@ from ..arguments import (
     refuse_with_log,
 )
 from ..study_outputs import PLOT_SIZE, add_out_argument, check_folder, write_study
-from ..terminal import progress_bar, say, show_table, warn
+from ..terminal import progress_bar, say, show_table, warn_of
 
 _FILES = ("judge.json", "judge.csv", "judge.png")
 
@@ -92,8 +92,7 @@ def run(args: argparse.Namespace) -> dict[str, Any]:
     say(title, "bold")
     say()
     _show(audit)
-    for note in audit.notes:
-        warn(note)
+    warn_of(audit.notes)
     data = audit.to_dict()
     if args.out:
         plots = {"judge": plot_audit(audit, size=PLOT_SIZE)}

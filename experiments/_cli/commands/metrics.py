@@ -21,7 +21,7 @@ from ..._output import check_output, figure, percent, write_csv
 from ..._studies.feedback import DEFAULT_TOP, Feedback, Themes, induce_metrics, read_feedback
 from ..arguments import add_overwrite_argument, add_seed_argument
 from ..feedback_display import add_model_argument, quiet_model_loading, show_examples, show_shares
-from ..terminal import progress_bar, say, show_table, warn
+from ..terminal import progress_bar, say, show_table, warn_of
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -71,8 +71,7 @@ def run(args: argparse.Namespace) -> dict[str, Any]:
         )
     _show(themes, feedback)
     notes = [*feedback.notes, *themes.notes]
-    for note in notes:
-        warn(note)
+    warn_of(notes)
     if args.out:
         write_csv(args.out, _entry_rows(themes, feedback))
         say(f"Wrote {args.out}.")

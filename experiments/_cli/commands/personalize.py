@@ -18,6 +18,7 @@ from garden_gym._envs import DEFAULT_VISITS
 from garden_gym._io.tables import counted
 
 from ..._output import check_plot_path, figure, save_plot
+from ..._salvage import or_partial
 from ..._studies import Ceiling
 from ..._studies.personalize import Personalization, personalize, plot_learning_curve
 from ..arguments import (
@@ -27,7 +28,7 @@ from ..arguments import (
     add_shop_arguments,
     load_shop,
 )
-from ..terminal import progress_bar, say, show_table, warn
+from ..terminal import progress_bar, say, show_table, warn_of
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -66,7 +67,8 @@ def run(args: argparse.Namespace) -> dict[str, Any]:
     check_plot_path(args.plot, args.catalog, args.population, args.assume)
     shop = load_shop(args)
     with progress_bar() as progress:
-        study = personalize(
+        study = or_partial(
+            personalize,
             args.agent,
             catalog=shop.catalog,
             population=shop.population,
@@ -86,8 +88,7 @@ def run(args: argparse.Namespace) -> dict[str, Any]:
         if args.plot:
             save_plot(plot_learning_curve(study), args.plot)
             say(f"Wrote {args.plot}.")
-    for error in study.errors:
-        warn(f"garden-gym: error: {error}")
+    warn_of((), study.errors)
     return study.to_dict()
 
 

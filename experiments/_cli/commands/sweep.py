@@ -13,10 +13,11 @@ import math
 from typing import Any
 
 from ..._output import figure
+from ..._salvage import or_partial
 from ..._studies.compare import DEFAULT_VALUES, Flip, Sweep, plot_sweep, plot_transfer, shown, sweep
 from ..arguments import AGENT_HELP, add_budget_argument, add_seed_argument, add_shop_arguments, load_shop
 from ..study_outputs import PLOT_SIZE, add_out_argument, check_folder, write_study
-from ..terminal import progress_bar, say, show_table, warn
+from ..terminal import progress_bar, say, show_table, warn_of
 
 _FILES = ("sweep.json", "sweep.csv", "sweep.png", "transfer.csv", "transfer.png")
 _COLUMNS = 6  # More values go into further tables, so that none outgrows a terminal.
@@ -45,7 +46,8 @@ def run(args: argparse.Namespace) -> dict[str, Any]:
     check_folder(args.out, _FILES, args.catalog, args.population, overwrite=args.overwrite)
     shop = load_shop(args)
     with progress_bar() as progress:
-        result = sweep(
+        result = or_partial(
+            sweep,
             args.trait,
             args.values,
             agents=args.agent,
@@ -57,15 +59,15 @@ def run(args: argparse.Namespace) -> dict[str, Any]:
             seed=args.seed,
             budget=args.budget,
             jobs=args.jobs,
+            keep_going=True,
             progress=progress,
         )
     say(shop.describe(), "bold")
     say()
     _show(result)
-    for note in result.notes:
-        warn(note)
+    warn_of(result.notes, result.errors)
     data = result.to_dict()
-    if args.out:
+    if args.out and data["results"]:
         tables, plots = {"sweep": data["results"]}, {"sweep": plot_sweep(result, size=PLOT_SIZE)}
         if result.transfers:
             tables["transfer"], plots["transfer"] = data["transfers"], plot_transfer(result, size=PLOT_SIZE)
@@ -85,10 +87,10 @@ def _values(text: str) -> list[float]:
 def _show(result: Sweep) -> None:
     trait, values = result.trait.replace("_", " "), [shown(value) for value in result.values]
     scores: dict[str, list[str]] = {}
-    for evaluation, leaders in zip(result.evaluations, result.leaders, strict=True):
+    for column, (evaluation, leaders) in enumerate(zip(result.evaluations, result.leaders, strict=True)):
         for own in evaluation.results:
             cell = figure(own.satisfaction, own.intervals.get("satisfaction"), digits=3)
-            scores.setdefault(own.agent, []).append(f"*{cell}" if own.agent in leaders else cell)
+            scores.setdefault(own.agent, ["-"] * len(values))[column] = "*" * (own.agent in leaders) + cell
     optima = ["(optimum)", *(figure(evaluation.optimum, digits=3) for evaluation in result.evaluations)]
     rows = [*([agent, *cells] for agent, cells in scores.items()), optima]
     _show_wide(f"Satisfaction by {trait} (* is first)", ["agent", *values], rows)

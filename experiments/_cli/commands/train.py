@@ -16,7 +16,8 @@ from garden_gym import Catalog
 from garden_gym._support import parse_options
 
 from ..._output import figure, percent
-from ..._rl import DEFAULT_ALGO, FILES, RECIPES, Interrupted, TrainingRun, recipe, train
+from ..._rl import DEFAULT_ALGO, FILES, RECIPES, TrainingRun, recipe, train
+from ..._salvage import Interrupted
 from ..arguments import UNPICKLED, add_budget_argument, add_seed_argument, add_shop_arguments, load_shop
 from ..terminal import progress_bar, say, show_table, warn
 
@@ -63,9 +64,9 @@ def run(args: argparse.Namespace) -> dict[str, Any]:
                 **shop._asdict(),
             )
     except Interrupted as stop:
-        last = stop.run.curve[-1]
+        last = stop.partial.curve[-1]
         warn(
-            f"Kept {stop.run.model} at {last.steps:,} steps, with regret {last.regret:.4f}. "
+            f"Kept {stop.partial.model} at {last.steps:,} steps, with regret {last.regret:.4f}. "
             "To go on, run the same command with --resume."
         )
         raise

@@ -7,7 +7,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass
 from typing import Any, Literal
 
-from garden_gym import InputError, Log, Population, load_catalog, load_population
+from garden_gym import AgentError, InputError, Log, Population, load_catalog, load_population
 from garden_gym._core import turn_limit
 from garden_gym._io.shops import CatalogSource, PopulationSource
 from garden_gym._solver import DEFAULT_BUDGET
@@ -15,6 +15,7 @@ from garden_gym._support import require, unknown_name
 
 from ..._evaluate import Agents, Evaluation, Progress, evaluate_log, named_agents, no_progress
 from ..._output import stamp
+from ..._salvage import Salvage, first_errors, mishaps, or_partial
 from ..fixed_agents import Lineup, unused_name
 from ..ranking import SEVEN_AGENTS, kendall_tau, leaders, ranks, reversed_pairs, shared_names
 
@@ -44,6 +45,12 @@ class Comparison:
 
     measure: str
     evaluations: Mapping[str, Evaluation]
+    interrupted: bool = False
+
+    @property
+    def errors(self) -> tuple[AgentError, ...]:
+        """Each failing agent's first error. It has no result with the populations where it failed."""
+        return first_errors(error for found in self.evaluations.values() for error in found.errors)
 
     @property
     def reference(self) -> str:
@@ -107,6 +114,7 @@ class Comparison:
             "agreements": [asdict(agreement) for agreement in self.agreements],
             "results": self.rows(),
             "notes": list(self.notes),
+            **mishaps(self.errors, self.interrupted),
         }
 
     def _agreement(self, name: str) -> Agreement:
@@ -135,13 +143,15 @@ def compare_populations(
     episodes: int | None = None,
     seed: int = 0,
     budget: int = DEFAULT_BUDGET,
+    keep_going: bool = False,
     progress: Progress = no_progress,
 ) -> Comparison:
     """Rank the same agents with each population, and hold each ranking against the first.
 
     A `Log` can stand in for a population; the first one then gives the default catalog, turn limit
     and agents. Otherwise those are the garden and the seven agents of the published studies. An agent
-    that needs a population assumes the first simulated one throughout.
+    that needs a population assumes the first simulated one throughout. `keep_going` and Ctrl-C: see
+    `evaluate`.
     """
     require("scipy", "studies")
     if measure not in MEASURES:
@@ -153,7 +163,7 @@ def compare_populations(
         if isinstance(source, Log)
     }
     simulated = {name: source for name, source in sources.items() if isinstance(source, Population)}
-    logged = next(iter(found.values()), None)
+    salvage, logged = Salvage(), next(iter(found.values()), None)
     if simulated:
         shop = load_catalog(catalog if catalog is not None else logged.catalog if logged else "garden")
         if agents is None:
@@ -166,12 +176,17 @@ def compare_populations(
             episodes=episodes,
             seed=seed,
             budget=budget,
+            keep_going=keep_going,
         )
         _require_one_catalog({shop.fingerprint, *(log.catalog.fingerprint for log in found.values())})
-        for name, population in simulated.items():
-            found[name] = lineup.meet(population, _prefixed(progress, name))
+        with salvage.keeping(found):
+            for name, population in simulated.items():
+                found[name] = or_partial(lineup.meet, population, _prefixed(progress, name))
+                if found[name].interrupted:
+                    raise KeyboardInterrupt
     _require_one_catalog({evaluation.catalog.fingerprint for evaluation in found.values()})
-    return Comparison(measure=measure, evaluations={name: found[name] for name in sources})
+    ordered = {name: found[name] for name in sources if name in found}
+    return salvage.deliver(Comparison(measure=measure, evaluations=ordered, interrupted=salvage.interrupted))
 
 
 def _named_sources(populations: Sequence[Customers] | Mapping[str, Customers]) -> dict[str, Population | Log]:

@@ -60,8 +60,8 @@ def plot_sweep(
     """Each agent's satisfaction along the trait, under the optimum. `colored_like` lists another plot's."""
     figure, (axes,) = new_plot(size=size)
     places: Sequence[float] = range(len(sweep.values)) if sweep.trait == "patience" else sweep.values
-    agents = [result.agent for result in sweep.evaluations[0].results]
-    lines = {agent: [found[agent].satisfaction for found in sweep.evaluations] for agent in agents}
+    columns = [{result.agent: result.satisfaction for result in found.results} for found in sweep.evaluations]
+    lines = {agent: [column.get(agent, math.nan) for column in columns] for each in columns for agent in each}
     _draw_lines(axes, places, lines, [found.optimum for found in sweep.evaluations], colored_like)
     if sweep.trait == "patience":
         axes.set_xticks(*_ticks(sweep.values))
@@ -83,7 +83,8 @@ def plot_transfer(sweep: Sweep, *, size: tuple[float, float] = STUDY_SIZE) -> Fi
             axes.text(column, row, f"{loss:.2f}", ha="center", va="center", color=color)
     places, names = _ticks(sweep.values)
     axes.set_xticks(places, names)
-    axes.set_yticks([0, *(place + 1 for place in places)], [short_name(sweep.population.name, 16), *names])
+    rows = [(0, short_name(sweep.population.name, 16)), *zip(np.add(places, 1).tolist(), names, strict=True)]
+    axes.set_yticks(*zip(*(row for row in rows if row[0] < len(losses)), strict=True))
     trait = sweep.trait.replace("_", " ")
     axes.set(xlabel=f"actual {trait}", ylabel=f"{trait} that the agent assumes")
     axes.grid(visible=False)

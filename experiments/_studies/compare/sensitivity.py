@@ -9,7 +9,7 @@ from dataclasses import asdict, dataclass, replace
 from functools import partial
 from typing import Any
 
-from garden_gym import Catalog, Customer, InputError, Population, load_catalog, load_population
+from garden_gym import AgentError, Catalog, Customer, InputError, Population, load_catalog, load_population
 from garden_gym._core import turn_limit
 from garden_gym._io.shops import CatalogSource, PopulationSource
 from garden_gym._solver import DEFAULT_BUDGET
@@ -17,10 +17,11 @@ from garden_gym._support import check_count, check_number, unknown_name
 
 from ..._evaluate import MAX_EPISODES, Agents, Evaluation, Progress, named_agents, no_progress
 from ..._output import stamp
+from ..._salvage import Salvage, first_errors, mishaps
 from ..fixed_agents import Lineup, anchored
 from ..parallel import run_all
 from ..ranking import leaders, order, ranks
-from .transfer import Transfer, planned_satisfaction, transfer_rows
+from .transfer import Score, Transfer, planned_satisfaction, transfer_rows
 
 DEFAULT_VALUES: dict[str, tuple[float, ...]] = {
     "patience": (0, 1, 2, 3, math.inf),
@@ -62,6 +63,12 @@ class Sweep:
     evaluations: tuple[Evaluation, ...]
     flips: tuple[Flip, ...]
     transfers: tuple[Transfer, ...]
+    interrupted: bool = False
+
+    @property
+    def errors(self) -> tuple[AgentError, ...]:
+        """Each failing agent's first error. It has no result at the values where it failed."""
+        return first_errors(error for evaluation in self.evaluations for error in evaluation.errors)
 
     @property
     def leaders(self) -> tuple[tuple[str, ...], ...]:
@@ -107,6 +114,7 @@ class Sweep:
                 for cell in self.transfers
             ],
             "notes": list(self.notes),
+            **mishaps(self.errors, self.interrupted),
         }
 
 
@@ -123,13 +131,14 @@ def sweep(
     seed: int = 0,
     budget: int = DEFAULT_BUDGET,
     jobs: int | None = None,
+    keep_going: bool = False,
     progress: Progress = no_progress,
 ) -> Sweep:
     """Evaluate the same agents with `population`, its `trait` set to each value in turn.
 
     With `transfer`, the optimal agent for each value, and for `population` itself, also meets every
     value. The work goes through joblib: `jobs` is its `n_jobs`, and `joblib.parallel_config` picks the
-    backend. The result is the same for any number of workers.
+    backend. The result is the same for any number of workers. `keep_going` and Ctrl-C: see `evaluate`.
     """
     trait = trait.replace("-", "_")
     points = _checked_values(trait, values)
@@ -144,25 +153,29 @@ def sweep(
         episodes=None if episodes is None else check_count("episodes", episodes, 1, MAX_EPISODES),
         seed=check_count("seed", seed),
         budget=check_count("budget", budget, 1),
+        keep_going=keep_going,
     )
-    evaluations = run_all([partial(lineup.meet, met) for met in varied], jobs, progress, f"varying {trait}")
-    transfers: tuple[Transfer, ...] = ()
-    if transfer:
-        plans = [replace(lineup, agents={}, assumed=assumed) for assumed in (base, *varied)]
-        tasks = [partial(planned_satisfaction, plan, varied) for plan in plans]
-        transfers = transfer_rows(
-            points, evaluations, run_all(tasks, jobs, progress, "swapping optimal agents")
+    salvage, evaluations, swaps = Salvage(), list[Evaluation](), list[list[Score]]()
+    with salvage.keeping(evaluations):
+        evaluations += run_all(
+            [partial(lineup.meet, met) for met in varied], jobs, progress, f"varying {trait}"
         )
-    return Sweep(
+        if transfer:
+            plans = [replace(lineup, agents={}, assumed=assumed) for assumed in (base, *varied)]
+            tasks = [partial(planned_satisfaction, plan, varied) for plan in plans]
+            swaps += run_all(tasks, jobs, progress, "swapping optimal agents")
+    result = Sweep(
         trait=trait,
-        values=points,
+        values=points[: len(evaluations)],
         catalog=shop,
         population=base,
         seed=lineup.seed,
         evaluations=tuple(evaluations),
         flips=tuple(sorted(_flips(trait, points, evaluations), key=lambda f: f.crossing or f.after)),
-        transfers=transfers,
+        transfers=transfer_rows(points, evaluations, swaps),
+        interrupted=salvage.interrupted,
     )
+    return salvage.deliver(result)
 
 
 def vary(population: Population, trait: str, value: float) -> Population:
@@ -211,7 +224,8 @@ def _satisfaction(evaluation: Evaluation) -> dict[str, float]:
 
 def _flips(trait: str, values: tuple[float, ...], evaluations: list[Evaluation]) -> Iterator[Flip]:
     scores = [_satisfaction(evaluation) for evaluation in evaluations]
-    for winner, loser in itertools.permutations(scores[0], 2):
+    unfailing = [agent for agent in scores[0] if all(agent in score for score in scores)]
+    for winner, loser in itertools.permutations(unfailing, 2):
         gaps = [score[winner] - score[loser] for score in scores]
         untied = [index for index, gap in enumerate(gaps) if order(gap, 0)]
         for low, high in itertools.pairwise(untied):

@@ -57,9 +57,9 @@ def planned_satisfaction(lineup: Lineup, populations: Sequence[Population]) -> l
 def transfer_rows(
     values: Sequence[float], evaluations: Sequence[Evaluation], scores: Sequence[Sequence[Score]]
 ) -> tuple[Transfer, ...]:
-    """The cells, from a row of scores for the unchanged population and one for each value."""
+    """The cells, from rows of scores: for the unchanged population, then for each value that was reached."""
     cells = []
-    for assumed, row in zip((None, *values), scores, strict=True):
+    for assumed, row in zip((None, *values), scores, strict=False):
         for actual, evaluation, (method, (mean, interval)) in zip(values, evaluations, row, strict=True):
             assert evaluation.optimum_bounds is not None
             best = evaluation.optimum_bounds[1]

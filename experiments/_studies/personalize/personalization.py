@@ -17,6 +17,7 @@ from garden_gym._support import Floats, check_count, unknown_name
 
 from ..._evaluate import Agents, Difference, Progress, named_agents, no_progress
 from ..._output import stamp
+from ..._salvage import Salvage
 from ..._statistics import Estimate, Interval, estimate
 from ..ceilings import Ceiling, ceilings
 from .visits import BUILT_IN, Clerk, PersonalizerSpec
@@ -74,6 +75,7 @@ class Personalization:
     results: tuple[PersonalizerResult, ...]
     ceilings: Mapping[str, Ceiling]
     errors: tuple[AgentError, ...] = ()
+    interrupted: bool = False
 
     def __getitem__(self, agent: str) -> PersonalizerResult:
         for result in self.results:
@@ -114,6 +116,7 @@ class Personalization:
                 for agent, other, gap in gaps
             ],
             "errors": [str(error) for error in self.errors],
+            "interrupted": self.interrupted,
         }
 
 
@@ -137,8 +140,8 @@ def personalize(
 
     `agents` holds specs or classes; the default is the six built-in ones. They are handed the population
     `assumed`, by default the true one. A visit is rated with chance `rating_chance`, with Gaussian noise
-    of standard deviation `rating_noise`. A failing personalizer raises `AgentError` or, with
-    `keep_going`, is listed in `errors` while the others go on.
+    of standard deviation `rating_noise`. `keep_going` and Ctrl-C: see `evaluate`.
+    An `sb3:` file is unpickled, which can run any code.
     """
     env = GardenShopEnv(catalog, population, max_turns=max_turns)
     customers, visits = check_count("customers", customers, 1), check_count("visits", visits, 1, MAX_VISITS)
@@ -154,20 +157,21 @@ def personalize(
 
     progress("solving", 0, 1)
     limits = ceilings(env.catalog, env.population, env.max_turns, budget)
-    results, errors = [], []
-    for clerk in clerks:
-        generator, scores = np.random.default_rng(seed), np.empty((customers, visits))
-        try:
-            for number in range(customers):
-                progress(clerk.name, number, customers)
-                scores[number] = clerk.serve(Regular.draw(generator, env.population), visits, noise, chance)
-        except AgentError as error:
-            if not keep_going:
-                raise
-            errors.append(error)
-        else:
-            results.append(_result(clerk.name, scores))
-    return Personalization(
+    salvage, served = Salvage(keep_going), dict[str, Floats]()
+    with salvage.keeping(served):
+        for clerk in clerks:
+            generator, scores = np.random.default_rng(seed), np.empty((customers, visits))
+            with salvage.agent():
+                for number in range(customers):
+                    progress(clerk.name, number, customers)
+                    regular = Regular.draw(generator, env.population)
+                    scores[number] = clerk.serve(regular, visits, noise, chance)
+                    served[clerk.name] = scores[: number + 1]
+                continue
+            served.pop(clerk.name, None)
+    # Results are paired, so a personalizer that Ctrl-C cut short is kept only if it is alone.
+    customers = max(map(len, served.values()), default=customers)
+    study = Personalization(
         catalog=env.catalog,
         population=env.population,
         assumed=believed,
@@ -177,10 +181,12 @@ def personalize(
         rating_noise=noise,
         rating_chance=chance,
         seed=seed,
-        results=tuple(results),
+        results=tuple(_result(name, scores) for name, scores in served.items() if len(scores) == customers),
         ceilings=limits,
-        errors=tuple(errors),
+        errors=tuple(salvage.errors),
+        interrupted=salvage.interrupted,
     )
+    return salvage.deliver(study)
 
 
 def _result(name: str, scores: Floats) -> PersonalizerResult:
