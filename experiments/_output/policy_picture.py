@@ -127,12 +127,7 @@ def _draw_box(axes: Axes, box: _Box, column: int, row: float, child_rows: list[f
             [start, fork, fork, column + 1], [row, row, child_row, child_row], color="#999999", linewidth=0.8
         )
     if box.text:
-        frame = {
-            "boxstyle": "round,pad=0.25",
-            "facecolor": _FILL[box.kind],
-            "edgecolor": "#888888",
-            "linewidth": 0.6,
-        }
+        frame = {"boxstyle": "round,pad=0.25", "fc": _FILL[box.kind], "ec": "#888888", "lw": 0.6}
         text = "\n".join(map(label, textwrap.wrap(box.text, _LETTERS)))
         axes.text(column, row, text, va="center", fontsize=8, bbox=frame, in_layout=False)
         heard = "\n".join(map(label, textwrap.wrap(box.heard, _LETTERS + 12)))

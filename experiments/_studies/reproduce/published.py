@@ -79,35 +79,30 @@ class Finding:
         return summary | {"test": " ".join(check.condition for check in self.checks)} | asdict(self)
 
 
-NAMES = dict(
-    enumerate(
-        (
-            "Selective asking lifts success",
-            "Asking everything drives customers away and does worse than asking nothing",
-            "VOI 0.1 satisfies less than direct; VOI 0.2 + tell is first on both measures",
-            "Telling changes satisfaction, not success",
-            "The two measures rank differently",
-            "The forgetful agent repeats a question",
-            "Initiative entropy describes the dialogue, not the agent",
-            "Simulators misrank the seven agents",
-            "Easy simulators expose no planning failure, and ideal no communication failure",
-            "The zero-shot judge puts direct first and overrates courtesy",
-            "The judge calibrated on 200 rated dialogues ranks better",
-            "A trusting agent is overconfident",
-            "With unlimited patience ask-all recovers but still satisfies less than VOI",
-            "Induced metrics separate agents with equal success, and catch forgetful",
-            "Trial and error loses to a fixed policy; a user model wins",
-            "A reward model learns only what its labellers care about",
-        ),
-        1,
-    )
+NAMES = (
+    "Selective asking lifts success",
+    "Asking everything drives customers away and does worse than asking nothing",
+    "VOI 0.1 satisfies less than direct; VOI 0.2 + tell is first on both measures",
+    "Telling changes satisfaction, not success",
+    "The two measures rank differently",
+    "The forgetful agent repeats a question",
+    "Initiative entropy describes the dialogue, not the agent",
+    "Simulators misrank the seven agents",
+    "Easy simulators expose no planning failure, and ideal no communication failure",
+    "The zero-shot judge puts direct first and overrates courtesy",
+    "The judge calibrated on 200 rated dialogues ranks better",
+    "A trusting agent is overconfident",
+    "With unlimited patience ask-all recovers but still satisfies less than VOI",
+    "Induced metrics separate agents with equal success, and catch forgetful",
+    "Trial and error loses to a fixed policy; a user model wins",
+    "A reward model learns only what its labellers care about",
 )
 
 
 def finding(number: int, figures: list[Quantity], checks: dict[str, bool], remark: str = "") -> Finding:
     """The finding with this number."""
     tests = tuple(Check(condition, bool(holds)) for condition, holds in checks.items())
-    return Finding(number=number, name=NAMES[number], figures=tuple(figures), checks=tests, remark=remark)
+    return Finding(number=number, name=NAMES[number - 1], figures=tuple(figures), checks=tests, remark=remark)
 
 
 def measured(

@@ -29,7 +29,7 @@ def write_report(reproduction: Reproduction, folder: StrPath) -> Path:
     """Write report.html, results.json and the CSV tables to a folder. Returns the report's path."""
     page = render_page("report.html", run=reproduction, plots=_plots(reproduction), ranks=ranks)
     write_json(Path(folder, "results.json"), reproduction.to_dict())
-    for name, rows in _tables(reproduction):
+    for name, rows in _tables(reproduction).items():
         write_csv(Path(folder, f"{name}.csv"), rows)
     write_text(Path(folder, "report.html"), page)
     return Path(folder, "report.html")
@@ -56,38 +56,31 @@ def _plots(run: Reproduction) -> dict[str, Figure]:
     return plots
 
 
-def _tables(run: Reproduction) -> Iterator[tuple[str, list[dict[str, object]]]]:
-    yield "findings", [row for own in run.findings for row in _finding_rows(own)]
-    yield "agents", run.comparison.rows()
-    yield "sweep", run.sweep.rows()
-    yield "transfer", run.sweep.to_dict()["transfers"]
-    yield "judges", run.audit.rows()
-    # A study that did not run still gets its file, so that none from an earlier run is left to mislead.
-    yield (
-        "feedback",
-        [
+def _tables(run: Reproduction) -> dict[str, list[dict[str, object]]]:
+    """A study that did not run still gets its file, so that none from an earlier run is left to mislead."""
+    return {
+        "findings": [row for own in run.findings for row in _finding_rows(own)],
+        "agents": run.comparison.rows(),
+        "sweep": run.sweep.rows(),
+        "transfer": run.sweep.to_dict()["transfers"],
+        "judges": run.audit.rows(),
+        "feedback": [
             {"agent": profile.agent, "metric": metric, "share": share}
             for profile in (run.feedback.profiles if run.feedback else ())
             for metric, share in profile.shares.items()
         ],
-    )
-    yield (
-        "personalization",
-        [
+        "personalization": [
             {"agent": result.agent, "visit": visit, "satisfaction": mean}
             for result in (run.personalization.results if run.personalization else ())
             for visit, mean in enumerate(result.by_visit.tolist(), 1)
         ],
-    )
-    yield (
-        "preferences",
-        [
+        "preferences": [
             {"labeller": result.labeller, "picks": result.agent, "feature": feature, "weight": weight}
             | dict(zip(("low", "high"), result.intervals[feature], strict=True))
             for result in (run.preferences.results if run.preferences else ())
             for feature, weight in result.weights.items()
         ],
-    )
+    }
 
 
 def _finding_rows(own: Finding) -> Iterator[dict[str, object]]:

@@ -58,9 +58,7 @@ def read_delimited(text: str, source: str, expect: Sequence[str], remarks: Remar
         raise InputError(f"{source} has only empty cells: export it again with its data")
     header = find_header(grid, expect)
     check_header(grid, header, expect, f"{source}, line {grid.lines[header]}")
-    return table_from_grid(
-        grid, header, source=source, unit="line", remarks=remarks, point_is_usual=separator == ","
-    )
+    return table_from_grid(grid, header, source, "line", remarks, point_is_usual=separator == ",")
 
 
 def one_column(
@@ -78,7 +76,7 @@ def one_column(
     elif header is None:
         header, grid = 0, Grid([["text"], *grid.rows], [0, *grid.lines])
         remarks.note("There is one column with no header; it is called 'text'.")
-    return table_from_grid(grid, header, source=source, unit=unit, remarks=remarks)
+    return table_from_grid(grid, header, source, unit, remarks)
 
 
 def _entries(lines: list[str], source: str, plain: bool) -> Grid:
@@ -116,19 +114,7 @@ def _find_separator(lines: list[str], expect: Sequence[str], plain: bool) -> str
 
 
 def _try(lines: list[str], separator: str, expect: Sequence[str]) -> _Trial | None:
-    grid = Grid([], [])
-    reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)
-    start = 1
-    try:
-        for row in reader:
-            if any(cells := [cell.strip() for cell in row]):
-                grid.rows.append(cells)
-                grid.lines.append(start)
-            start = reader.line_num + 1
-            if len(grid.rows) == SAMPLE_ROWS:
-                break
-    except csv.Error:
-        pass  # The full reading reports it, if this is the separator.
+    grid = _split(lines, separator, "", trial=True)
     if not grid.rows:
         return None
     header = find_header(grid, expect)
@@ -139,13 +125,16 @@ def _try(lines: list[str], separator: str, expect: Sequence[str]) -> _Trial | No
     return _Trial(separator, grid, header, matches(grid.rows[header], expect), even)
 
 
-def _split(lines: list[str], separator: str, source: str, *, strict: bool = False) -> Grid:
+def _split(
+    lines: list[str], separator: str, source: str, *, strict: bool = False, trial: bool = False
+) -> Grid:
+    """The rows. A `trial` reads only the top, and leaves faults for the full reading to report."""
     grid = Grid([], [])
     reader = csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=strict)
     start = 0
     try:
         for row in reader:
-            if reader.line_num > start + 1:
+            if reader.line_num > start + 1 and not trial:
                 # A stray quote swallows the lines after it, so a row that spans lines must be well formed.
                 record = re.sub(
                     rf'" +(?=[{re.escape(separator)}\n])', '"', "".join(lines[start : reader.line_num])
@@ -155,7 +144,11 @@ def _split(lines: list[str], separator: str, source: str, *, strict: bool = Fals
                 grid.rows.append(cells)
                 grid.lines.append(start + 1)
             start = reader.line_num
+            if trial and len(grid.rows) == SAMPLE_ROWS:
+                break
     except csv.Error as error:
+        if trial:
+            return grid
         too_long = (
             f", or a cell is over {csv.field_size_limit():,} characters" if "limit" in str(error) else ""
         )

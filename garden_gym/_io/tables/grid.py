@@ -74,7 +74,7 @@ def find_header(grid: Grid, expect: Sequence[str]) -> int:
 
 
 def table_from_grid(
-    grid: Grid, header: int, *, source: str, unit: str, remarks: Remarks, point_is_usual: bool = True
+    grid: Grid, header: int, source: str, unit: str, remarks: Remarks, *, point_is_usual: bool = True
 ) -> Table:
     """The table below the header row."""
     if header:

@@ -42,7 +42,7 @@ def read_workbook(
         row.extend([""] * (width - len(row)))
     header = find_header(grid, expect)
     check_header(grid, header, expect, f"{source}, row {grid.lines[header]}")
-    return table_from_grid(grid, header, source=source, unit="row", remarks=remarks)
+    return table_from_grid(grid, header, source, "row", remarks)
 
 
 def _open(data: bytes, source: str, remarks: Remarks) -> Any:
