@@ -9,6 +9,7 @@ from .evaluation import (
     evaluate,
     named_agents,
     no_progress,
+    unused_name,
 )
 from .explanation import TurnRegret, describe_outcome, explain, judge_turn
 from .log_evaluation import evaluate_log
@@ -22,5 +23,5 @@ __all__ = [
     "AgentResult", "Agents", "Difference", "Evaluation", "Player", "Progress", "TurnRegret", "agent_name",
     "check_policy", "describe_outcome", "evaluate", "evaluate_log", "exact_result", "explain",
     "initiative_entropy", "judge_turn", "lookalikes", "measure_dialogue", "measure_walk", "named_agents",
-    "no_progress", "question_worths", "sample_dialogues",
+    "no_progress", "question_worths", "sample_dialogues", "unused_name",
 ]  # fmt: skip

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import itertools
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager, nullcontext
 
 import numpy as np
@@ -48,6 +48,12 @@ def no_progress(task: str, done: int, total: int) -> None:
     """Report nothing."""
 
 
+def unused_name(name: str, taken: Collection[str]) -> str:
+    """The name, with a number if it is taken."""
+    names = (name if number == 1 else f"{name} ({number})" for number in itertools.count(1))
+    return next(candidate for candidate in names if candidate not in taken)
+
+
 def named_agents(agents: Agents | None) -> dict[str, Agent]:
     """Agents by name; None is the built-in leaderboard. A repeated name gets a number."""
     if isinstance(agents, Mapping):
@@ -56,9 +62,7 @@ def named_agents(agents: Agents | None) -> dict[str, Agent]:
         agents = LEADERBOARD if agents is None else agents
         named = {}
         for agent in agents if isinstance(agents, Sequence) and not isinstance(agents, str) else [agents]:
-            name = agent_name(agent)
-            names = (name if n == 1 else f"{name} ({n})" for n in itertools.count(1))
-            named[next(name for name in names if name not in named)] = agent
+            named[unused_name(agent_name(agent), named)] = agent
     if not named:
         raise InputError("there are no agents to evaluate")
     return named

@@ -3,10 +3,9 @@
 from __future__ import annotations
 
 import copy
-import itertools
 import os
 import re
-from collections.abc import Collection, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass
 
 from garden_gym import Catalog, Population
@@ -62,12 +61,6 @@ def anchored(agent: Agent) -> Agent:
         return agent
     before, path, after = (part for part in match.groups() if part is not None)
     return f"{before}{os.path.abspath(path)}{after}" if os.path.isfile(path) else agent
-
-
-def unused_name(name: str, taken: Collection[str]) -> str:
-    """The name, with a number if it is taken."""
-    names = (name if number == 1 else f"{name} ({number})" for number in itertools.count(1))
-    return next(candidate for candidate in names if candidate not in taken)
 
 
 def _fresh(agent: Agent) -> Agent:

@@ -17,10 +17,10 @@ from typing import Any
 from garden_gym import InputError, load_population
 from garden_gym._core import PRESETS
 
-from ..._evaluate import UNNAMED
+from ..._evaluate import UNNAMED, unused_name
 from ..._output import figure, percent
 from ..._salvage import or_partial
-from ..._studies import ranks, unused_name
+from ..._studies import ranks
 from ..._studies.compare import (
     MEASURES,
     Comparison,

@@ -60,9 +60,7 @@ def run(args: argparse.Namespace) -> dict[str, Any]:
             evaluation = or_partial(
                 evaluate,
                 args.agent,
-                catalog=shop.catalog,
-                population=shop.population,
-                max_turns=shop.max_turns,
+                **shop._asdict(),
                 episodes=args.episodes,
                 seed=args.seed,
                 budget=args.budget,

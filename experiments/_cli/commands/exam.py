@@ -94,9 +94,7 @@ def run(args: argparse.Namespace) -> dict[str, Any]:
     with progress_bar() as progress:
         result = exam(
             agent,
-            catalog=shop.catalog,
-            population=shop.population,
-            max_turns=shop.max_turns,
+            **shop._asdict(),
             episodes=args.episodes,
             seed=args.seed,
             log=args.log,

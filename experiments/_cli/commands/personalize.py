@@ -70,9 +70,7 @@ def run(args: argparse.Namespace) -> dict[str, Any]:
         study = or_partial(
             personalize,
             args.agent,
-            catalog=shop.catalog,
-            population=shop.population,
-            max_turns=shop.max_turns,
+            **shop._asdict(),
             customers=args.customers,
             visits=args.visits,
             rating_noise=args.rating_noise,

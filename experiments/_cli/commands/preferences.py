@@ -73,9 +73,7 @@ def run(args: argparse.Namespace) -> dict[str, Any]:
         for number in range(seeds):
             studies.append(
                 preference_study(
-                    catalog=shop.catalog,
-                    population=shop.population,
-                    max_turns=shop.max_turns,
+                    **shop._asdict(),
                     customers=args.customers,
                     pairs=args.pairs,
                     temperature=args.temperature,

@@ -13,10 +13,10 @@ from garden_gym._io.shops import CatalogSource, PopulationSource
 from garden_gym._solver import DEFAULT_BUDGET
 from garden_gym._support import require, unknown_name
 
-from ..._evaluate import Agents, Evaluation, Progress, evaluate_log, named_agents, no_progress
+from ..._evaluate import Agents, Evaluation, Progress, evaluate_log, named_agents, no_progress, unused_name
 from ..._output import stamp
 from ..._salvage import Salvage, first_errors, mishaps, or_partial
-from ..fixed_agents import Lineup, unused_name
+from ..fixed_agents import Lineup
 from ..ranking import SEVEN_AGENTS, kendall_tau, leaders, ranks, reversed_pairs, shared_names
 
 MEASURES = ("satisfaction", "success", "rating")

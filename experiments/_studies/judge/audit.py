@@ -15,10 +15,9 @@ from garden_gym import Catalog, Dialogue, InputError, Log, Population
 from garden_gym._io.shops import CatalogSource, PopulationSource
 from garden_gym._support import Floats, StrPath, check_count, construct, describe_exception, require, resolve
 
-from ..._evaluate import Agents, Progress, no_progress
+from ..._evaluate import Agents, Progress, no_progress, unused_name
 from ..._output import stamp
 from ..._statistics import Interval, estimate
-from ..fixed_agents import unused_name
 from ..ranking import kendall_tau, leaders, middle_95, ranks
 from .judges import MIN_RATED, TranscriptJudge, true_score
 from .material import Material, Truth, from_log, from_simulation

@@ -13,11 +13,19 @@ from garden_gym._io.shops import CatalogSource, PopulationSource
 from garden_gym._solver import DEFAULT_BUDGET
 from garden_gym._support import check_count, require
 
-from ..._evaluate import Agent, Agents, Progress, evaluate, named_agents, no_progress, sample_dialogues
+from ..._evaluate import (
+    Agent,
+    Agents,
+    Progress,
+    evaluate,
+    named_agents,
+    no_progress,
+    sample_dialogues,
+    unused_name,
+)
 from ..._output import stamp
 from ..compare import Comparison, Sweep, compare_populations, sweep, vary
 from ..feedback import FeedbackStudy, feedback_study
-from ..fixed_agents import unused_name
 from ..judge import Audit, audit_judges
 from ..personalize import Personalization, personalize
 from ..preferences import PreferenceStudy, preference_study
