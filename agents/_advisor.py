@@ -3,18 +3,15 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from dataclasses import asdict, dataclass, replace
-from typing import Any, ClassVar, Literal
+from dataclasses import asdict, dataclass
+from typing import Any, ClassVar
 
 import numpy as np
 
-from garden_gym import Appraisal, Catalog, InputError, Solver, View
-from garden_gym._core import posterior_of
+from garden_gym import Appraisal, InputError, Solver, View
+from garden_gym._core import Kind, Turn, name_action, posterior_of
 from garden_gym._io.shops import CatalogSource, PopulationSource, find_value, is_no_answer
-from garden_gym._solver import solver_without
 from garden_gym._support import TIE
-
-Kind = Literal["ask", "tell", "recommend"]
 
 ADVISOR_LOOKAHEAD = 20_000
 
@@ -82,20 +79,21 @@ class Advisor:
         did not know has None, and is not asked again. `told` says whether they have heard the plan.
         """
         catalog = self.catalog
-        view, unanswered = self._view(_by_attribute("said", said), _by_attribute("answers", answers), told)
-        solver = solver_without(self._solver, unanswered) if unanswered else self._solver
-        appraisal = solver.appraise(view)
+        view = self._view(_by_attribute("said", said), _by_attribute("answers", answers), told)
+        appraisal = self._solver.appraise(view)
         goals, chances = posterior_of(view, self.population.noise)
         likeliest = catalog.first_item[goals[np.argsort(-chances, kind="stable")[:_ITEMS_LISTED]]]
-        useful = np.flatnonzero(view.action_mask()[: catalog.tell_action + 1]).tolist()
-        useful = [action for action in useful if action not in unanswered]
+        mask = view.action_mask()
+        useful = [
+            action for action in catalog.actions.demands if mask[action] and action not in view.unanswered
+        ]
         useful += [view.recommend(item) for item in likeliest.tolist()]
         best = _step(appraisal, appraisal.best_action)
         others = [_step(appraisal, action) for action in useful if action != appraisal.best_action]
         others.sort(key=lambda step: -step.value)
         reason = _reason(appraisal, best, others, float(chances.max()))
         if best.action == "tell":
-            reason += f" Then {view.action_name(solver.best_action(view.after(view.tell())))}."
+            reason += f" Then {view.action_name(self._solver.best_action(view.after(view.tell())))}."
         if not set(view.stated_ids) <= set(catalog.combinations[goals[0]].tolist()):
             reason = f"No item has all that was stated, so the nearest ones count. {reason}"
         return Advice(
@@ -113,10 +111,7 @@ class Advisor:
         """The advised action, so that the advisor can be evaluated like any policy."""
         return self._solver.best_action(view)
 
-    def _view(
-        self, said: Mapping[str, object], answers: Mapping[str, object], told: bool
-    ) -> tuple[View, list[int]]:
-        """The view, and the attribute of each question that got no answer."""
+    def _view(self, said: Mapping[str, object], answers: Mapping[str, object], told: bool) -> View:
         catalog, heard, unanswered = self.catalog, dict[str, list[str]](), []
         for name, replies in answers.items():
             for reply in replies if isinstance(replies, list | tuple) else [replies]:
@@ -128,23 +123,15 @@ class Advisor:
         view = View.from_names(
             catalog, opening=opening, answers=heard, told=bool(told), max_turns=self._solver.max_turns
         )
-        spent = len(unanswered)
-        return replace(view, questions=view.questions + spent, turns=view.turns + spent), unanswered
+        for attribute in unanswered:
+            view = view.after_turn(Turn(attribute, unsure=True))
+        return view
 
 
 def _by_attribute(argument: str, given: Mapping[str, object] | None) -> Mapping[str, object]:
     if given is not None and not isinstance(given, Mapping):
         raise InputError(f'{argument} must be a mapping such as {{"color": "red"}}, not {given!r:.80}')
     return given or {}
-
-
-def name_action(catalog: Catalog, action: int) -> tuple[Kind, str | None]:
-    """An action's kind, and the attribute or item that it names."""
-    if action < catalog.tell_action:
-        return "ask", catalog.attributes[action]
-    if action == catalog.tell_action:
-        return "tell", None
-    return "recommend", catalog.items[action - catalog.tell_action - 1].name
 
 
 def _step(appraisal: Appraisal, action: int) -> Step:

@@ -9,12 +9,10 @@ from collections.abc import Callable, Mapping
 from typing import Any, ClassVar
 
 from garden_gym import Catalog, InputError, Solver, View, __version__, load_catalog
-from garden_gym._core import posterior_of, turn_limit
+from garden_gym._core import name_action, posterior_of, turn_limit
 from garden_gym._io.shops import CatalogSource
-from garden_gym._solver import Stakes, Tree
+from garden_gym._solver import Tree
 from garden_gym._support import StrPath, check_count, check_version, read_text
-
-from ._advisor import name_action
 
 Node = dict[str, Any]
 
@@ -37,7 +35,7 @@ def policy_tree(
     """
     check_count("max_nodes", max_nodes, 1, 200_000)
     catalog, population = solver.catalog, solver.population
-    tree, stay = Tree(catalog, population, solver.max_turns), Stakes(population, solver.max_turns).stay
+    tree = Tree(catalog, population, solver.max_turns)
     waiting: list[tuple[float, int, View, Node]] = []
     order = itertools.count()
 
@@ -61,16 +59,24 @@ def policy_tree(
         node = slot["next"] = {"action": kind}
         if kind == "recommend":
             confidence = float(posterior_of(view, population.noise).chances.max())
-            node.update(item=target, index=action - catalog.tell_action - 1, confidence=confidence)
+            node.update(item=target, index=catalog.actions.item(action), confidence=confidence)
         elif kind == "tell":
             branch(view.after(action), -priority, node)
         else:
-            staying = -priority * stay[view.questions + 1] / stay[view.questions]
             node.update(attribute=target, replies=[])
-            for chance, answer, added in tree.replies(view, action):
-                volunteered = View(catalog, solver.max_turns, () if added is None else (added,)).opening
-                reply = {"answer": catalog.value_names[answer], "volunteered": volunteered, "chance": chance}
-                node["replies"].append(branch(view.after(action, answer, added), staying * chance, reply))
+            for outcome in tree.outcomes(view, action):
+                if outcome.following is not None:
+                    _, answer, added, *_ = outcome.turn
+                    assert answer is not None
+                    volunteered = catalog.named([] if added is None else [added])
+                    reply = {
+                        "answer": catalog.value_names[answer],
+                        "volunteered": volunteered,
+                        "chance": outcome.luck,
+                    }
+                    node["replies"].append(
+                        branch(outcome.following, -priority * tree.chance(view, outcome), reply)
+                    )
         if progress is not None:
             progress("planning", nodes, min(max_nodes, nodes + len(waiting)))
     return {
@@ -122,7 +128,7 @@ class TreePolicy:
         """The tree's action."""
         if view in self._actions:
             return self._actions[view]
-        return view.recommend(view.catalog.first_item.item(posterior_of(view, self._noise).likeliest()))
+        return view.catalog.offer(posterior_of(view, self._noise).likeliest())
 
     def _learn(self, view: View, node: Node | None) -> None:
         if node is None:

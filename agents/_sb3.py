@@ -9,7 +9,7 @@ import numpy as np
 from gymnasium import spaces
 
 from garden_gym import Catalog, InputError, View, load_catalog
-from garden_gym._core import BeliefEncoder, observation_space, turn_limit
+from garden_gym._core import BeliefEncoder, layout_of, observation_space, turn_limit
 from garden_gym._io.shops import CatalogSource
 from garden_gym._support import StrPath
 
@@ -58,7 +58,7 @@ class SB3Agent:
 
     def act_batch(self, views: Sequence[View]) -> list[int]:
         """The same for many views at once."""
-        size = 1 + _CELLS_PER_BATCH // (self.catalog.n_actions + 3 * self.catalog.n_values)
+        size = 1 + _CELLS_PER_BATCH // (self.catalog.n_actions + layout_of(self.catalog).size)
         return [
             action for at in range(0, len(views), size) for action in self._predict(views[at : at + size])
         ]

@@ -33,7 +33,7 @@ class _Scripted:
             return question
         if self.tell == "last" and not view.told:
             return view.tell()
-        return view.recommend(int(view.catalog.first_item[posterior_of(view, self._noise).likeliest()]))
+        return view.catalog.offer(posterior_of(view, self._noise).likeliest())
 
     def confidence(self, view: View) -> float:
         """The chance, by its own belief, that its recommendation is right."""

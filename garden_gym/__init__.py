@@ -4,9 +4,8 @@ import sys as _sys
 from pathlib import Path as _Path
 
 from ._core import AgentError, Catalog, Customer, Dialogue, Item, Outcome, Policy, Population, Turn, View
-from ._envs import GardenShopEnv, GardenShopReturningEnv
+from ._envs import GardenShopEnv, GardenShopReturningEnv, GardenShopVectorEnv
 from ._envs import register as _register
-from ._envs.vector import GardenShopVectorEnv
 from ._io.logs import Log, read_log, write_log
 from ._io.shops import load_catalog, load_population, save_population
 from ._solver import Appraisal, Solver
@@ -46,9 +45,7 @@ if not (_Path(__file__).parent / "agents").is_dir():
     __path__.append(str(_Path(__file__).parent.parent))
 
 # Pickles and environment specs name the module in which a class stood when they were saved.
-for (
-    _old
-) in "appraisal calling catalog dialogue env errors log population returning rules vector view".split():  # noqa: SIM905
-    _sys.modules[f"{__name__}._{_old}"] = _sys.modules[__name__]
+_MOVED = "appraisal calling catalog dialogue env errors log population returning rules vector view"
+_sys.modules.update({f"{__name__}._{old}": _sys.modules[__name__] for old in _MOVED.split()})
 
 _register()

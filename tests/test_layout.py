@@ -1,5 +1,6 @@
 import ast
 import importlib
+import re
 import subprocess
 import sys
 
@@ -76,3 +77,9 @@ _parser()
 print(sorted({{"torch", "sklearn", "scipy", "matplotlib", "openai", "joblib", "agents"}} & set(sys.modules)))
 """
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "[]"
+
+
+def test_only_the_core_does_arithmetic_on_actions():
+    files = [file for top in FORBIDDEN for file in (ROOT / top).rglob("*.py") if "_core" not in file.parts]
+    sums = re.compile(r"tell_action|actions\.tell *[-+<>]|[<>]=? *[\w.]*actions\.tell")
+    assert files and [file.name for file in files if sums.search(file.read_text(encoding="utf-8"))] == []

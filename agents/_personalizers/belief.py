@@ -7,8 +7,8 @@ import math
 import numpy as np
 
 from garden_gym import Dialogue, Population
-from garden_gym._core import LEAVE_COST, UNTOLD_COST
-from garden_gym._solver import Types, chance_of_success
+from garden_gym._core import LEAVE_COST, UNTOLD_COST, chance_of_success
+from garden_gym._solver import Types
 
 SHARPEST_RATING = 0.001
 """The noise assumed of clean ratings: misfits vanish, yet the nearest type always survives."""

@@ -71,10 +71,10 @@ def _read_action(view: View) -> int:
 
 def _nearest(text: str, catalog: Catalog) -> str:
     """A hint at the command that was probably meant, or nothing."""
-    names, tell = names_of(catalog), catalog.tell_action
+    names = names_of(catalog)
     words = text[:200].casefold().split()
     verb = difflib.get_close_matches("".join(words[:1]), ["ask", "recommend"], n=1) if len(words) > 1 else []
-    among = {"ask": range(tell), "recommend": range(tell + 1, catalog.n_actions)}
+    among = {"ask": catalog.actions.asks, "recommend": catalog.actions.recommendations}
     # Names are compared without the verb, which would make every recommendation look alike.
     actions = among[verb[0]] if verb else range(catalog.n_actions)
     known = {(names.labels[action] or "tell").casefold(): action for action in actions}

@@ -7,8 +7,7 @@ from contextlib import suppress
 from dataclasses import replace
 
 from garden_gym import Catalog, Dialogue, InputError, Turn, View
-from garden_gym._core import Caller, open_indices, stated_value
-from garden_gym._core import wording as _wording
+from garden_gym._core import GOODBYE_IMPATIENT, Caller, open_indices, stated_value
 from garden_gym._io.shops import find_value
 from garden_gym._io.tables import listed
 from garden_gym._support import check_number
@@ -49,13 +48,17 @@ def visit_shop(caller: Caller, start: Dialogue, goal: int, keep: Callable[[Dialo
 
 
 def _take_turn(caller: Caller, dialogue: Dialogue) -> Dialogue:
-    view, tell = dialogue.views()[-1], dialogue.catalog.tell_action
+    view, actions = dialogue.views()[-1], dialogue.catalog.actions
     action = caller.act(view, lambda _: dialogue)
     spoken = replace(dialogue, turns=(*dialogue.turns, Turn(action)))
     say(f"Agent: {spoken.exchanges()[-1][0]}", "cyan")
-    if action > tell:
+    if action in actions.recommendations:
         return replace(spoken, confidence=caller.confidence(view, lambda _: dialogue))
-    return spoken if action == tell else replace(dialogue, turns=(*dialogue.turns, _read_reply(view, action)))
+    return (
+        spoken
+        if action == actions.tell
+        else replace(dialogue, turns=(*dialogue.turns, _read_reply(view, action)))
+    )
 
 
 def _read_reply(view: View, attribute: int) -> Turn:
@@ -69,7 +72,7 @@ def _read_reply(view: View, attribute: int) -> Turn:
         if answer is not None and stated in (None, answer):
             return Turn(attribute, answer, added)
         if text.lower() in ("leave", "bye", "goodbye"):
-            say(f"You: {_wording.GOODBYE_IMPATIENT}")
+            say(f"You: {GOODBYE_IMPATIENT}")
             return Turn(attribute)
         more = f" After a comma you can add {listed([catalog.attributes[a] for a in addable])}." * bool(
             addable

@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass
 
 from garden_gym import Catalog, Dialogue, Outcome, Solver, View, load_population
-from garden_gym._core import item_phrase
+from garden_gym._core import item_phrase, name_action
 from garden_gym._io.shops import PopulationSource
 from garden_gym._solver import shared_solver
 
@@ -60,8 +60,7 @@ def describe_outcome(outcome: Outcome) -> str:
 
 
 def _phrase(catalog: Catalog, action: int, ending: str) -> str:
-    if action < catalog.tell_action:
-        return f"ask{ending} {catalog.attributes[action]}"
-    if action == catalog.tell_action:
-        return f"tell{ending} the plan"
-    return f"recommend{ending} {item_phrase(catalog, action - catalog.tell_action - 1)}"
+    if (item := catalog.actions.item(action)) is not None:
+        return f"recommend{ending} {item_phrase(catalog, item)}"
+    kind, attribute = name_action(catalog, action)
+    return f"{kind}{ending} {attribute or 'the plan'}"

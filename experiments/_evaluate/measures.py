@@ -78,8 +78,6 @@ def measure_dialogue(dialogue: Dialogue, last_view: View | None = None) -> Measu
         score, success = outcome.satisfaction, outcome.success
         cost, untold = outcome.question_cost, outcome.untold
     row = _row(view, turn, score, success, left, cost, untold, dialogue.confidence, misled)
-    if any(turn.unsure for turn in dialogue.turns):
-        row = row._replace(repeated=_asks_again(dialogue))
     return (
         row if dialogue.rating is None or dialogue.rating == score else row._replace(rating=dialogue.rating)
     )
@@ -88,8 +86,7 @@ def measure_dialogue(dialogue: Dialogue, last_view: View | None = None) -> Measu
 def _misled(view: View, turn: Turn, goals: Ints, chances: Floats) -> float:
     """The chance that the recommended item follows an answer that was wrong."""
     catalog = view.catalog
-    assert turn.action is not None
-    offered = catalog.combinations[catalog.combination_of[turn.action - catalog.tell_action - 1]].tolist()
+    offered = catalog.combinations[catalog.offered(turn.action)].tolist()
     trusted = np.ones(len(goals), dtype=np.bool_)
     for value in set(view.answer_ids).intersection(offered):
         trusted &= catalog.combinations[goals, catalog.attribute_of[value]] == value
@@ -98,22 +95,10 @@ def _misled(view: View, turn: Turn, goals: Ints, chances: Floats) -> float:
 
 def _repeats(view: View, turn: Turn) -> bool:
     catalog = view.catalog
-    raised = [catalog.attribute_of[value] for value in view.stated_ids + view.answer_ids]
+    raised = [catalog.attribute_of[value] for value in view.stated_ids + view.answer_ids] + list(
+        view.unanswered
+    )
     return turn.action in raised or len(set(raised)) < len(raised)
-
-
-def _asks_again(dialogue: Dialogue) -> bool:
-    """`_repeats` from the turns, since a view forgets which question got no answer."""
-    attribute_of = dialogue.catalog.attribute_of
-    raised = {attribute_of[value] for value in dialogue.opening_ids}
-    for turn in dialogue.turns:
-        if turn.action in raised:
-            return True
-        if turn.action is not None and turn.action < dialogue.catalog.tell_action:
-            raised.add(turn.action)
-        if turn.volunteered is not None:
-            raised.add(attribute_of[turn.volunteered])
-    return False
 
 
 def _row(
@@ -127,7 +112,7 @@ def _row(
     confidence: float | None,
     misled: float,
 ) -> Measures:
-    asks = turn.action is not None and turn.action < view.catalog.tell_action
+    asks = view.catalog.actions.kind(turn.action) == "ask"
     by_customer = 1 + len(view.volunteered_ids) + (turn.volunteered is not None) + left
     accuracy = NAN if left else success
     return Measures(

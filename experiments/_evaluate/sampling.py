@@ -47,7 +47,7 @@ class Player:
             if env.step(action)[2]:
                 break
             view = env.view()
-        confidence = caller.confidence(view, story) if action > env.catalog.tell_action else None
+        confidence = caller.confidence(view, story) if action in env.catalog.actions.recommendations else None
         dialogue = replace(
             env.dialogue(),
             agent=caller.name,

@@ -29,7 +29,7 @@ def split_regret(solver: Solver, view: View, action: int | None) -> Causes:
         return Causes()
     if action is None:
         return Causes(unreadable=regret)
-    if action == catalog.tell_action:
+    if action == catalog.actions.tell:
         return Causes(telling_too_much=regret)
 
     # Not telling costs nothing until a question or the recommendation ends the dialogue untold. Its
@@ -38,8 +38,8 @@ def split_regret(solver: Solver, view: View, action: int | None) -> Causes:
     own = min(regret, told.regret(action))
     untold = regret - own if regret - own > 1e-12 else 0.0
     likeliest = posterior_of(view, solver.population.noise).likeliest()
-    stopping = told.regret(view.recommend(int(catalog.first_item[likeliest])))
-    if action > catalog.tell_action:
+    stopping = told.regret(catalog.offer(likeliest))
+    if action in catalog.actions.recommendations:
         early = min(own, stopping)
         return Causes(asking_too_little=early, wrong_item=own - early, not_telling=untold)
     if stopping <= TIE:

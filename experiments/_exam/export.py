@@ -51,9 +51,5 @@ def _chat(env: GardenShopTextEnv, solver: Solver, seed: int | None, tools: bool)
 
 
 def _call(names: Names, action: int) -> str:
-    tell, label = names.catalog.tell_action, names.labels[action]
-    if action == tell:
-        return call_text("tell", {})
-    return (
-        call_text("ask", {"attribute": label}) if action < tell else call_text("recommend", {"item": label})
-    )
+    kind, label = names.catalog.actions.kind(action), names.labels[action]
+    return call_text(kind, {"ask": {"attribute": label}, "recommend": {"item": label}}.get(kind, {}))

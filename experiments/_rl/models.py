@@ -42,7 +42,7 @@ def new_model(settings: Settings, env: VecEnv, catalog: Catalog) -> BaseAlgorith
         # All recommendations together start as likely as one question. Otherwise nearly every early
         # dialogue is one blind guess, which teaches nothing about asking or telling.
         with torch.no_grad():
-            model.policy.action_net.bias[catalog.tell_action + 1 :] = -math.log(len(catalog))
+            model.policy.action_net.bias[catalog.actions.recommendations] = -math.log(len(catalog))
     return model  # type: ignore[no-any-return]
 
 

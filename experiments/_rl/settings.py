@@ -7,6 +7,7 @@ from dataclasses import asdict, dataclass, replace
 from typing import Any
 
 from garden_gym import Catalog, InputError
+from garden_gym._core import layout_of
 from garden_gym._support import check_count, check_number, unknown_name
 
 DEFAULT_ALGO = "maskable-ppo"
@@ -122,7 +123,7 @@ def recipe(algo: str, catalog: Catalog) -> Settings:
         n_envs=n_envs,
         batch_size=tuned.batch_size and tuned.batch_size * n_envs // tuned.n_envs,
         buffer_size=tuned.buffer_size
-        and min(tuned.buffer_size, _REPLAY_BYTES // (24 * catalog.n_values + 44)),
+        and min(tuned.buffer_size, _REPLAY_BYTES // (8 * layout_of(catalog).size + 20)),
         learning_starts=tuned.learning_starts and tuned.learning_starts * steps // tuned.steps,
         target_update_interval=tuned.target_update_interval
         and tuned.target_update_interval * steps // tuned.steps,
@@ -139,7 +140,7 @@ def changed(settings: Settings, changes: Mapping[str, object], catalog: Catalog)
             raise InputError(f"the setting {name} needs a number")
     new = replace(settings, **changes)  # type: ignore[arg-type]
     largest = max(new.n_envs * new.n_steps, new.batch_size or 0, new.hidden) * cells_per_step(catalog)
-    if max(largest, (new.buffer_size or 0) * 3 * catalog.n_values) > _MAX_CELLS:
+    if max(largest, (new.buffer_size or 0) * layout_of(catalog).size) > _MAX_CELLS:
         raise InputError(
             f"these settings need an array of more than {_MAX_CELLS:,} numbers on this catalog: "
             "lower n_envs, n_steps, batch_size, hidden or buffer_size"
@@ -149,4 +150,4 @@ def changed(settings: Settings, changes: Mapping[str, object], catalog: Catalog)
 
 def cells_per_step(catalog: Catalog) -> int:
     """The numbers that go into and come out of the network for one step."""
-    return catalog.n_actions + 3 * catalog.n_values + 3
+    return catalog.n_actions + layout_of(catalog).size

@@ -76,8 +76,8 @@ def measure_speed(
 
 def mixed_actions(catalog: Catalog, shape: int | tuple[int, ...], random: np.random.Generator) -> Ints:
     """60% asking or telling and 40% recommending, each uniform over its actions."""
-    talk = random.integers(catalog.tell_action + 1, size=shape)
-    recommend = random.integers(catalog.tell_action + 1, catalog.n_actions, size=shape)
+    talk = random.choice(catalog.actions.demands, shape)
+    recommend = random.choice(catalog.actions.recommendations, shape)
     return np.where(random.random(shape) < TALK_SHARE, talk, recommend)
 
 

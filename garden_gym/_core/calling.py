@@ -4,18 +4,34 @@ from __future__ import annotations
 
 import operator
 from collections.abc import Callable, Sequence
-from typing import TypeVar
+from typing import Protocol, TypeVar
 
 import numpy as np
 
 from .._support import InputError, check_number, describe_exception
 from .dialogue import Dialogue
-from .view import Policy, View
+from .view import View
 
 Story = Callable[[View], Dialogue]
 """Gives a dialogue that leads to a view."""
 
 _Result = TypeVar("_Result")
+
+
+class Policy(Protocol):
+    """Anything with `act(view) -> int`. No base class is needed.
+
+    These members are optional:
+
+    - `pure = True` promises that the action depends on the view alone, which allows exact figures.
+    - `reset()` is called before each sampled dialogue, and `seed(seed)` once before sampling.
+    - `confidence(view)` is the chance of success that the agent claims when it recommends.
+    - `act_batch(views)` gives a pure policy's actions for many views at once.
+    - `courteous = True` adds courtesy words to its transcripts.
+    """
+
+    def act(self, view: View, /) -> int:
+        """The action to take."""
 
 
 class AgentError(RuntimeError):

@@ -1,4 +1,4 @@
-"""The catalog: what the shop sells, and the numbering of its values and actions."""
+"""The catalog: what the shop sells, and the numbering of its values."""
 
 from __future__ import annotations
 
@@ -10,11 +10,14 @@ from typing import Any
 import numpy as np
 
 from .._support import Floats, InputError, Ints, check_count, check_number, fingerprint, frozen, unknown_name
+from .actions import Actions
 
 MAX_ITEMS = 1_000_000
 MAX_ATTRIBUTES = 32
 MAX_VALUES = 5_000
 """Of all attributes together."""
+
+ValueIds = tuple[int, ...]
 
 
 @dataclass(frozen=True, slots=True)
@@ -84,8 +87,13 @@ class Catalog:
         self.prior: Floats = frozen(weights.astype(np.float64) / weights.sum())
         """The chance that a customer wants each combination."""
 
-        self.tell_action: int = len(self.attributes)
-        self.n_actions: int = len(self.attributes) + 1 + len(self.items)
+        self.tell_action: int = self.actions.tell
+        self.n_actions: int = self.actions.recommendations.stop
+
+    @cached_property
+    def actions(self) -> Actions:
+        """The numbering of its actions."""
+        return Actions(len(self.attributes), len(self.items))
 
     @cached_property
     def fingerprint(self) -> str:
@@ -111,6 +119,19 @@ class Catalog:
         if len({int(self.combination_of[i]) for i in found}) > 1:
             raise InputError(f"several different items are named {name!r}: give the item's index instead")
         return found[0]
+
+    def offered(self, action: int | None) -> int | None:
+        """The combination that an action recommends, if it recommends one."""
+        item = self.actions.item(action)
+        return None if item is None else self.combination_of.item(item)
+
+    def offer(self, combination: int) -> int:
+        """The action that recommends the first item of a combination."""
+        return self.actions.recommendations[self.first_item.item(combination)]
+
+    def named(self, ids: Iterable[int]) -> dict[str, str]:
+        """Value ids as names, by attribute."""
+        return {self.attributes[self.attribute_of[value]]: self.value_names[value] for value in ids}
 
     def to_dict(self) -> dict[str, Any]:
         """The catalog as plain data, which `from_dict` reads back exactly."""
@@ -203,7 +224,9 @@ def goal_combination(catalog: Catalog, goal: object) -> int:
     if isinstance(goal, Mapping):
         pairs = list(goal.items())
     elif isinstance(goal, Sequence):
-        pairs = list(zip(catalog.attributes, goal, strict=False)) if len(goal) <= catalog.tell_action else []
+        pairs = (
+            list(zip(catalog.attributes, goal, strict=False)) if len(goal) <= len(catalog.attributes) else []
+        )
     else:
         return int(catalog.combination_of[check_count("the goal's item index", goal, 0, len(catalog) - 1)])
     ids = sorted(catalog.value_id(attribute, value) for attribute, value in pairs)

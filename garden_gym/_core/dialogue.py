@@ -2,52 +2,15 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import Literal, NamedTuple
 
-from . import wording as _wording
-from .catalog import Catalog
+from . import wording
+from .catalog import Catalog, ValueIds
 from .population import Customer
-from .rules import Outcome, ValueIds
+from .scoring import Outcome
+from .turn import NamedTurn, Turn
 from .view import View, stated_value
-
-
-def named_values(catalog: Catalog, ids: Iterable[int]) -> dict[str, str]:
-    """Value ids as names, by attribute."""
-    return {catalog.attributes[catalog.attribute_of[v]]: catalog.value_names[v] for v in ids}
-
-
-def unsure_reply(catalog: Catalog, volunteered: int | None) -> str:
-    """The words of a customer who has no answer, and what they add."""
-    if volunteered is None:
-        return "I don't know."
-    attribute, value = catalog.attributes[catalog.attribute_of[volunteered]], catalog.value_names[volunteered]
-    return f"I don't know. By the way, the {attribute} should be {value}."
-
-
-class Turn(NamedTuple):
-    """An action and the value ids of the reply.
-
-    `action` is None for an unreadable turn. A question with no `answer` drove the customer away, unless
-    they were `unsure`: they stayed and gave no usable one, as only real customers do. `text` is what an
-    agent that writes text wrote. `Dialogue.steps` gives the same by name.
-    """
-
-    action: int | None
-    answer: int | None = None
-    volunteered: int | None = None
-    text: str | None = None
-    unsure: bool = False
-
-
-class NamedTurn(NamedTuple):
-    """A turn by name. `target` is the attribute that was asked or the item that was recommended."""
-
-    action: Literal["ask", "tell", "recommend", "unreadable"]
-    target: str | None = None
-    answer: str | None = None
-    volunteered: Mapping[str, str] | None = None
 
 
 @dataclass(frozen=True, kw_only=True, slots=True)
@@ -78,13 +41,13 @@ class Dialogue:
         """The view before each turn, then the one after the last."""
         views = [View(self.catalog, self.max_turns, self.opening_ids)]
         for turn in self.turns:
-            views.append(views[-1].after(turn.action, turn.answer, turn.volunteered))
+            views.append(views[-1].after_turn(turn))
         return views
 
     @property
     def opening(self) -> dict[str, str]:
         """What the customer said first, by attribute."""
-        return named_values(self.catalog, self.opening_ids)
+        return self.catalog.named(self.opening_ids)
 
     @property
     def steps(self) -> tuple[NamedTurn, ...]:
@@ -95,7 +58,7 @@ class Dialogue:
     def wanted(self) -> dict[str, str] | None:
         """The goal's values by attribute, if it is known."""
         catalog = self.catalog
-        return None if self.goal is None else named_values(catalog, catalog.combinations[self.goal].tolist())
+        return None if self.goal is None else catalog.named(catalog.combinations[self.goal].tolist())
 
     @property
     def right(self) -> bool | None:
@@ -110,9 +73,7 @@ class Dialogue:
     @property
     def recommended(self) -> int | None:
         """The index of the recommended item, if there is one."""
-        action = self.turns[-1].action if self.turns else None
-        tell = self.catalog.tell_action
-        return action - tell - 1 if action is not None and action > tell else None
+        return self.catalog.actions.item(self.turns[-1].action) if self.turns else None
 
     @property
     def questions(self) -> int:
@@ -122,7 +83,7 @@ class Dialogue:
     @property
     def told(self) -> bool:
         """Whether the agent told its plan."""
-        return any(turn.action == self.catalog.tell_action for turn in self.turns)
+        return any(turn.action == self.catalog.actions.tell for turn in self.turns)
 
     @property
     def lost_patience(self) -> bool:
@@ -142,47 +103,42 @@ class Dialogue:
 
     def exchanges(self) -> list[tuple[str, str]]:
         """(the agent's words, the customer's) for the opening and for each turn. Silence is ""."""
-        pairs = [("", _wording.opening(self.catalog, self.opening_ids))]
+        pairs = [("", wording.opening_words(self.catalog, self.opening_ids))]
         pairs += [self._exchange(view, turn) for view, turn in zip(self.views(), self.turns, strict=False)]
         if self.left and not self.lost_patience:
-            pairs[-1] = pairs[-1][0], f"{pairs[-1][1]} {_wording.GOODBYE_OUT_OF_TURNS}"
+            pairs[-1] = pairs[-1][0], f"{pairs[-1][1]} {wording.GOODBYE_OUT_OF_TURNS}"
         return pairs
 
     def transcript(self) -> str:
         """The dialogue in plain English, a line an utterance. It shows nothing that is hidden."""
         return "\n".join(
-            f"{speaker}: {_wording.printable(words)}"
+            f"{speaker}: {wording.printable(words)}"
             for pair in self.exchanges()
             for speaker, words in zip(("Agent", "Customer"), pair, strict=True)
             if words
         )
 
     def _asks(self, turn: Turn) -> bool:
-        return turn.action is not None and turn.action < self.catalog.tell_action
+        return self.catalog.actions.kind(turn.action) == "ask"
 
     def _step(self, turn: Turn) -> NamedTurn:
-        catalog, action = self.catalog, turn.action
-        if action is None or action == catalog.tell_action:
-            return NamedTurn("unreadable" if action is None else "tell")
-        if action > catalog.tell_action:
-            return NamedTurn("recommend", catalog.items[action - catalog.tell_action - 1].name)
+        catalog = self.catalog
         answer = None if turn.answer is None else catalog.value_names[turn.answer]
-        added = None if turn.volunteered is None else named_values(catalog, [turn.volunteered])
-        return NamedTurn("ask", catalog.attributes[action], answer, added)
+        added = None if turn.volunteered is None else catalog.named([turn.volunteered])
+        return NamedTurn(*wording.name_action(catalog, turn.action), answer, added)
 
     def _exchange(self, view: View, turn: Turn) -> tuple[str, str]:
         catalog, action = self.catalog, turn.action
         if action is None:
-            return (turn.text or "").strip()[:200] or "...", _wording.NOT_UNDERSTOOD
-        if action == catalog.tell_action:
-            return _wording.PLAN, _wording.PLAN_HEARD
-        if action > catalog.tell_action:
-            item = action - catalog.tell_action - 1
-            return _wording.recommendation(catalog, item, courteous=self.courteous), ""
-        asked = _wording.question(catalog, action, courteous=self.courteous)
+            return (turn.text or "").strip()[:200] or "...", wording.NOT_UNDERSTOOD
+        if action == catalog.actions.tell:
+            return wording.PLAN, wording.PLAN_HEARD
+        if (item := catalog.actions.item(action)) is not None:
+            return wording.offer_words(catalog, item, courteous=self.courteous), ""
+        asked = wording.question_words(catalog, action, courteous=self.courteous)
+        if turn.unsure:
+            return asked, wording.unsure_reply(catalog, turn.volunteered)
         if turn.answer is None:
-            return asked, unsure_reply(
-                catalog, turn.volunteered
-            ) if turn.unsure else _wording.GOODBYE_IMPATIENT
+            return asked, wording.GOODBYE_IMPATIENT
         repeated = stated_value(view, action) is not None
-        return asked, _wording.reply(catalog, turn.answer, turn.volunteered, repeated=repeated)
+        return asked, wording.reply_words(catalog, turn.answer, turn.volunteered, repeated=repeated)

@@ -1,27 +1,31 @@
-"""What an agent knows at one turn, and the policy that acts on it."""
+"""What an agent knows at one turn: the state of a dialogue."""
 
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
-from typing import Protocol
+from dataclasses import dataclass, field, replace
 
 import numpy as np
-from gymnasium import spaces
 from numpy.typing import ArrayLike
 
 from .._support import Floats, InputError, Mask, Observation, check_count, check_number
 from .belief import Posterior, posterior
-from .catalog import Catalog
-from .labels import labelled
-from .rules import ValueIds, action_mask, turn_limit
+from .catalog import Catalog, ValueIds
+from .layout import layout_of
+from .mask import action_mask
+from .pickling import Growing
+from .turn import Turn
+from .wording import action_name
+
+MAX_TURNS = 500
 
 
-@dataclass(frozen=True, slots=True, repr=False)
-class View:
+@dataclass(frozen=True, repr=False)
+class View(Growing):
     """All that has been said so far. It is hashable, and holds what the observation holds.
 
     The `*_ids` fields are sorted value ids (see `Catalog`); the properties give the same by name.
+    `unanswered` holds the attribute of each question that a real customer could not answer.
     """
 
     catalog: Catalog
@@ -32,6 +36,7 @@ class View:
     questions: int = 0
     told: bool = False
     turns: int = 0
+    unanswered: tuple[int, ...] = field(default=(), kw_only=True)
 
     @classmethod
     def from_names(
@@ -66,28 +71,33 @@ class View:
         cls, observation: ArrayLike, catalog: Catalog, *, max_turns: int | None = None
     ) -> View:
         """The inverse of `to_observation`."""
-        numbers = np.asarray(observation, dtype=np.float64)
-        size = catalog.n_values
-        if numbers.shape != (3 * size + 3,):
-            raise InputError(f"this catalog's observation has shape ({3 * size + 3},), not {numbers.shape}")
+        numbers, layout = np.asarray(observation, dtype=np.float64), layout_of(catalog)
+        if numbers.shape != (layout.size,):
+            raise InputError(f"this catalog's observation has shape ({layout.size},), not {numbers.shape}")
         limit = turn_limit(catalog, max_turns)
         if not ((numbers >= 0) & (numbers <= limit) & (numbers == np.rint(numbers))).all():
             raise InputError(f"an observation holds whole numbers from 0 to max_turns ({limit})")
         counts = numbers.astype(np.int64)
-        opening, volunteered, answers = (
-            tuple(np.repeat(np.arange(size), part).tolist()) for part in counts[:-3].reshape(3, size)
-        )
-        questions, told, turns = counts[-3:].tolist()
-        return cls(catalog, limit, opening, volunteered, answers, questions, bool(told), turns)
+
+        def ids(part: slice) -> ValueIds:
+            return tuple(np.arange(part.stop - part.start).repeat(counts[part]).tolist())
+
+        said = ids(layout.opening), ids(layout.volunteered), ids(layout.answers)
+        questions, told, turns = counts[layout.counters].tolist()
+        return cls(catalog, limit, *said, questions, bool(told), turns)
 
     def to_observation(self) -> Observation:
         """The environment's observation for this view."""
-        size = self.catalog.n_values
-        observation = np.zeros(3 * size + 3, dtype=np.float32)
-        for part, ids in enumerate((self.opening_ids, self.volunteered_ids, self.answer_ids)):
+        layout = layout_of(self.catalog)
+        observation = np.zeros(layout.size, dtype=np.float32)
+        for part, ids in (
+            (layout.opening, self.opening_ids),
+            (layout.volunteered, self.volunteered_ids),
+            (layout.answers, self.answer_ids),
+        ):
             for value in ids:
-                observation[part * size + value] += 1
-        observation[-3:] = self.questions, self.told, self.turns
+                observation[part.start + value] += 1
+        observation[layout.counters] = self.questions, self.told, self.turns
         return observation
 
     @property
@@ -100,17 +110,17 @@ class View:
     @property
     def opening(self) -> dict[str, str]:
         """What the customer said first, by attribute."""
-        return self._named(self.opening_ids)
+        return self.catalog.named(self.opening_ids)
 
     @property
     def volunteered(self) -> dict[str, str]:
         """What they added later without being asked."""
-        return self._named(self.volunteered_ids)
+        return self.catalog.named(self.volunteered_ids)
 
     @property
     def stated(self) -> dict[str, str]:
         """All that they said unprompted, which is always true."""
-        return self._named(self.stated_ids)
+        return self.catalog.named(self.stated_ids)
 
     @property
     def answers(self) -> dict[str, tuple[str, ...]]:
@@ -137,17 +147,15 @@ class View:
 
     def tell(self) -> int:
         """The action that tells the plan."""
-        return self.catalog.tell_action
+        return self.catalog.actions.tell
 
     def recommend(self, item: str | int | None = None) -> int:
         """The action that recommends an item, by name or index. The default is the likeliest one."""
+        catalog = self.catalog
         if item is None:
-            index = int(self.catalog.first_item[posterior_of(self).likeliest()])
-        elif isinstance(item, str):
-            index = self.catalog.item_index(item)
-        else:
-            index = check_count("an item's index", item, 0, len(self.catalog) - 1)
-        return self.catalog.tell_action + 1 + index
+            return catalog.offer(posterior_of(self).likeliest())
+        index = catalog.item_index(item) if isinstance(item, str) else item
+        return catalog.actions.recommendations[check_count("an item's index", index, 0, len(catalog) - 1)]
 
     def action_name(self, action: int | None) -> str:
         """An action in words: "ask color", "tell" or "recommend plum". None is an unreadable turn."""
@@ -166,21 +174,25 @@ class View:
 
     def after(self, action: int | None, answer: int | None = None, volunteered: int | None = None) -> View:
         """The view one turn later, given the value ids of the reply."""
-        tell = self.catalog.tell_action
+        kind = self.catalog.actions.kind(action)
         return View(
             self.catalog,
             self.max_turns,
             self.opening_ids,
             self.volunteered_ids if volunteered is None else _with(self.volunteered_ids, volunteered),
             self.answer_ids if answer is None else _with(self.answer_ids, answer),
-            self.questions + (action is not None and action < tell),
-            self.told or action == tell,
+            self.questions + (kind == "ask"),
+            self.told or kind == "tell",
             self.turns + 1,
+            unanswered=self.unanswered,
         )
 
-    def _named(self, ids: ValueIds) -> dict[str, str]:
-        catalog = self.catalog
-        return {catalog.attributes[catalog.attribute_of[v]]: catalog.value_names[v] for v in ids}
+    def after_turn(self, turn: Turn) -> View:
+        """The view after a turn of a dialogue."""
+        view = self.after(turn.action, turn.answer, turn.volunteered)
+        if turn.unsure and turn.action is not None:
+            return replace(view, unanswered=_with(self.unanswered, turn.action))
+        return view
 
     def __hash__(self) -> int:
         return hash((self.opening_ids, self.volunteered_ids, self.answer_ids, self.told, self.turns))
@@ -192,28 +204,11 @@ class View:
         )
 
 
-class Policy(Protocol):
-    """Anything with `act(view) -> int`. No base class is needed.
-
-    These members are optional:
-
-    - `pure = True` promises that the action depends on the view alone, which allows exact figures.
-    - `reset()` is called before each sampled dialogue, and `seed(seed)` once before sampling.
-    - `confidence(view)` is the chance of success that the agent claims when it recommends.
-    - `act_batch(views)` gives a pure policy's actions for many views at once.
-    - `courteous = True` adds courtesy words to its transcripts.
-    """
-
-    def act(self, view: View, /) -> int:
-        """The action to take."""
-
-
-def observation_space(catalog: Catalog, max_turns: int) -> spaces.Box:
-    """The space of `View.to_observation`, labelled with its shop."""
-    high = np.ones(3 * catalog.n_values + 3, dtype=np.float32)
-    high[2 * catalog.n_values :] = max_turns
-    high[-2] = 1
-    return labelled(spaces.Box(np.zeros_like(high), high, dtype=np.float32), catalog, max_turns)
+def turn_limit(catalog: Catalog, max_turns: int | None) -> int:
+    """`max_turns`, checked, or the catalog's default."""
+    if max_turns is None:
+        return 2 * len(catalog.attributes) + 4
+    return check_count("max_turns", max_turns, 1, MAX_TURNS)
 
 
 def posterior_of(view: View, noise: float = 0.0) -> Posterior:
@@ -225,25 +220,13 @@ def open_indices(view: View) -> list[int]:
     """The positions of the attributes that were neither stated nor asked."""
     attribute_of = view.catalog.attribute_of
     seen = {attribute_of[v] for v in view.opening_ids + view.volunteered_ids + view.answer_ids}
-    return [a for a in range(view.catalog.tell_action) if a not in seen]
+    return [a for a in view.catalog.actions.asks if a not in seen and a not in view.unanswered]
 
 
 def stated_value(view: View, attribute: int) -> int | None:
     """The value id that the customer stated for an attribute, if any."""
     attribute_of = view.catalog.attribute_of
     return next((v for v in view.opening_ids + view.volunteered_ids if attribute_of[v] == attribute), None)
-
-
-def action_name(catalog: Catalog, action: int | None) -> str:
-    """An action in words."""
-    if action is None:
-        return "unreadable"
-    action = check_count("an action", action, 0, catalog.n_actions - 1)
-    if action < catalog.tell_action:
-        return f"ask {catalog.attributes[action]}"
-    if action == catalog.tell_action:
-        return "tell"
-    return f"recommend {catalog.items[action - catalog.tell_action - 1].name}"
 
 
 def _with(ids: ValueIds, value: int) -> ValueIds:

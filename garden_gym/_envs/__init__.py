@@ -1,5 +1,7 @@
 """The Gymnasium environments."""
 
+from .arguments import ShopArguments, plain_argument, takes_config
+from .desk import Info
 from .registration import register
 from .reset_options import read_options
 from .returning import (
@@ -13,9 +15,11 @@ from .returning import (
     check_feedback,
     visit_summary,
 )
-from .shop import GardenShopEnv, Info
+from .shop import GardenShopEnv, second_desk
+from .vector import GardenShopVectorEnv
 
 __all__ = [
-    "DEFAULT_VISITS", "MAX_VISITS", "SUMMARY_SIZE", "GardenShopEnv", "GardenShopReturningEnv", "Info",
-    "RatingErrors", "Regular", "as_rated", "check_feedback", "read_options", "register", "visit_summary",
+    "DEFAULT_VISITS", "MAX_VISITS", "SUMMARY_SIZE", "GardenShopEnv", "GardenShopReturningEnv",
+    "GardenShopVectorEnv", "Info", "RatingErrors", "Regular", "ShopArguments", "as_rated", "check_feedback",
+    "plain_argument", "read_options", "register", "second_desk", "takes_config", "visit_summary",
 ]  # fmt: skip

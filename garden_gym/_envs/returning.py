@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any, NamedTuple, SupportsIndex, cast
 
@@ -13,8 +14,10 @@ from numpy.typing import NDArray
 from .._core import Customer, Dialogue, Population, View, labelled, satisfaction
 from .._io.shops import CatalogSource, PopulationSource
 from .._support import InputError, Mask, Observation, check_count, check_number, unknown_name
+from .arguments import ShopArguments, takes_config
+from .desk import Info, Step
 from .reset_options import read_options
-from .shop import GardenShopEnv, Info, Step
+from .shop import GardenShopEnv
 
 DEFAULT_VISITS = 40
 MAX_VISITS = 10_000
@@ -67,7 +70,7 @@ def visit_summary(visit: Dialogue, share_over: float, space: gym.spaces.Box) -> 
     return np.array(summary, dtype=np.float32).clip(space.low[-SUMMARY_SIZE:], space.high[-SUMMARY_SIZE:])
 
 
-class GardenShopReturningEnv(gym.Env[Observation, SupportsIndex]):
+class GardenShopReturningEnv(ShopArguments, gym.Env[Observation, SupportsIndex]):
     """One episode is `visits` dialogues with the same simulated customer, who has a fresh goal each time.
 
     Actions and the rules of a visit are those of `GardenShop-v0`. The step that ends a visit pays its
@@ -89,19 +92,23 @@ class GardenShopReturningEnv(gym.Env[Observation, SupportsIndex]):
 
     metadata: dict[str, Any] = GardenShopEnv.metadata
 
+    @takes_config
     def __init__(
         self,
         catalog: CatalogSource = "garden",
         population: PopulationSource = "realistic",
         *,
         max_turns: int | None = None,
+        attributes: Sequence[str] | str | None = None,
         visits: int = DEFAULT_VISITS,
         rating_noise: float = 0.0,
         rating_chance: float = 1.0,
         render_mode: str | None = None,
     ) -> None:
-        self._shop = shop = GardenShopEnv(catalog, population, max_turns=max_turns, render_mode=render_mode)
-        self.catalog, self.population, self.max_turns = shop.catalog, shop.population, shop.max_turns
+        self._open_shop(catalog, population, max_turns, attributes)
+        self._shop = shop = GardenShopEnv(
+            self.catalog, self.population, max_turns=max_turns, render_mode=render_mode
+        )
         self.render_mode = render_mode
         self.visits = check_count("visits", visits, 1, MAX_VISITS)
         self.rating_noise, self.rating_chance = check_feedback(rating_noise, rating_chance)

@@ -2,22 +2,12 @@
 
 from .appraisal import Appraisal
 from .plan import budget_of_each, solve_plan
-from .profiles import (
-    Menu,
-    Profile,
-    Types,
-    bands,
-    chance_of_success,
-    profiling_tree,
-    sampled_profile,
-    walked_profile,
-)
-from .solver import DEFAULT_BUDGET, DEFAULT_LOOKAHEAD, Solver, shared_solver, solver_without
-from .stakes import Stakes
+from .profiles import Menu, Profile, Types, bands, profiling_tree, sampled_profile, walked_profile
+from .solver import DEFAULT_BUDGET, DEFAULT_LOOKAHEAD, Solver, shared_solver
 from .tree import BudgetExceeded, Tree, Walk
 
 __all__ = [
-    "DEFAULT_BUDGET", "DEFAULT_LOOKAHEAD", "Appraisal", "BudgetExceeded", "Menu", "Profile", "Solver",
-    "Stakes", "Tree", "Types", "Walk", "bands", "budget_of_each", "chance_of_success", "profiling_tree",
-    "sampled_profile", "shared_solver", "solve_plan", "solver_without", "walked_profile",
+    "DEFAULT_BUDGET", "DEFAULT_LOOKAHEAD", "Appraisal", "BudgetExceeded", "Menu", "Profile", "Solver", "Tree",
+    "Types", "Walk", "bands", "budget_of_each", "profiling_tree", "sampled_profile", "shared_solver",
+    "solve_plan", "walked_profile",
 ]  # fmt: skip

@@ -8,7 +8,7 @@ from functools import cached_property
 
 import numpy as np
 
-from .._core import View, posterior_of, stated_value
+from .._core import View, posterior_of
 from .._support import TIE, Floats, check_count
 from .bundles import bundle_values
 from .search import Search, Track
@@ -67,7 +67,7 @@ class Appraisal:
         if not view.told and self._tell >= good_enough:
             return view.tell()
         if self._recommend >= good_enough or self._questions.max() < good_enough:
-            return view.recommend(int(view.catalog.first_item[self._belief.likeliest()]))
+            return view.catalog.offer(self._belief.likeliest())
         asked = [view.catalog.attribute_of[value] for value in view.answer_ids]
         tied = np.flatnonzero(self._questions >= good_enough).tolist()
         return int(max(tied, key=lambda a: (round(self.expected_confidence.item(a), 9), -asked.count(a))))
@@ -78,20 +78,20 @@ class Appraisal:
         if action is None:
             return self._skip
         action = check_count("an action", action, 0, catalog.n_actions - 1)
-        if action < catalog.tell_action:
-            repeats = stated_value(self.view, action) is not None
-            return self._repeat if repeats else float(self._questions[action])
-        if action == catalog.tell_action:
+        if action in catalog.actions.asks:
+            return float(self._questions[action]) if self.expected_confidence[action] >= 0 else self._repeat
+        combination = catalog.offered(action)
+        if combination is None:
             return self._tell
-        combination = int(catalog.combination_of[action - catalog.tell_action - 1])
         return self._recommend + self._belief.chance_of(combination) - float(self._belief.chances.max())
 
     def action_values(self) -> Floats:
         """The value of every action, masked ones too."""
         catalog = self.view.catalog
         belief = self.view.belief(noise=self._noise)
-        talking = [self.action_value(action) for action in range(catalog.tell_action + 1)]
-        return np.concatenate([talking, self._recommend + belief[catalog.combination_of] - belief.max()])
+        asking = [self.action_value(action) for action in catalog.actions.asks]
+        offering = self._recommend + belief[catalog.combination_of] - belief.max()
+        return catalog.actions.table(ask=asking, tell=self._tell, recommend=offering)
 
     def regret(self, action: int | None) -> float:
         """How much less than the best action this one is worth."""
@@ -100,7 +100,7 @@ class Appraisal:
 
     @cached_property
     def _repeat(self) -> float:
-        """Asking what was stated costs a question and teaches nothing."""
+        """Asking what was stated, or got no answer, costs a question and teaches nothing."""
         view, stakes = self.view, self._stakes
         if view.turns_left == 1:
             return stakes.time_out(view.questions, view.told, asking=True) / self._stay

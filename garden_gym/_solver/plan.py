@@ -41,8 +41,7 @@ class Plan:
                 return question
             if not view.told:
                 return view.tell()
-        goal = posterior_of(view, self._expander.population.noise).likeliest()
-        return view.recommend(int(catalog.first_item[goal]))
+        return catalog.offer(posterior_of(view, self._expander.population.noise).likeliest())
 
 
 class _PlanSearch(Search):

@@ -12,7 +12,17 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .._core import LEAVE_COST, UNTOLD_COST, Caller, Catalog, Customer, Policy, Population, View, posterior_of
+from .._core import (
+    LEAVE_COST,
+    UNTOLD_COST,
+    Caller,
+    Catalog,
+    Customer,
+    Policy,
+    Population,
+    View,
+    chance_of_success,
+)
 from .._envs import GardenShopEnv
 from .._support import Bools, Floats, Ints
 from .tree import Tree
@@ -76,11 +86,11 @@ class Profile:
 
     def add_ending(self, view: View, action: int, chance: float, success: float) -> None:
         """Count a last turn, taken in this view, that did not exhaust the customer's patience."""
-        tell = view.catalog.tell_action
-        answered = view.questions + (action < tell)
+        kind = view.catalog.actions.kind(action)
+        answered = view.questions + (kind == "ask")
         self.wins[answered] += chance * success
-        self.timeouts[answered] += chance * (action <= tell)
-        self.ends_untold[answered] += chance * (not view.told and action != tell)
+        self.timeouts[answered] += chance * (kind != "recommend")
+        self.ends_untold[answered] += chance * (not view.told and kind != "tell")
 
 
 class Menu:
@@ -130,7 +140,7 @@ def walked_profile(policy: Policy, tree: Tree, budget: int) -> Profile:
     for ending in tree.walk(Caller(policy), budget).endings:
         action = ending.turn.action
         assert action is not None
-        if action < tree.catalog.tell_action and ending.turn.answer is None:
+        if action in tree.catalog.actions.asks and ending.turn.answer is None:
             profile.add_question(ending.view, ending.reach)
         else:
             profile.add_ending(ending.view, action, ending.reach, ending.success)
@@ -150,15 +160,9 @@ def sampled_profile(policy: Policy, tree: Tree, depth: int) -> Profile:
         while not over:
             view = env.view()
             action = actions[view] if view in actions else actions.setdefault(view, policy.act(view))
-            if action < catalog.tell_action:
+            if action in catalog.actions.asks:
                 profile.add_question(view, share)
             over = env.step(action)[2]
-        if action >= catalog.tell_action or view.questions < depth:
+        if action not in catalog.actions.asks or view.questions < depth:
             profile.add_ending(view, action, share, chance_of_success(view, action, population.noise))
     return profile
-
-
-def chance_of_success(view: View, action: int, noise: float) -> float:
-    """The chance that an action recommends the right item, given all that was said."""
-    item = action - view.catalog.tell_action - 1
-    return posterior_of(view, noise).chance_of(view.catalog.combination_of.item(item)) if item >= 0 else 0.0

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
 from functools import cached_property, lru_cache
 
 import numpy as np
@@ -87,7 +86,7 @@ class Solver:
             return self.appraise(view).best_action
         if not view.told and view.turns_left > 1:
             return view.tell()
-        return view.recommend(self.catalog.first_item.item(belief.likeliest()))
+        return self.catalog.offer(belief.likeliest())
 
     def appraise(self, view: View) -> Appraisal:
         """The value of each action in any view, the best action, and the regret of the others."""
@@ -112,22 +111,16 @@ class Solver:
 
     def _appraise(self, view: View) -> Appraisal:
         self._check(view)
-        stakes, known = self._stakes, self._whole if self.exact else None
+        expander, stakes = self._expander, self._stakes
         if stakes.stay[view.questions] <= 0:
-            stakes, known = Stakes(outlasting(self.population, view.questions), self.max_turns), None
+            stakes = Stakes(outlasting(self.population, view.questions), self.max_turns)
+        if view.unanswered:
+            expander = Expander(self.catalog, self.population, view.unanswered)
+        known = self._whole if self.exact and expander is self._expander and stakes is self._stakes else None
         if known is not None and (node := known.find(view)) is not None:
             return Appraisal(view, self.population.noise, stakes, known, node, self.appraise)
-        search = Search(self._expander, stakes, view, self.budget if known else self.lookahead, known)
+        search = Search(expander, stakes, view, self.budget if known else self.lookahead, known)
         return Appraisal(view, self.population.noise, stakes, search, 0, self.appraise)
-
-
-def solver_without(solver: Solver, unanswerable: Sequence[int]) -> Solver:
-    """A lookahead like `solver`'s, for a customer who could not answer about these attributes."""
-    narrowed = Solver(
-        solver.catalog, solver.population, max_turns=solver.max_turns, budget=0, lookahead=solver.lookahead
-    )
-    narrowed._expander = Expander(solver.catalog, solver.population, unanswerable)
-    return narrowed
 
 
 def shared_solver(

@@ -10,28 +10,19 @@ from dataclasses import replace
 
 import numpy as np
 
-from .._core import Population, satisfaction
+from .._core import Population, Standing, Stayers, satisfaction
 from .._support import Floats
 
 _NEGLIGIBLE = 1e-13
 _BOUND_DEPTH = 10
 
 
-class Stakes:
-    """Sums over the types that stay through q questions, for q up to the turn limit."""
+class Stakes(Stayers):
+    """The prices of each move, from sums over the types that stay through q questions."""
 
     def __init__(self, population: Population, max_turns: int) -> None:
+        super().__init__(population, max_turns)
         self.max_turns = max_turns
-        types, weights = population.types, np.array(population.weights)
-        patience = [max_turns + 1 if t.patience is None else min(t.patience, max_turns + 1) for t in types]
-
-        def among_stayers(trait: Floats) -> list[float]:
-            sums: list[float] = np.bincount(patience, trait, max_turns + 2)[::-1].cumsum()[::-1].tolist()
-            return sums
-
-        self.stay = among_stayers(weights)
-        self.cost = among_stayers(weights * [t.question_cost for t in types])
-        self.care = among_stayers(weights * [t.cares for t in types])
         self._gain_bounds: dict[tuple[int, int, float], GainBound] = {}
 
     def recommend(self, questions: int, told: bool) -> float:
@@ -44,9 +35,7 @@ class Stakes:
 
     def lose(self, questions: int, told: bool) -> float:
         """The part of asking one more question that comes from those whom it drives away."""
-        stay, cost, care = (
-            sums[questions] - sums[questions + 1] for sums in (self.stay, self.cost, self.care)
-        )
+        stay, cost, care = self.share(Standing(questions, leaving=True))
         return satisfaction(0, (questions + 1) * cost, 0 if told else care, stay)
 
     def time_out(self, questions: int, told: bool, *, asking: bool) -> float:

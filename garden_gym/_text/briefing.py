@@ -16,8 +16,8 @@ def write_briefing(catalog: Catalog, population: Population, max_turns: int) -> 
     """The catalog, the customers, the scoring and how to act."""
     # The first check spares a huge catalog the work of naming its items.
     _check_size(catalog, sum(len(item.name) + sum(map(len, item.values)) for item in catalog.items))
-    names, tell = names_of(catalog), catalog.tell_action
-    attributes = names.labels[:tell]
+    names, actions = names_of(catalog), catalog.actions
+    attributes = names.attributes
     lines = [
         "You are a shop assistant. Find the item that the customer wants.",
         "",
@@ -37,7 +37,7 @@ def write_briefing(catalog: Catalog, population: Population, max_turns: int) -> 
         "recommend ITEM (a name from the catalog; ends the dialogue)",
         "",
         "Examples of a whole reply:",
-        *map(names.command, (tell - 1, tell, tell + 1)),
+        *map(names.command, (actions.asks[-1], actions.tell, actions.recommendations[0])),
     ]
     briefing = "\n".join(lines)
     _check_size(catalog, len(briefing))
@@ -55,9 +55,9 @@ def _check_size(catalog: Catalog, size: int) -> None:
 
 
 def _table(catalog: Catalog) -> list[str]:
-    labels, tell = names_of(catalog).labels, catalog.tell_action
-    rows = [["name", *labels[:tell], "popularity"]]
-    for label, item in zip(labels[tell + 1 :], catalog.items, strict=True):
+    names = names_of(catalog)
+    rows = [["name", *names.attributes, "popularity"]]
+    for label, item in zip(names.items, catalog.items, strict=True):
         rows.append([label, *map(printable, item.values), f"{item.popularity:g}"])
     return ["Catalog:", *(" | ".join(row) for row in rows)]
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import copy
 import string
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -12,7 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .._core import Catalog, Dialogue, View, printable
-from .._envs import GardenShopEnv, Info
+from .._envs import GardenShopEnv, Info, ShopArguments, second_desk, takes_config
 from .._io.shops import CatalogSource, PopulationSource
 from .._support import InputError, Mask
 from .briefing import write_briefing
@@ -24,7 +25,7 @@ TextStep = tuple[str, float, bool, bool, Info]
 _KEPT_OF_OVERSIZED = 1_000
 
 
-class GardenShopTextEnv(gym.Env[str, str]):
+class GardenShopTextEnv(ShopArguments, gym.Env[str, str]):
     """`GardenShop-v0` in words: with one seed, the same customers, replies and rewards.
 
     Observation: the customer's latest words, which are "" after a recommendation. `briefing` holds
@@ -39,16 +40,20 @@ class GardenShopTextEnv(gym.Env[str, str]):
 
     metadata: dict[str, Any] = dict(GardenShopEnv.metadata)  # noqa: RUF012
 
+    @takes_config
     def __init__(
         self,
         catalog: CatalogSource = "garden",
         population: PopulationSource = "realistic",
         *,
         max_turns: int | None = None,
+        attributes: Sequence[str] | str | None = None,
         render_mode: str | None = None,
     ) -> None:
-        self._shop = shop = GardenShopEnv(catalog, population, max_turns=max_turns, render_mode=render_mode)
-        self.catalog, self.population, self.max_turns = shop.catalog, shop.population, shop.max_turns
+        self._open_shop(catalog, population, max_turns, attributes)
+        self._shop = GardenShopEnv(
+            self.catalog, self.population, max_turns=max_turns, render_mode=render_mode
+        )
         self.render_mode = render_mode
         self.briefing = write_briefing(self.catalog, self.population, self.max_turns)
         self.observation_space, self.action_space = _spaces(self.catalog, self.briefing)
@@ -125,7 +130,7 @@ def next_counter(env: GardenShopTextEnv, seed: int | None) -> GardenShopTextEnv:
     """A copy of `env` with its next customer, who can be served while `env` greets others."""
     env.reset(seed=seed)
     counter = copy.copy(env)
-    counter._shop = copy.copy(env._shop)  # A reset replaces all that a step changes, so shallow is enough.
+    counter._shop = second_desk(env._shop)
     return counter
 
 

@@ -7,7 +7,7 @@ from typing import Any, SupportsIndex, cast
 import gymnasium as gym
 from gymnasium.vector import VectorEnv
 
-from .._core import BeliefEncoder, observation_space
+from .._core import BeliefEncoder, label_of, observation_space
 from .._support import InputError, Observation, check_number
 from ._batched import BatchedObservation, Info, shop_of, single_space
 
@@ -52,6 +52,10 @@ class VectorBeliefObservation(BatchedObservation):
 
 def _encoder(env: object, space: gym.Space[Any], noise: float | None) -> BeliefEncoder:
     catalog, population, max_turns = shop_of(env, "BeliefObservation")
+    if "visits" in label_of(space):
+        raise InputError(
+            "BeliefObservation cannot wrap GardenShopReturning: use the belief of env.unwrapped.view()"
+        )
     if space != observation_space(catalog, max_turns):
         raise InputError(
             "BeliefObservation needs the observation of GardenShop-v0: apply it before other wrappers"

@@ -6,7 +6,7 @@ from typing import Any, TypeVar
 
 import gymnasium as gym
 
-from .._envs import GardenShopEnv, Info
+from .._envs import GardenShopEnv, Info, plain_argument
 from .._io.shops import PopulationSource, load_population
 from .._solver import DEFAULT_BUDGET, Solver, shared_solver
 from .._support import InputError, check_count
@@ -36,7 +36,6 @@ class RegretReward(
         population: PopulationSource | None = None,
         budget: int = DEFAULT_BUDGET,
     ) -> None:
-        gym.utils.RecordConstructorArgs.__init__(self, population=population, budget=budget)
         shop: object = getattr(env, "unwrapped", None)
         if not isinstance(shop, GardenShopEnv | GardenShopTextEnv):
             raise InputError(
@@ -48,6 +47,8 @@ class RegretReward(
         self._population = shop.population if population is None else load_population(population)
         self._budget = check_count("budget", budget)
         self._solver: Solver | None = None
+        stored = plain_argument(population, self._population)
+        gym.utils.RecordConstructorArgs.__init__(self, population=stored, budget=budget)
 
     @property
     def exact(self) -> bool:

@@ -6,7 +6,7 @@ That is the ratio of their variances, which are summed here over every dialogue,
 import numpy as np
 
 from garden_gym import Solver
-from garden_gym._core.rules import satisfaction
+from garden_gym._core.scoring import satisfaction
 from garden_gym._solver.tree import Tree
 from garden_gym.agents import make_agent
 
@@ -36,8 +36,8 @@ def endings(agent, view, reach, regret=0.0):
         leaving = [(kind, weight) for kind, weight in present if not kind.tolerates(view.questions + 1)]
         for kind, weight in leaving:
             yield reach * weight, regret, reward(kind, view.questions + 1, False, True)
-        for chance, *reply in TREE.replies(view, action) if len(leaving) < len(present) else ():
-            yield from endings(agent, view.after(action, *reply), reach * chance, regret)
+        for chance, turn in TREE.replies(view, action) if len(leaving) < len(present) else ():
+            yield from endings(agent, view.after_turn(turn), reach * chance, regret)
 
 
 def main():

@@ -66,8 +66,6 @@ def run(args: argparse.Namespace) -> dict[str, Any]:
         dialogues = list(log.dialogues[:episodes])
         shop = Shop(log.catalog, assumed_population(log, args.population), dialogues[0].max_turns)
         notes = log_notes(log) + assumption_notes(log, shop.population)
-        if any(turn.unsure for dialogue in dialogues for turn in dialogue.turns):
-            notes.append("After a question without a usable answer, the best action may be to ask it again.")
         title = f"{args.from_log}, against the best policy for {shop.population.name} customers"
     else:
         shop = load_shop(args)

@@ -98,7 +98,7 @@ def run(args: argparse.Namespace) -> dict[str, Any]:
 
 def _goal_of(env: GardenShopEnv) -> int:
     """The simulated customer only lends the person a goal, which shows once their dialogue is ended."""
-    env.step(env.catalog.n_actions - 1)
+    env.step(env.catalog.offer(0))
     goal = env.dialogue().goal
     assert goal is not None
     return goal

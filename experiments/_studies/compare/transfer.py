@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from garden_gym import GardenShopEnv, Population, View
-from garden_gym._core import Caller, satisfaction
+from garden_gym._core import Caller
 from garden_gym._solver import BudgetExceeded, Tree
 from garden_gym.agents import Optimal
 
@@ -81,4 +81,4 @@ def _summed(lineup: Lineup, caller: Caller, population: Population) -> float | N
         walk = Tree(lineup.catalog, population, lineup.max_turns).walk(caller, lineup.budget)
     except BudgetExceeded:
         return None
-    return sum(e.chance * satisfaction(e.success, e.question_cost, e.untold, e.left) for e in walk.endings)
+    return sum(e.chance * e.satisfaction for e in walk.endings)

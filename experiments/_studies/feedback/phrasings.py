@@ -130,7 +130,7 @@ def _attribute(dialogue: Dialogue, topic: str) -> str:
     catalog, name = dialogue.catalog, "details"
     raised = {catalog.attribute_of[value] for value in dialogue.opening_ids}
     for turn in dialogue.turns:
-        if turn.action is not None and turn.action < catalog.tell_action:
+        if turn.action is not None and turn.action in catalog.actions.asks:
             name = catalog.attributes[turn.action]
             if topic == "asked twice" and turn.action in raised:
                 break

@@ -11,8 +11,17 @@ from itertools import chain
 import numpy as np
 
 from garden_gym import Dialogue, InputError, load_catalog
-from garden_gym._core import printable, unsure_reply
-from garden_gym._core import wording as _wording
+from garden_gym._core import (
+    GOODBYE_IMPATIENT,
+    GOODBYE_OUT_OF_TURNS,
+    NOT_UNDERSTOOD,
+    PLAN_HEARD,
+    offer_words,
+    opening_words,
+    printable,
+    reply_words,
+    unsure_reply,
+)
 from garden_gym._io.shops import CatalogSource
 from garden_gym._support import check_number, unknown_name
 
@@ -20,7 +29,7 @@ ZERO_SHOT_WEIGHTS = {"agrees": 1.0, "left": -1.0, "courtesy": 0.1, "utterances":
 MIN_RATED = 10
 
 _COURTESY = re.compile(r"\b(?:please|thanks|thank you|gladly|kindly)\b", re.IGNORECASE)
-_GOODBYES = _wording.GOODBYE_IMPATIENT, _wording.GOODBYE_OUT_OF_TURNS
+_GOODBYES = GOODBYE_IMPATIENT, GOODBYE_OUT_OF_TURNS
 
 
 class TranscriptJudge:
@@ -91,7 +100,7 @@ class TranscriptJudge:
         offers: dict[str, set[int]] = {}
         for item, combination in enumerate(self.catalog.combination_of.tolist()):
             for courteous in (False, True):
-                words = _wording.recommendation(self.catalog, item, courteous=courteous)
+                words = offer_words(self.catalog, item, courteous=courteous)
                 offers.setdefault(printable(words), set()).add(combination)
         return offers
 
@@ -103,10 +112,10 @@ class TranscriptJudge:
         catalog, values = self.catalog, self.catalog.combinations[combination].tolist()
         if not self._could_open(values, said[0]):
             return False
-        for line in set(said[1:]) - {_wording.PLAN_HEARD, _wording.NOT_UNDERSTOOD}:
+        for line in set(said[1:]) - {PLAN_HEARD, NOT_UNDERSTOOD}:
             named = [value for value in values if printable(catalog.value_names[value]) in line]
             truthful = (
-                _wording.reply(catalog, answer, added, repeated=repeated)
+                reply_words(catalog, answer, added, repeated=repeated)
                 for answer in named
                 for added in (None, *named)
                 for repeated in (False, True)
@@ -122,7 +131,7 @@ class TranscriptJudge:
         clauses = [printable(f" whose {a} is {n} ") for a, n in zip(catalog.attributes, names, strict=True)]
         for marks in (clauses, [f" {name} " for name in names]):
             stated = tuple(value for value, mark in zip(values, marks, strict=True) if mark in padded)
-            if printable(_wording.opening(catalog, stated)) == line:
+            if printable(opening_words(catalog, stated)) == line:
                 return True
         return False
 

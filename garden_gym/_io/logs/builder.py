@@ -120,13 +120,13 @@ class Builder:
                     f"{event.kind!r} comes after the recommendation, which ends a dialogue: {_KEEP_ORDER}"
                 )
             elif event.kind == "tell":
-                self._turns.append(Turn(self._catalog.tell_action))
+                self._turns.append(Turn(self._catalog.actions.tell))
             elif event.kind == "ask":
                 self._ask(event, stayed=at < last)
             else:
                 self._state(self._names.value(event.attribute, event.value))
         if offers:
-            self._turns.append(Turn(self._catalog.tell_action + 1 + self._item(offers)))
+            self._turns.append(Turn(self._catalog.actions.recommendations[self._item(offers)]))
 
     def _ask(self, event: Event, *, stayed: bool) -> None:
         attribute, self._last_answer = self._names.attribute(event.attribute), len(self._turns)

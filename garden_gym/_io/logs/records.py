@@ -18,7 +18,7 @@ from ..._core import (
     Turn,
     ValueIds,
     goal_combination,
-    named_values,
+    name_action,
     turn_limit,
 )
 from ..._support import InputError, check_count, check_number, unknown_name
@@ -142,7 +142,7 @@ def check_order(dialogue: Dialogue) -> None:
     if len(dialogue.turns) > dialogue.max_turns:
         raise InputError(f"there are {len(dialogue.turns)} turns, but max_turns is {dialogue.max_turns}")
     for number, turn in enumerate(dialogue.turns[:-1], 1):
-        if turn.action is not None and turn.action > dialogue.catalog.tell_action:
+        if dialogue.catalog.actions.item(turn.action) is not None:
             raise InputError(f"turn {number} is a recommendation, yet more turns follow")
 
 
@@ -165,21 +165,17 @@ def _binned(catalog: Catalog, said: Any) -> Any:
 
 
 def _turn_record(catalog: Catalog, turn: Turn) -> Record:
-    record: Record
-    if turn.action is None:
-        record = {"action": "unreadable"}
-    elif turn.action < catalog.tell_action:
+    kind, target = name_action(catalog, turn.action)
+    record: Record = {"action": kind}
+    if kind == "ask":
         answer = None if turn.answer is None else catalog.value_names[turn.answer]
-        record = {"action": "ask", "attribute": catalog.attributes[turn.action], "answer": answer}
+        record |= {"attribute": target, "answer": answer}
         if turn.unsure:
             record["unsure"] = True
         if turn.volunteered is not None:
-            record["volunteered"] = named_values(catalog, [turn.volunteered])
-    elif turn.action == catalog.tell_action:
-        record = {"action": "tell"}
-    else:
-        index = turn.action - catalog.tell_action - 1
-        record = {"action": "recommend", "item": catalog.items[index].name, "index": index}
+            record["volunteered"] = catalog.named([turn.volunteered])
+    elif kind == "recommend":
+        record |= {"item": target, "index": catalog.actions.item(turn.action)}
     return record if turn.text is None else record | {"text": turn.text}
 
 
@@ -196,10 +192,10 @@ def _turn(catalog: Catalog, record: Record, *, stayed: bool) -> Turn:
         valid = isinstance(index, int) and 0 <= index < len(catalog)
         if not valid or _folded(catalog.items[index].name) != _folded(name):
             index = catalog.item_index(name)
-        return Turn(catalog.tell_action + 1 + index, text=text)
+        return Turn(catalog.actions.recommendations[index], text=text)
     if kind not in _ACTIONS:
         raise unknown_name("action", kind, _ACTIONS)
-    return Turn(catalog.tell_action if kind == "tell" else None, text=text)
+    return Turn(catalog.actions.tell if kind == "tell" else None, text=text)
 
 
 def _question(catalog: Catalog, record: Record, *, stayed: bool) -> Turn:

@@ -71,11 +71,11 @@ def _command(line: str, names: Names) -> int | None:
     if words[:1] in (("ask",), ("recommend",)):
         name = " ".join(words[2:] if words[1:2] in ((":",), ("about",)) else words[1:])
         action = bare_name(name, names)
-        if action is not None and (words[0] == "ask") == (action < names.catalog.tell_action):
+        if action is not None and words[0] == names.catalog.actions.kind(action):
             return action
     said = " ".join(words)
     if _TELL.match(said) and _FUTURE.search(said) and "?" not in words:
-        return names.catalog.tell_action
+        return names.catalog.actions.tell
     return None
 
 

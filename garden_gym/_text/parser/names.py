@@ -9,6 +9,8 @@ from dataclasses import dataclass, field
 from functools import lru_cache
 from typing import NamedTuple
 
+import numpy as np
+
 from ..._core import Catalog, printable
 
 Words = tuple[str, ...]
@@ -60,19 +62,18 @@ class Names:
     def __init__(self, catalog: Catalog) -> None:
         self.catalog = catalog
         self._root = _Node()
-        self._commands: dict[Words, int] = {("tell",): catalog.tell_action}
-        items = [item.name for item in catalog.items]
-        self.labels = [
-            *self._label("ask", catalog.attributes, range(catalog.tell_action), 0),
-            "",
-            *self._label("recommend", items, catalog.combination_of.tolist(), catalog.tell_action + 1),
-        ]
+        self._commands: dict[Words, int] = {("tell",): catalog.actions.tell}
+        actions, items = catalog.actions, [item.name for item in catalog.items]
+        self.attributes = self._label("ask", catalog.attributes, actions.asks, actions.asks)
+        self.items = self._label("recommend", items, catalog.combination_of.tolist(), actions.recommendations)
+        asks, offers = (np.array(labels, dtype=object) for labels in (self.attributes, self.items))
+        self.labels: list[str] = actions.table(ask=asks, tell="", recommend=offers).tolist()
         for value, name in enumerate(catalog.value_names):
             self._node(split_words(name)).values += (value,)
         loose = [
             (self._node(alias), action)
             for words, action in self._commands.items()
-            for alias in _aliases(words[1:], is_attribute=action < catalog.tell_action)
+            for alias in _aliases(words[1:], is_attribute=action in actions.asks)
         ]
         loose += [(self._node(alias), action) for alias, action in self._branches()]
         for node, action in [(node, action) for node, action in loose if not node.is_name]:
@@ -80,10 +81,7 @@ class Names:
 
     def command(self, action: int) -> str:
         """The shortest text for an action."""
-        tell = self.catalog.tell_action
-        if action == tell:
-            return "tell"
-        return f"{'ask' if action < tell else 'recommend'} {self.labels[action]}"
+        return f"{self.catalog.actions.kind(action)} {self.labels[action]}".rstrip()
 
     def commanded(self, text: str) -> int | None:
         """The action, if the text is one command and nothing else."""
@@ -112,7 +110,7 @@ class Names:
                     meanings = (action, stem) if self._node(tuple(words[cut:])).is_name else (action,)
                     yield from (((*words[:cut], b, *words[cut:]), a) for b in _BREAKS for a in meanings)
 
-    def _label(self, verb: str, names: Sequence[str], meanings: Sequence[int], first: int) -> list[str]:
+    def _label(self, verb: str, names: Sequence[str], meanings: Sequence[int], actions: range) -> list[str]:
         """Names that read the same but mean different things get their position, as in "Rose #12"."""
         shown = {name: " ".join(printable(name).split()) for name in set(names)}
         words = {name: split_words(text) for name, text in shown.items()}
@@ -125,13 +123,13 @@ class Names:
             if rivals[meaning] < index:
                 labels.append(labels[rivals[meaning]])
                 continue
-            self._add(self._node(words[name]), first + index)
+            self._add(self._node(words[name]), actions[index])
             if len(rivals) > 1 or not words[name]:
                 while split_words(label) in taken:
                     label = f"{label} #{index + 1}".strip()
                 taken.add(split_words(label))
-                self._add(self._node(split_words(label)), first + index)
-            self._commands[(verb, *split_words(label))] = first + index
+                self._add(self._node(split_words(label)), actions[index])
+            self._commands[(verb, *split_words(label))] = actions[index]
             labels.append(label)
         return labels
 
@@ -143,7 +141,7 @@ class Names:
 
     def _add(self, node: _Node, action: int) -> None:
         # Two meanings are enough to show that a name is ambiguous.
-        if action < self.catalog.tell_action:
+        if action in self.catalog.actions.asks:
             node.asks = (*node.asks[:1], action)
         else:
             node.offers = (*node.offers[:1], action)

@@ -37,7 +37,7 @@ def read_item(phrases: Sequence[Phrase], start: int, catalog: Catalog) -> tuple[
         end = start + index + 1
         if phrase.offers and _ends_a_name(words[index + 1]):
             action = phrase.offers[0]
-            own = set(catalog.combinations[catalog.combination_of[action - catalog.tell_action - 1]].tolist())
+            own = set(catalog.combinations[catalog.offered(action)].tolist())
             fits = all(own.intersection(adjective.values) for adjective in adjectives)
             alone = len(phrase.offers) == 1 and not phrase.unfinished
             sure = fits and alone and _is_a_remark(phrases[end : end + _LONGEST_REMARK], own)

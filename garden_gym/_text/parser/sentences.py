@@ -9,6 +9,7 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator, Sequence
 
+from ..._core import Actions
 from .english import (
     ANOTHER_TURN,
     HEDGE,
@@ -63,7 +64,7 @@ def sentence_actions(text: str, names: Names) -> set[int]:
     actions: set[int] = set()
     for sentence in split_sentences(text, names):
         found = _Sentence(sentence, names).actions()
-        if actions and not found and _takes_back(sentence, actions, names.catalog.tell_action):
+        if actions and not found and _takes_back(sentence, actions, names.catalog.actions):
             found = {UNCLEAR}
         actions |= found
         if len(actions) > 1:
@@ -95,17 +96,18 @@ def split_sentences(text: str, names: Names) -> Iterator[list[Phrase]]:
         yield sentence
 
 
-def _takes_back(sentence: Sequence[Phrase], actions: set[int], tell: int) -> bool:
+def _takes_back(sentence: Sequence[Phrase], actions: set[int], numbering: Actions) -> bool:
     """Whether a sentence after the action withdraws it or adds a rival."""
     named = [phrase for phrase in sentence if phrase.text not in MARKS]
     rivals = {action for phrase in named if phrase.text != "i" for action in phrase.offers}
     if named and (len(named) == 1 or {named[0].text, named[-1].text} & _ADDITIONS):
         rivals.update(action for phrase in named for action in phrase.asks)
     words = plain(sentence)
-    if (_ANOTHER_QUESTION if max(actions) <= tell else _ANOTHER_ITEM).search(words):
+    kinds = {numbering.kind(action) for action in actions}
+    if (_ANOTHER_ITEM if "recommend" in kinds else _ANOTHER_QUESTION).search(words):
         return True
     # After a question, "If you're not sure, that's fine" only eases the answer.
-    eases = max(actions) < tell and words.startswith(("if you", "its ok", "its fine"))
+    eases = kinds == {"ask"} and words.startswith(("if you", "its ok", "its fine"))
     return bool(rivals - actions or SECOND_THOUGHT.match(words) or (not eases and _RETRACTION.search(words)))
 
 
@@ -115,7 +117,7 @@ class _Sentence:
         self._targets: set[int] = set()
 
     def actions(self) -> set[int]:
-        tell, whole = self._catalog.tell_action, plain(self._phrases)
+        tell, kind, whole = self._catalog.actions.tell, self._catalog.actions.kind, plain(self._phrases)
         is_question, announced = bool(QUESTION.search(whole)), _ANNOUNCEMENT.search(whole)
         is_plan, has_steps = bool(announced or _INTENTION.search(whole)), bool(_NEXT_STEP.search(whole))
         if not is_question and (plan := announced or (has_steps and _INTENTION.search(whole))):
@@ -132,7 +134,7 @@ class _Sentence:
         if is_plan:
             by_verb.add(UNCLEAR if is_question else tell)
         actions = set(by_verb)
-        if any(action <= tell for action in by_verb):
+        if any(kind(action) in ("ask", "tell") for action in by_verb):
             actions.update(UNCLEAR if p.values else action for p in rest for action in p.asks)
         elif is_question:
             actions.update(asked(rest))
@@ -147,7 +149,7 @@ class _Sentence:
         hedged = by_verb - {tell} if is_plan else by_verb
         if actions and (NEGATION.search(words) or ANOTHER_TURN.search(words)):
             return {UNCLEAR}
-        if hedged and (HEDGE.search(words) or (has_steps and min(hedged) < tell)):
+        if hedged and (HEDGE.search(words) or (has_steps and "ask" in map(kind, hedged))):
             return {UNCLEAR}
         return actions
 
@@ -213,8 +215,8 @@ class _Sentence:
         end = next((p for p in range(verb + 1, verb + REACH) if self._word(p) not in _BEFORE_PLAN), verb)
         if self._word(end) == "plan":
             self._targets.add(end)
-            return self._catalog.tell_action
+            return self._catalog.actions.tell
         if self._word(verb) != "tell":
             return None
         plainly = self._word(end) in MARKS and self._word(verb - 1) != "can"
-        return self._catalog.tell_action if plainly else UNCLEAR
+        return self._catalog.actions.tell if plainly else UNCLEAR

@@ -42,8 +42,8 @@ def test_the_customers_words_are_all_that_the_optimal_agent_needs():
             view = view.after(optimal.act(view), *heard(reply["content"]))
         action = optimal.act(view)
         if action > 4:
-            return f"<think>tell?</think> {_wording.recommendation(GARDEN, action - 5)}"
-        return _wording.PLAN if action == 4 else _wording.question(GARDEN, action)
+            return f"<think>tell?</think> {_wording.offer_words(GARDEN, action - 5)}"
+        return _wording.PLAN if action == 4 else _wording.question_words(GARDEN, action)
 
     result = exam(reader, episodes=150, concurrency=4)
     assert list(map(essence, result.dialogues)) == list(map(essence, sample_dialogues("optimal", 150)))
@@ -61,8 +61,8 @@ def test_the_per_turn_estimate_is_unbiased(spec):
         action, staying = agent.act(view), sum(w for kind, w in types if kind.tolerates(view.questions))
         if not staying:
             return 0
-        replies = tree.replies(view, action) if action < 4 else [(1, None, None)] if action == 4 else []
-        later = sum(chance * expected(view.after(action, *reply)) for chance, *reply in replies)
+        going_on = {b.following: b.luck for b in tree.outcomes(view, action) if b.following is not None}
+        later = sum(chance * expected(following) for following, chance in going_on.items())
         return staying * sum(split_regret(solver, view, action)) + later
 
     exact = REFERENCE["optimum"]["realistic"] - SCRIPTED[spec]["satisfaction"]

@@ -97,7 +97,7 @@ def test_sampled_replies_follow_the_probabilities_of_the_rules():
     env, seen, expected = GardenShopEnv("garden", population), Counter(), {}
     tree = Tree(env.catalog, population, env.max_turns)
     for view, chance in tree.openings().items():
-        for share, answer, added in tree.replies(view, 1):
+        for share, (_, answer, added, *_) in tree.replies(view, 1):
             expected[view.after(1, answer, added)] = chance * share
     env.reset(seed=0)
     for _ in range(60_000):

@@ -23,7 +23,7 @@ from garden_gym import (
     load_catalog,
     load_population,
 )
-from garden_gym._envs.vector import dialogues, draws, tables
+from garden_gym._envs.v0 import dialogues, draws, tables
 from garden_gym._solver.tree import Tree
 from garden_gym.agents import make_agent
 from garden_gym.experiments import evaluate
@@ -104,7 +104,7 @@ def test_with_the_same_luck_both_forms_of_the_rules_play_the_same_dialogues(engi
         kind = rng.integers(len(population.types))
         options = {"goal": item, "opening": catalog.attributes[second], "customer": population.types[kind]}
         opening = catalog.combination_of[item] * attributes + second
-        batch.start(np.array([lane]), np.array([opening]), np.array([kind]))
+        batch._greet(np.array([lane]), np.array([opening]), np.array([kind]), None)
         observation, info = singles[lane].reset(options=options)
         assert (batch.observations()[lane] == observation).all()
         assert (batch.masks()[lane] == info["action_mask"]).all()
@@ -115,14 +115,14 @@ def test_with_the_same_luck_both_forms_of_the_rules_play_the_same_dialogues(engi
         luck = rng.random(2) * rng.choice([1, max(population.noise, 0.1)], 2)
         talk = rng.integers(attributes + 1, size=lanes)
         actions = np.where(rng.random(lanes) < 0.8, talk, rng.integers(catalog.n_actions, size=lanes))
-        endings = batch.take_turn(actions, force_luck(batch, shop, luck))
+        ended, rewards, outcomes = batch.take_turn(actions, force_luck(batch, shop, luck))
         observations, masks = batch.observations(), batch.masks()
         for lane, single in enumerate(singles):
-            single._luck[single._row, 3:] = np.tile(luck, max_turns)
+            single._desk._luck[single._desk._row, 3:] = np.tile(luck, max_turns)
             observation, reward, over, _, info = single.step(actions[lane])
             assert (observations[lane] == observation).all() and (masks[lane] == info["action_mask"]).all()
-            assert (endings.over[lane], endings.reward[lane]) == (over, pytest.approx(reward, abs=1e-12))
-            assert [getattr(endings, key)[lane] for key in KEYS[1:]] == [info[key] for key in KEYS[1:]]
+            assert (ended[lane], rewards[lane]) == (over, pytest.approx(reward, abs=1e-12))
+            assert [outcomes[key][lane] for key in KEYS[1:]] == [info[key] for key in KEYS[1:]]
             if over:
                 greet(lane)
 
@@ -135,7 +135,7 @@ def test_openings_and_replies_have_the_chances_of_the_exact_tree(engine, populat
     seen = Counter(map(bytes, envs.step(np.full(60_000, 1))[0]))
     tree, chances = Tree(envs.catalog, envs.population, 12), Counter()
     for view, chance in tree.openings().items():
-        for share, answer, added in tree.replies(view, 1):
+        for share, (_, answer, added, *_) in tree.replies(view, 1):
             chances[view.after(1, answer, added).to_observation().tobytes()] += chance * share
     assert set(seen) <= set(chances)
     common = [key for key, chance in chances.items() if chance * 60_000 >= 5]

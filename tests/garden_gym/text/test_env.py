@@ -19,7 +19,7 @@ from garden_gym import (
     Population,
     load_catalog,
 )
-from garden_gym._core.view import action_name
+from garden_gym._core.wording import action_name
 
 FOREIGN = Catalog(
     ["größe  x", "色"],

@@ -8,7 +8,7 @@ from shops import public_data
 
 from garden_gym import Catalog, Item, load_catalog
 from garden_gym._core import wording as _wording
-from garden_gym._core.view import action_name
+from garden_gym._core.wording import action_name
 from garden_gym._text.parser.names import names_of
 from garden_gym._text.parser.reading import MAX_MESSAGE, parse_action
 
@@ -399,8 +399,8 @@ def test_public_catalogs(file, options):
 
 @pytest.mark.parametrize("courteous", [False, True])
 def test_the_wording_of_transcripts_is_readable(courteous):
-    said = [_wording.question(GARDEN, a, courteous=courteous) for a in range(4)]
-    said += [_wording.PLAN, *(_wording.recommendation(GARDEN, i, courteous=courteous) for i in range(43))]
+    said = [_wording.question_words(GARDEN, a, courteous=courteous) for a in range(4)]
+    said += [_wording.PLAN, *(_wording.offer_words(GARDEN, i, courteous=courteous) for i in range(43))]
     assert [parse_action(text, GARDEN) for text in said] == list(range(48))
 
 

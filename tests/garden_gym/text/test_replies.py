@@ -3,7 +3,7 @@
 import pytest
 
 from garden_gym import load_catalog
-from garden_gym._core.view import action_name
+from garden_gym._core.wording import action_name
 from garden_gym._text.parser.reading import parse_action
 
 REPLIES = {

@@ -7,7 +7,7 @@ import pytest
 from shops import REFERENCE
 
 from garden_gym import Catalog, Customer, GardenShopEnv, InputError, Item, Population
-from garden_gym._core.view import action_name
+from garden_gym._core.wording import action_name
 from garden_gym.agents import make_agent
 from garden_gym.wrappers import RegretReward
 

@@ -7,8 +7,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
-from .._core import Catalog, Population
-from .._support import Floats, Ints
+from ..._core import Catalog, Population
+from ..._support import Floats, Ints
 
 DRAWS_PER_ARRIVAL = 3
 

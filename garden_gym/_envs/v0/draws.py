@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from ..._core import Catalog, Population
 from ..._support import Floats, Ints
-from ..arrivals import DRAWS_PER_ARRIVAL, ArrivalTable
+from .arrivals import DRAWS_PER_ARRIVAL, ArrivalTable
 
 Words = NDArray[np.uint64]
 
@@ -64,7 +64,7 @@ class Queues:
     """
 
     def __init__(self, catalog: Catalog, population: Population, lanes: int) -> None:
-        self._table, self._attributes = ArrivalTable(catalog, population), catalog.tell_action
+        self._table, self._attributes = ArrivalTable(catalog, population), len(catalog.attributes)
         starts, ends = (self._search(np.tile(end[:, None], DRAWS_PER_ARRIVAL)) for end in _bucket_ends())
         self._decided = [_decided(start, end) for start, end in zip(starts, ends, strict=True)]
         self._lane_bits = (lanes - 1).bit_length()

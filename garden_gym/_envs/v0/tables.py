@@ -11,9 +11,10 @@ import math
 import numpy as np
 from numpy.typing import NDArray
 
-from ..._core import Catalog, Customer, Population
+from ..._core import Catalog, Customer, Population, layout_of, statement_masks
 from ..._support import Bools, Floats, Ints, Mask, Observation
-from .dialogues import Dialogues, Endings, rewards
+from ..lanes import Outcomes
+from .dialogues import Dialogues, outcomes, rewards
 from .draws import Stream
 from .turns import NONE, Counters, addition, answer, luck_edges, settle
 
@@ -39,7 +40,7 @@ _MAX_ROW_BYTES = 16_000_000
 
 def fits_in_tables(catalog: Catalog, population: Population, max_turns: int) -> bool:
     """Whether `TabulatedDialogues` stays small and quick to build."""
-    attributes, states = catalog.tell_action, math.prod(_talk_shape(catalog))
+    attributes, states = len(catalog.attributes), math.prod(_talk_shape(catalog))
     row_bytes = (
         states * catalog.n_actions + (catalog.combinations.size + catalog.n_values**2) * 3 * catalog.n_values
     )
@@ -60,15 +61,15 @@ class TabulatedDialogues(Dialogues):
     def __init__(self, catalog: Catalog, population: Population, max_turns: int, lanes: int) -> None:
         super().__init__(catalog, population, max_turns, lanes)
         self._counter, self._talk = np.zeros((2, lanes), dtype=np.int64)
-        self._observations = np.zeros((lanes, 3 * catalog.n_values + 3), dtype=np.uint8)
+        self._observations = np.zeros((lanes, self._layout.size), dtype=np.uint8)
         self._talk_shape, self._counter_shape = _talk_shape(catalog), _counter_shape(max_turns)
-        self._events = _events(catalog.n_values)
+        self._events = _events(catalog)
         self._tabulate_counters()
         self._tabulate_talk()
         self._tabulate_openings()
         self._first_counter, self._type_cost = self._first_counters(*self._types)
 
-    def start(self, lanes: Ints, opening: Ints, kind: Ints, customer: Customer | None = None) -> None:
+    def _greet(self, lanes: Ints, opening: Ints, kind: Ints, customer: Customer | None) -> None:
         rows = self._first_observation
         self._observations.view(rows.dtype).put(lanes, rows.take(opening, mode="wrap"))
         self._talk[lanes] = self._first_talk.take(opening, mode="wrap")
@@ -80,7 +81,7 @@ class TabulatedDialogues(Dialogues):
         else:
             self._counter[lanes], self._cost[lanes] = self._first_counters(*self._traits([customer]))
 
-    def take_turn(self, actions: Ints, random: np.random.Generator) -> Endings:
+    def take_turn(self, actions: Ints, random: np.random.Generator) -> tuple[Bools, Floats, Outcomes]:
         cells = self._move_cells.take(actions, mode="wrap")
         cells += self._counter
         counted = self._counted.take(cells, mode="wrap")
@@ -100,7 +101,7 @@ class TabulatedDialogues(Dialogues):
         self._talk = events & _TALK_MASK
         events >>= _TALK_BITS
         self._observations += self._events.take(events, 0, mode="wrap")
-        return Endings(counted["over"].copy(), reward, success, cost, counted["untold"], counted["left"])
+        return counted["over"].copy(), reward, outcomes(success, cost, counted["untold"], counted["left"])
 
     def observations(self) -> Observation:
         return self._observations.astype(np.float32)
@@ -170,7 +171,8 @@ class TabulatedDialogues(Dialogues):
         status[rows, second] = _STATED
         self._first_talk = self._talk_number(goal, np.zeros_like(goal), status)
         observations = np.zeros((len(goal), self._observations.shape[1]), dtype=np.uint8)
-        observations[rows, combinations[goal, 0]] = observations[rows, combinations[goal, second]] = 1
+        opening = observations[:, self._layout.opening]
+        opening[rows, combinations[goal, 0]] = opening[rows, combinations[goal, second]] = 1
         # Rows are copied several times faster when NumPy sees each as one element.
         self._first_observation = observations.view((np.void, observations.shape[1])).ravel()
 
@@ -178,18 +180,21 @@ class TabulatedDialogues(Dialogues):
         return np.ravel_multi_index((goal, told, *status.T[1:]), self._talk_shape)
 
 
-def _events(size: int) -> NDArray[np.uint8]:
+def _events(catalog: Catalog) -> NDArray[np.uint8]:
     """What each event adds to the observation. Answers go by what is volunteered with them, none first."""
+    layout, size = layout_of(catalog), catalog.n_values
     added, answers = _grid(1 + size, size)
     rows = _FIRST_ANSWER + np.arange(len(answers))
-    events = np.zeros((_FIRST_ANSWER + len(answers), 3 * size + 3), dtype=np.uint8)
-    events[rows, 2 * size + answers] = events[rows[size:], size + added[size:] - 1] = 1
-    events[_NO_ANSWER:, -3] = events[_FIRST_TELL, -2] = events[:, -1] = 1
+    events = np.zeros((_FIRST_ANSWER + len(answers), layout.size), dtype=np.uint8)
+    events[:, layout.answers][rows, answers] = events[:, layout.volunteered][
+        rows[size:], added[size:] - 1
+    ] = 1
+    events[_NO_ANSWER:, layout.questions] = events[_FIRST_TELL, layout.told] = events[:, layout.turns] = 1
     return events
 
 
 def _talk_shape(catalog: Catalog) -> tuple[int, ...]:
-    return len(catalog.prior), 2, *[3] * (catalog.tell_action - 1)
+    return len(catalog.prior), 2, *[3] * (len(catalog.attributes) - 1)
 
 
 def _counter_shape(max_turns: int) -> tuple[int, ...]:
@@ -199,7 +204,7 @@ def _counter_shape(max_turns: int) -> tuple[int, ...]:
 def _luck_edges(catalog: Catalog, population: Population) -> tuple[Floats, Floats]:
     return (
         luck_edges(population.noise, {size - 1 for size in catalog.sizes[1:]}),
-        luck_edges(population.volunteer, set(range(catalog.tell_action - 1))),
+        luck_edges(population.volunteer, set(range(len(catalog.attributes) - 1))),
     )
 
 
@@ -213,7 +218,9 @@ def _grid(*shape: int) -> Ints:
 
 
 def _masks(catalog: Catalog, goal: Ints, told: Ints, stated: Bools) -> Mask:
-    fits = np.ones((len(goal), len(catalog.prior)), dtype=np.bool_)
+    masks = np.ones((len(goal), catalog.n_actions), dtype=np.int8)
+    masks[:, catalog.actions.tell] = told == 0
+    by_value = statement_masks(catalog, np.arange(catalog.n_values))
     for values, known in zip(catalog.combinations.T, stated.T, strict=True):
-        fits[known] &= values[goal[known], None] == values
-    return np.column_stack([~stated, told == 0, fits[:, catalog.combination_of]]).astype(np.int8, order="C")
+        masks[known] &= by_value[values[goal[known]]]
+    return masks

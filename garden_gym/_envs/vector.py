@@ -1,4 +1,4 @@
-"""GardenShop-v0 as a native vector environment."""
+"""The shop as a native vector environment."""
 
 from __future__ import annotations
 
@@ -12,21 +12,20 @@ from gymnasium.vector import AutoresetMode, VectorEnv
 from gymnasium.vector.utils import batch_space
 from numpy.typing import ArrayLike, NDArray
 
-from ..._core import observation_space, turn_limit
-from ..._io.shops import CatalogSource, PopulationSource, load_catalog, load_population
-from ..._support import Bools, Floats, InputError, Ints, Mask, Observation, check_count, unknown_name
-from ..reset_options import read_options
-from .dialogues import ComputedDialogues, Dialogues, Endings
-from .draws import Queues
-from .tables import TabulatedDialogues, fits_in_tables
+from .._core import observation_space
+from .._io.shops import CatalogSource, PopulationSource
+from .._support import Bools, Floats, InputError, Ints, Mask, Observation, check_count, unknown_name
+from .arguments import ShopArguments
+from .desk import Info
+from .lanes import Lanes, Outcomes
+from .reset_options import read_options
+from .v0 import ComputedDialogues, TabulatedDialogues, fits_in_tables
 
-Info = dict[str, Any]
-
-MAX_BATCH_BYTES = 4_000_000_000
-"""Of one step's observations and masks."""
+MAX_BYTES = 4_000_000_000
+"""Of all that the shops hold and that one step returns."""
 
 
-class GardenShopVectorEnv(VectorEnv[Observation, ArrayLike, NDArray[Any]]):
+class GardenShopVectorEnv(ShopArguments, VectorEnv[Observation, ArrayLike, NDArray[Any]]):
     """`num_envs` shops that step together, with the rules, spaces and info keys of `GardenShopEnv`.
 
     `autoreset_mode` is Gymnasium's enum, its value or its name:
@@ -36,6 +35,7 @@ class GardenShopVectorEnv(VectorEnv[Observation, ArrayLike, NDArray[Any]]):
     - disabled: greet the next customers with `reset(options={"reset_mask": terminated})`.
 
     The other reset options fix the customer, goal or opening of the dialogues that this call starts.
+    `max_episode_steps` truncates dialogues, unpaid, as Gymnasium's `TimeLimit` does.
 
     With one seed, the n-th customer of each shop is the same for every agent, autoreset mode and
     `num_envs`. They are not the customers that `GardenShopEnv` draws from that seed.
@@ -50,6 +50,8 @@ class GardenShopVectorEnv(VectorEnv[Observation, ArrayLike, NDArray[Any]]):
         population: PopulationSource = "realistic",
         *,
         max_turns: int | None = None,
+        attributes: Sequence[str] | str | None = None,
+        max_episode_steps: int | None = None,
         autoreset_mode: AutoresetMode | str = AutoresetMode.NEXT_STEP,
         render_mode: str | None = None,
     ) -> None:
@@ -60,14 +62,14 @@ class GardenShopVectorEnv(VectorEnv[Observation, ArrayLike, NDArray[Any]]):
         self.num_envs = check_count("num_envs", num_envs, 1)
         self.autoreset_mode = _autoreset_mode(autoreset_mode)
         self.metadata = {**self.metadata, "autoreset_mode": self.autoreset_mode}
-        self.catalog = load_catalog(catalog)
-        self.population = load_population(population)
-        self.max_turns = turn_limit(self.catalog, max_turns)
+        self._open_shop(catalog, population, max_turns, attributes)
+        unlimited = max_episode_steps is None or max_episode_steps == -1
+        self._most_steps = 0 if unlimited else check_count("max_episode_steps", max_episode_steps, 1)
         space = observation_space(self.catalog, self.max_turns)
-        most = MAX_BATCH_BYTES // (space.low.nbytes + self.catalog.n_actions)
+        most = MAX_BYTES // bytes_per_env(space.low.size, self.catalog.n_actions)
         if self.num_envs > most:
             raise InputError(
-                f"a step of {self.num_envs:,} envs would return more than {MAX_BATCH_BYTES / 1e9:g} GB: "
+                f"{self.num_envs:,} envs would take more than {MAX_BYTES / 1e9:g} GB: "
                 f"use at most {most:,} with this catalog, or merge its equal rows"
             )
         self.single_observation_space = space
@@ -75,12 +77,12 @@ class GardenShopVectorEnv(VectorEnv[Observation, ArrayLike, NDArray[Any]]):
         self.observation_space = batch_space(space, self.num_envs)
         self.action_space = batch_space(self.single_action_space, self.num_envs)
 
-        self._queues = Queues(self.catalog, self.population, self.num_envs)
         shop = self.catalog, self.population, self.max_turns
         engine = TabulatedDialogues if fits_in_tables(*shop) else ComputedDialogues
-        self._dialogues: Dialogues = engine(*shop, self.num_envs)
+        self._lanes: Lanes = engine(*shop, self.num_envs)
         self._everywhere = np.ones(self.num_envs, dtype=np.bool_)
         self._ended: Ints = np.empty(0, dtype=np.int64)
+        self._steps = np.zeros(self.num_envs, dtype=np.int64)
         self._started = False
 
     def reset(
@@ -92,74 +94,65 @@ class GardenShopVectorEnv(VectorEnv[Observation, ArrayLike, NDArray[Any]]):
         fixed = read_options(self.catalog, options)
         lanes = chosen.nonzero()[0]
         self._seed(seed, lanes)
-        opening, kind = self._queues.draw(lanes)
-        attributes = self.catalog.tell_action
-        if fixed.goal is not None:
-            opening = fixed.goal * attributes + opening % attributes
-        if fixed.second is not None:
-            opening += fixed.second - opening % attributes
-        self._dialogues.start(lanes, opening, kind, fixed.customer)
+        self._lanes.start(lanes, fixed)
+        self._steps[lanes] = 0
         self._ended, self._started = self._ended[~chosen[self._ended]], True
-        return self._dialogues.observations(), self._info(None, chosen)
+        return self._lanes.observations(), self._info(None, chosen)
 
     def step(self, actions: ArrayLike) -> tuple[Observation, Floats, Bools, Bools, Info]:
         """Take one turn in every shop. Masked actions are legal; those out of range raise."""
         self._check_started()
-        dialogues, checked, ended = self._dialogues, self._checked(actions), self._ended
+        checked, ended = self._checked(actions), self._ended
         if len(ended) and self.autoreset_mode is AutoresetMode.DISABLED:
             raise ResetNeeded(
                 f'the dialogue of env {ended[0]} is over: call reset(options={{"reset_mask": terminated}})'
             )
-        checked[ended] = dialogues.idle
-        endings = dialogues.take_turn(checked, self.np_random)
+        checked[ended] = self._lanes.idle
+        terminated, rewards, outcomes = self._lanes.take_turn(checked, self.np_random)
+        over, truncated = terminated, np.zeros(self.num_envs, dtype=np.bool_)
+        if self._most_steps:
+            self._steps += checked != self._lanes.idle
+            truncated = self._steps >= self._most_steps
+            over = terminated | truncated
+            self._steps[over] = 0
         if self.autoreset_mode is AutoresetMode.SAME_STEP:
-            info = self._start_again_at_once(endings)
+            info = self._start_again_at_once(over, outcomes)
         else:
-            self._start(ended)
-            self._ended = endings.over.nonzero()[0]
-            info = self._info(endings, self._everywhere)
-        truncated = np.zeros(self.num_envs, dtype=np.bool_)
-        return dialogues.observations(), endings.reward, endings.over, truncated, info
+            if len(ended):
+                self._lanes.start(ended)
+            self._ended = over.nonzero()[0]
+            info = self._info(outcomes, self._everywhere)
+        return self._lanes.observations(), rewards, terminated, truncated, info
 
     def action_masks(self) -> Mask:
         """One row a shop: 1 for each action that can help."""
         self._check_started()
-        return self._dialogues.masks()
+        return self._lanes.masks()
 
-    def _start(self, lanes: Ints) -> None:
-        if len(lanes):
-            self._dialogues.start(lanes, *self._queues.draw(lanes))
-
-    def _start_again_at_once(self, endings: Endings) -> Info:
-        lanes = endings.over.nonzero()[0]
+    def _start_again_at_once(self, over: Bools, outcomes: Outcomes) -> Info:
+        lanes = over.nonzero()[0]
         if not len(lanes):
             return self._info(None, self._everywhere)
         # An array of objects, as in Gymnasium's own vector envs, lets wrappers replace a row.
         final_obs = np.full(self.num_envs, None, dtype=object)
-        final_obs[lanes] = np.fromiter(self._dialogues.observations()[lanes], dtype=object, count=len(lanes))
+        final_obs[lanes] = np.fromiter(self._lanes.observations()[lanes], dtype=object, count=len(lanes))
         final = {
             "final_obs": final_obs,
-            "_final_obs": endings.over.copy(),
-            "final_info": self._info(endings, endings.over),
-            "_final_info": endings.over.copy(),
+            "_final_obs": over.copy(),
+            "final_info": self._info(outcomes, over),
+            "_final_info": over.copy(),
         }
-        self._start(lanes)
+        self._lanes.start(lanes)
         return self._info(None, self._everywhere) | final
 
-    def _info(self, endings: Endings | None, present: Bools) -> Info:
-        size = self.num_envs
-        return {
-            "action_mask": self._dialogues.masks(),
-            "_action_mask": present.copy(),
-            "success": endings.success if endings else np.zeros(size, dtype=np.bool_),
-            "_success": present.copy(),
-            "question_cost": endings.question_cost if endings else np.zeros(size),
-            "_question_cost": present.copy(),
-            "untold": endings.untold if endings else np.zeros(size, dtype=np.bool_),
-            "_untold": present.copy(),
-            "left": endings.left if endings else np.zeros(size, dtype=np.bool_),
-            "_left": present.copy(),
-        }
+    def _info(self, outcomes: Outcomes | None, present: Bools) -> Info:
+        info: Info = {}
+        for key, column in {
+            "action_mask": self._lanes.masks(),
+            **(outcomes or self._lanes.no_outcomes()),
+        }.items():
+            info[key], info["_" + key] = column, present.copy()
+        return info
 
     def _seed(self, seed: int | Sequence[int | None] | None, lanes: Ints) -> None:
         own: dict[int, int] = {}
@@ -172,12 +165,12 @@ class GardenShopVectorEnv(VectorEnv[Observation, ArrayLike, NDArray[Any]]):
             seed = next(iter(own.values()), None)
         if seed is not None:
             super().reset(seed=check_count("seed", seed))
-            self._dialogues.forget_luck()
+            self._lanes.forget_luck()
         if not self._started or (seed is not None and not own):
-            self._queues.seed(lanes, self.np_random.bit_generator.random_raw(self.num_envs)[lanes])
+            self._lanes.seed(lanes, self.np_random.bit_generator.random_raw(self.num_envs)[lanes])
         if own:
             keys = [np.random.PCG64(value).random_raw() for value in own.values()]
-            self._queues.seed(np.array(list(own)), np.array(keys, dtype=np.uint64))
+            self._lanes.seed(np.array(list(own)), np.array(keys, dtype=np.uint64))
 
     def _chosen(self, reset_mask: ArrayLike | None) -> Bools:
         if reset_mask is None:
@@ -212,6 +205,11 @@ class GardenShopVectorEnv(VectorEnv[Observation, ArrayLike, NDArray[Any]]):
     def _check_started(self) -> None:
         if not self._started:
             raise ResetNeeded("no dialogue has started: call reset() first")
+
+
+def bytes_per_env(observation_size: int, n_actions: int) -> int:
+    """The most that one shop takes: its batched space, its state and queue, and what a step returns."""
+    return 24 * observation_size + 4 * n_actions + 3_000
 
 
 def _autoreset_mode(mode: AutoresetMode | str) -> AutoresetMode:
