@@ -2,8 +2,10 @@
 
 import sys
 import time
+import timeit
 import tracemalloc
 from pathlib import Path
+from unittest import mock
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "support"))
 
@@ -56,7 +58,28 @@ def over_steps(catalog, n=4_096):
     tracemalloc.stop()
 
 
+def forms_of_the_step(catalog):
+    """Each further form of the step has to beat the general one, which computes every turn of a batch."""
+
+    def seconds(n, tabulated):
+        actions = mixed_actions(catalog, (2_000 if n == 1 else 200, n), np.random.default_rng(0))
+        with mock.patch("garden_gym._envs.vector.fits_in_tables", return_value=tabulated):
+            envs = started(catalog, n)
+        return timeit.timeit(lambda: play(envs, actions), timer=time.process_time, number=1) / actions.size
+
+    env, actions = gym.make("GardenShop-v0"), mixed_actions(catalog, (20_000,), np.random.default_rng(0))
+    env.reset(seed=0)
+    start = time.process_time()
+    for action in actions.tolist():
+        if env.step(action)[2]:
+            env.reset()
+    scalar = (time.process_time() - start) / len(actions)
+    print(f"one customer: the scalar form is {seconds(1, True) / scalar:.0f} times as fast as a batch of one")
+    print(f"4,096: tables are {seconds(4_096, False) / seconds(4_096, True):.1f} times as fast as computing")
+
+
 if __name__ == "__main__":
+    forms_of_the_step(load_catalog("garden"))
     for name, catalog in [("garden", load_catalog("garden")), ("1,000 items", grid_catalog(1_000, [6] * 6))]:
         print(name)
         against_envs(catalog)

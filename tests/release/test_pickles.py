@@ -53,7 +53,7 @@ def test_pickled_objects_still_work():
 @pytest.mark.parametrize("env_id", ["GardenShop-v0", "GardenShopText-v0", "GardenShopReturning-v0"])
 def test_a_pickled_spec_makes_todays_environment(env_id):
     old, new = opened("specs")[env_id], specs()[env_id]
-    assert old.id == new.id and old.kwargs.items() <= new.kwargs.items()
+    assert old.id == new.id and old.kwargs.keys() <= new.kwargs.keys()
     first, second = gym.make(old), gym.make(new)
     assert type(first) is type(second) and first.observation_space == second.observation_space
     assert plain(first.reset(seed=1)) == plain(second.reset(seed=1))

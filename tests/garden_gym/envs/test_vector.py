@@ -130,7 +130,7 @@ def test_with_the_same_luck_both_forms_of_the_rules_play_the_same_dialogues(engi
 @pytest.mark.parametrize("population", ["realistic", "llm-like"])
 def test_openings_and_replies_have_the_chances_of_the_exact_tree(engine, population):
     envs = make(60_000, population=population)
-    assert type(envs._dialogues) is engine
+    assert type(envs._lanes) is engine
     envs.reset(seed=1)
     seen = Counter(map(bytes, envs.step(np.full(60_000, 1))[0]))
     tree, chances = Tree(envs.catalog, envs.population, 12), Counter()
