@@ -125,6 +125,28 @@ def test_reset_infos_follow_autoresets_and_no_seed_draws_one(build):
     assert openings[0] == openings[1] != openings[2]
 
 
+@pytest.mark.parametrize(
+    "build", [make_sb3_env, lambda n, **shop: make_vec_env("GardenShop-v0", n, env_kwargs=shop)]
+)
+def test_sb3_logs_the_share_of_dialogues_that_succeeded(build, tmp_path):
+    shop = tmp_path / "shop.csv"  # So small that an untrained policy often succeeds.
+    shop.write_text("name,kind,color\na,x,red\nb,y,green\n")
+    endings, logger = [], Logger(None, [])
+    logger.dump = lambda step: None
+
+    def watch(step, _):
+        endings.extend(
+            info["success"] for info, done in zip(step["infos"], step["dones"], strict=True) if done
+        )
+        return True
+
+    model = PPO("MlpPolicy", build(10, catalog=shop), n_steps=10, batch_size=100, n_epochs=1, seed=0)
+    model.set_logger(logger)
+    model.learn(100, watch)
+    assert logger.name_to_value["rollout/success_rate"] == pytest.approx(np.mean(endings))
+    assert 0 < np.mean(endings) < 1
+
+
 def test_a_reset_uses_up_the_pending_seed_and_options():
     env = make_sb3_env(50)
     env.seed(1)
