@@ -3,11 +3,14 @@
 import json
 import subprocess
 import sys
+from importlib.util import find_spec
 from pathlib import Path
 
 import gymnasium as gym
+import numpy as np
 
 import garden_gym
+from garden_gym.wrappers import VectorBeliefObservation
 
 source, public_data = map(Path, sys.argv[1:])
 installed = Path(garden_gym.__file__).parent
@@ -33,7 +36,12 @@ if restaurants.exists():
 env = gym.make("GardenShop-v0", render_mode="rgb_array")
 env.reset(seed=0)
 assert env.render().shape == (480, 640, 3)
-for command, extra in (("train", "rl"), ("reproduce", "studies")):
-    refusal = subprocess.run(["garden-gym", command, "--out", "out"], capture_output=True, text=True)
-    assert refusal.returncode == 2 and f".[{extra}]" in refusal.stderr, refusal.stderr
-print(f"the installed package works{', on the restaurants too' * restaurants.exists()}")
+envs = VectorBeliefObservation(gym.make_vec("GardenShop-v0", 2))
+envs.reset(seed=0)
+assert envs.step([0, 1])[0] in envs.observation_space
+for command, extra, module in (("train", "rl", "torch"), ("reproduce", "studies", "sklearn")):
+    if not find_spec(module):
+        refusal = subprocess.run(["garden-gym", command, "--out", "out"], capture_output=True, text=True)
+        assert refusal.returncode == 2 and f".[{extra}]" in refusal.stderr, refusal.stderr
+versions = f"gymnasium {gym.__version__} and numpy {np.__version__}"
+print(f"the installed package works with {versions}{', on the restaurants too' * restaurants.exists()}")

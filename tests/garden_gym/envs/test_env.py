@@ -61,8 +61,7 @@ def test_gymnasiums_checker_passes_without_warnings(name):
 
 
 def test_sb3s_checker_passes_without_warnings():
-    from stable_baselines3.common.env_checker import check_env as check_sb3
-
+    check_sb3 = pytest.importorskip("stable_baselines3.common.env_checker").check_env
     with warnings.catch_warnings():
         warnings.simplefilter("error")
         check_sb3(gym.make("GardenShop-v0", render_mode="rgb_array"), skip_render_check=False)
