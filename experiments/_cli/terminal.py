@@ -14,7 +14,7 @@ from rich.text import Text
 
 from garden_gym._core import printable
 
-from .._evaluate import Progress
+from .._evaluate import Progress, no_progress
 
 out = Console(markup=False, emoji=False, highlight=False)
 """For results. It is quiet under `--json`."""
@@ -75,13 +75,16 @@ def show_table(
 @contextmanager
 def progress_bar() -> Iterator[Progress]:
     """Yield a `Progress` that draws one bar on a terminal's standard error, and nothing elsewhere."""
+    if not err.is_terminal:  # Older versions of rich print a blank line even for a disabled bar.
+        yield no_progress
+        return
     columns = (
         TextColumn("{task.description}", markup=False),
         BarColumn(),
         MofNCompleteColumn(),
         TimeRemainingColumn(),
     )
-    with ProgressBar(*columns, console=err, transient=True, disable=not err.is_terminal) as bar:
+    with ProgressBar(*columns, console=err, transient=True) as bar:
         task, current = bar.add_task("", total=None), ""
 
         def report(label: str, done: int, total: int) -> None:
