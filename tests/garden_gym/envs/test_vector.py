@@ -291,6 +291,8 @@ def test_bad_calls_are_refused_and_lose_nothing():
 
 @pytest.mark.parametrize("mode", AutoresetMode)
 def test_gymnasiums_statistics_wrapper_counts_each_dialogue(mode):
+    if mode is AutoresetMode.SAME_STEP:
+        pytest.importorskip("gymnasium", minversion="1.4")  # Until then, its wrapper assumes NEXT_STEP.
     envs = vector_wrappers.RecordEpisodeStatistics(make(8, autoreset_mode=mode))
     observations, _ = envs.reset(seed=0)
     for actions in mixed_actions(GARDEN, (20, 8), np.random.default_rng(0)):
@@ -316,6 +318,8 @@ def test_gymnasiums_statistics_wrapper_counts_each_dialogue(mode):
     ],
 )
 def test_gymnasiums_vector_wrappers_work_without_warnings(wrap):
+    if wrap is vector_wrappers.NormalizeObservation:
+        pytest.importorskip("gymnasium", minversion="1.3")  # Until then, it keeps the unscaled space.
     with warnings.catch_warnings():
         warnings.simplefilter("error")
         envs = wrap(make(8))
