@@ -3,32 +3,35 @@
 from __future__ import annotations
 
 import argparse
-from typing import NamedTuple
+from typing import Any
 
-from garden_gym import Catalog, InputError, Log, Population, load_population
+from garden_gym import Catalog, InputError, Log, load_population
 from garden_gym._core import turn_limit
 from garden_gym._io.shops import CatalogReading, read_catalog
 from garden_gym._solver import DEFAULT_BUDGET
 from garden_gym._support import check_count
 
 from .._logs import load_log
+from .._shop import Shop
 from .terminal import warn
 
 UNPICKLED = "(which is unpickled, so it can run any code)"
 AGENT_HELP = f"name, name:key=value,..., module:Class, file.py:Class or sb3:model.zip {UNPICKLED}"
 
 
-class Shop(NamedTuple):
-    """What the shop arguments name."""
+def add_count_argument(
+    parser: argparse.ArgumentParser, flag: str, text: str, default: int | None = None
+) -> None:
+    """A flag that takes a whole number. The help names the `default`, if there is one."""
+    if default is not None:
+        text = f"{text} (default: {default})" if text else f"default: {default}"
+    parser.add_argument(flag, type=int, default=default, metavar="N", help=text)
 
-    catalog: Catalog
-    population: Population
-    max_turns: int
 
-    def describe(self) -> str:
-        """For a heading."""
-        catalog, customers = self.catalog, self.population.name
-        return f"{catalog.name} ({len(catalog):,} items) with simulated {customers} customers"
+def add_agent_argument(parser: argparse.ArgumentParser, *, required: bool = False) -> None:
+    """--agent, repeatable."""
+    text = f"{AGENT_HELP}; repeatable"
+    parser.add_argument("--agent", action="append", required=required, metavar="SPEC", help=text)
 
 
 def add_reading_arguments(parser: argparse.ArgumentParser) -> None:
@@ -48,11 +51,16 @@ def add_reading_arguments(parser: argparse.ArgumentParser) -> None:
     group.add_argument("--encoding", metavar="NAME", help="the file's encoding, if it is misread")
 
 
-def add_shop_arguments(parser: argparse.ArgumentParser, *, catalog: bool = True) -> None:
-    """--catalog (unless the command has its own), how to read it, --population and --max-turns."""
+def add_shop_arguments(
+    parser: argparse.ArgumentParser, *, seed: bool = True, budget: bool = False, log: bool = False
+) -> None:
+    """The shop's flags, with the usual --seed, --budget and the options for a log where they apply."""
+    if seed:
+        add_seed_argument(parser)
+    if budget:
+        add_budget_argument(parser)
     group = parser.add_argument_group("the shop")
-    if catalog:
-        group.add_argument("--catalog", default="garden", metavar="FILE", help="garden (default), or a table")
+    group.add_argument("--catalog", default="garden", metavar="FILE", help="garden (default), or a table")
     group.add_argument(
         "--population",
         default="realistic",
@@ -61,10 +69,12 @@ def add_shop_arguments(parser: argparse.ArgumentParser, *, catalog: bool = True)
     )
     group.add_argument("--max-turns", type=int, metavar="N", help="default: 2 × attributes + 4")
     add_reading_arguments(parser)
+    if log:
+        add_log_arguments(parser)
 
 
 def add_log_arguments(parser: argparse.ArgumentParser) -> None:
-    """How to read a log. Call it after `add_shop_arguments`, whose defaults a log's own shop replaces."""
+    """How to read a log. Its own shop replaces the defaults of --catalog and --population."""
     group = parser.add_argument_group("reading a table of events")
     group.add_argument("--log-sheet", metavar="NAME", help="the sheet that holds the events")
     group.add_argument("--log-encoding", metavar="NAME", help="the table's encoding, if it is misread")
@@ -79,37 +89,24 @@ def add_overwrite_argument(parser: argparse.ArgumentParser, option: str) -> None
 def add_seed_argument(parser: argparse.ArgumentParser, *, default: int | None = 0) -> None:
     """--seed. A default of None stands for a new seed each time."""
     usual = "a new one each time" if default is None else default
-    parser.add_argument(
-        "--seed",
-        type=_seed,
-        default=default,
-        metavar="N",
-        help=f"fixes all that is random (default: {usual})",
-    )
+    text = f"fixes all that is random (default: {usual})"
+    parser.add_argument("--seed", type=_seed, default=default, metavar="N", help=text)
 
 
 def add_budget_argument(parser: argparse.ArgumentParser) -> None:
     """--budget."""
-    parser.add_argument(
-        "--budget",
-        type=int,
-        default=DEFAULT_BUDGET,
-        metavar="N",
-        help="nodes for exact work (default: %(default)s)",
-    )
+    add_count_argument(parser, "--budget", "nodes for exact work", DEFAULT_BUDGET)
+
+
+def flags(args: argparse.Namespace, *names: str) -> dict[str, Any]:
+    """These flags' values, for a function whose arguments have the same names."""
+    return {name: getattr(args, name) for name in names}
 
 
 def read_catalog_argument(args: argparse.Namespace) -> CatalogReading:
     """Read `args.catalog` as the reading options say."""
-    return read_catalog(
-        "garden" if args.catalog is None else args.catalog,
-        attributes=args.attributes,
-        merge=args.merge,
-        name_column=args.name_column,
-        popularity_column=args.popularity_column,
-        sheet=args.sheet,
-        encoding=args.encoding,
-    )
+    options = flags(args, "attributes", "merge", "name_column", "popularity_column", "sheet", "encoding")
+    return read_catalog("garden" if args.catalog is None else args.catalog, **options)
 
 
 def load_shop(args: argparse.Namespace) -> Shop:

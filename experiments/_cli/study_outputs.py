@@ -1,20 +1,17 @@
-"""The `--out` folder of the study commands."""
+"""The plots and the `--out` folder of the study commands."""
 
 from __future__ import annotations
 
 import argparse
 from collections.abc import Iterable, Mapping
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from garden_gym._support import require
 
-from .._output import check_output, save_plot, write_csv, write_json
+from .._output import Figure, check_output, save_plot, write_csv, write_json
 from .arguments import add_overwrite_argument
 from .terminal import say
-
-if TYPE_CHECKING:
-    from matplotlib.figure import Figure
 
 Tables = Mapping[str, Iterable[Mapping[str, object]]]
 PLOT_SIZE = (7.5, 4.5)
@@ -33,6 +30,12 @@ def check_folder(folder: str | None, files: Iterable[str], *inputs: str | None, 
     require("matplotlib", "studies")
     for name in files:
         check_output(Path(folder, name), *inputs, overwrite=overwrite or name.endswith(".png"))
+
+
+def write_plot(figure: Figure, path: str) -> None:
+    """Save a plot, and say so."""
+    save_plot(figure, path)
+    say(f"Wrote {path}.")
 
 
 def write_study(

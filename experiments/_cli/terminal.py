@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
+from typing import Any, TypeVar
 
 from rich import box
 from rich.console import Console
@@ -15,6 +16,9 @@ from rich.text import Text
 from garden_gym._core import printable
 
 from .._evaluate import Progress, no_progress
+from .._salvage import or_partial
+
+_Result = TypeVar("_Result")
 
 out = Console(markup=False, emoji=False, highlight=False)
 """For results. It is quiet under `--json`."""
@@ -95,3 +99,14 @@ def progress_bar() -> Iterator[Progress]:
             bar.update(task, completed=done, total=total)
 
         yield report
+
+
+def with_progress(work: Callable[..., _Result], *args: Any, **options: Any) -> _Result:
+    """The result of work that takes a `progress`."""
+    with progress_bar() as progress:
+        return work(*args, **options, progress=progress)
+
+
+def salvaged(work: Callable[..., _Result], *args: Any, **options: Any) -> _Result:
+    """Likewise, going on past a failing agent, and keeping what is finished at Ctrl-C."""
+    return or_partial(lambda: with_progress(work, *args, **options, keep_going=True))

@@ -2,7 +2,7 @@
 
 from .candidates import Examinee
 from .export import optimal_chats
-from .report import ExamResult
+from .report import ExamResult, explained_record
 from .running import DEFAULT_EPISODES, exam
 
-__all__ = ["DEFAULT_EPISODES", "ExamResult", "Examinee", "exam", "optimal_chats"]
+__all__ = ["DEFAULT_EPISODES", "ExamResult", "Examinee", "exam", "explained_record", "optimal_chats"]

@@ -11,9 +11,10 @@ from garden_gym._core import Caller
 from garden_gym._support import describe_exception, fingerprint
 from garden_gym._text import Chat, Reply
 from garden_gym._text.parser import names_of
-from garden_gym.agents import ChatEndpoint, Optimal, TransportError, make_agent
+from garden_gym.agents import ChatEndpoint, Optimal, TransportError
 
 from .._evaluate import agent_name
+from .._shop import Shop
 
 Examinee = str | Policy | Chat
 
@@ -40,13 +41,7 @@ def make_candidate(agent: Examinee, name: str | None, env: GardenShopTextEnv, bu
     if isinstance(agent, ChatEndpoint):
         return Candidate(name, lambda counter: agent.complete(counter.messages()), settings)
     if isinstance(agent, str) or hasattr(agent, "act"):
-        policy = make_agent(
-            cast(Policy, agent),
-            catalog=env.catalog,
-            population=env.population,
-            max_turns=env.max_turns,
-            budget=budget,
-        )
+        policy = Shop.of(env).policy(cast(Policy, agent), budget)
         if isinstance(policy, Optimal):
             settings["budget"] = policy.budget
         caller = Caller(policy, name)

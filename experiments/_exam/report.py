@@ -71,19 +71,17 @@ class ExamResult:
 
     def to_dict(self) -> dict[str, Any]:
         """The result as plain data, with only the worst of the dialogues."""
-        worst = [
-            to_record(dialogue)
-            | {
-                "transcript": dialogue.transcript(),
-                "regret": sum(turn.regret for turn in turns),
-                "regrets": list(map(asdict, turns)),
-            }
-            for dialogue, turns in self.worst
-        ]
+        worst = [explained_record(*pair) for pair in self.worst]
         failures = [{"episode": e, "cause": cause} for e, cause in self.transport_failures.items()]
         figures = {key: value for key, value in vars(self).items() if key != "dialogues"}
         listed = {"worst": worst, "transport_failures": failures}
         return figures | stamp(self.catalog, self.population, self.seed) | listed
+
+
+def explained_record(dialogue: Dialogue, turns: Sequence[TurnRegret]) -> dict[str, Any]:
+    """A dialogue's record in a log, with its words and its regrets."""
+    regrets = {"regret": sum(turn.regret for turn in turns), "regrets": list(map(asdict, turns))}
+    return to_record(dialogue) | {"transcript": dialogue.transcript()} | regrets
 
 
 def grade(dialogues: Sequence[Dialogue], solver: Solver, worst: int, progress: Progress) -> dict[str, Any]:

@@ -8,6 +8,7 @@ from garden_gym._solver import DEFAULT_BUDGET, shared_solver
 from garden_gym._support import StrPath, check_count
 
 from .._evaluate import Progress, no_progress
+from .._shop import Shop
 from .candidates import Examinee, make_candidate
 from .records import open_records
 from .report import ExamResult, grade
@@ -51,15 +52,13 @@ def exam(
         sitting = Sitting(candidate, records, concurrency, progress)
         sitting.run(env, episodes, seed)
     dialogues = tuple(records.finished[episode] for episode in range(episodes) if episode in records.finished)
-    solver = shared_solver(env.catalog, env.population, env.max_turns, budget)
+    solver = shared_solver(*Shop.of(env), budget)
     graded = grade(dialogues, solver, worst, progress)
     return ExamResult(
         agent=candidate.name,
-        catalog=env.catalog,
-        population=env.population,
+        **Shop.of(env)._asdict(),
         seed=seed,
         settings=candidate.settings,
-        max_turns=env.max_turns,
         episodes=len(dialogues),
         unfinished=episodes - len(dialogues),
         resumed=resumed,

@@ -7,6 +7,8 @@ from .plotting import (
     COLORS,
     GREY,
     STUDY_SIZE,
+    Axes,
+    Figure,
     check_plot_path,
     label,
     new_plot,
@@ -18,7 +20,7 @@ from .policy_picture import draw_policy
 from .saving import stamp, to_json, write_csv, write_json
 
 __all__ = [
-    "COLORS", "GREY", "STUDY_SIZE", "between", "check_output", "check_plot_path", "draw_policy", "figure",
-    "label", "new_plot", "percent", "render_page", "save_plot", "short_name", "signed_tau", "stamp",
-    "to_json", "write_csv", "write_json",
+    "COLORS", "GREY", "STUDY_SIZE", "Axes", "Figure", "between", "check_output", "check_plot_path",
+    "draw_policy", "figure", "label", "new_plot", "percent", "render_page", "save_plot", "short_name",
+    "signed_tau", "stamp", "to_json", "write_csv", "write_json",
 ]  # fmt: skip

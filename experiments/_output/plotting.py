@@ -17,8 +17,10 @@ from garden_gym._support import StrPath, atomic_path, require
 from .overwriting import check_output
 
 if TYPE_CHECKING:
-    from matplotlib.axes import Axes
-    from matplotlib.figure import Figure
+    from matplotlib.axes import Axes as Axes
+    from matplotlib.figure import Figure as Figure
+else:
+    Axes = Figure = Any  # For annotations, which must not load Matplotlib.
 
 STUDY_SIZE = (5.6, 4.0)
 GREY = "#555555"

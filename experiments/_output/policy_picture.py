@@ -7,13 +7,9 @@ import itertools
 import textwrap
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
-from .plotting import label, new_plot
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
-    from matplotlib.figure import Figure
+from .plotting import Axes, Figure, label, new_plot
 
 Branch = Mapping[str, Any]
 """An opening or a reply."""

@@ -2,14 +2,8 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
-
-from .._output import COLORS, label, new_plot
+from .._output import COLORS, Axes, Figure, label, new_plot
 from .runs import TrainingRun
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
-    from matplotlib.figure import Figure
 
 _LINEAR_BELOW = 0.001
 

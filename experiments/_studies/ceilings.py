@@ -40,10 +40,8 @@ def configuration_menu(catalog: Catalog, population: Population, max_turns: int,
 def ceilings(catalog: Catalog, population: Population, max_turns: int, budget: int) -> dict[str, Ceiling]:
     """The best of the ten configurations and the best of all policies, with and without the type."""
     types, menu = Types.of(population, max_turns), configuration_menu(catalog, population, max_turns, budget)
-    solver, method = (
-        shared_solver(catalog, population, max_turns, budget),
-        "exact" if menu.exact else "sampled",
-    )
+    solver = shared_solver(catalog, population, max_turns, budget)
+    method = "exact" if menu.exact else "sampled"
     known = menu.values_by_type(types).max(axis=0) @ types.weight
     return {
         "configuration": Ceiling(value=float(menu.values(types).max()), bounds=None, method=method),

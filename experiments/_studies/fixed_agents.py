@@ -8,22 +8,20 @@ import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 
-from garden_gym import Catalog, Population
-from garden_gym.agents import make_agent
+from garden_gym import Population
 
 from .._evaluate import Agent, Evaluation, Progress, evaluate, no_progress
+from .._shop import Shop
 
 _FILE_SPEC = re.compile(r"(sb3:)(.+)()|()(.+\.py)(:[^\W\d].*)")
 
 
 @dataclass(frozen=True, kw_only=True)
 class Lineup:
-    """Agents in one shop. Those that need a population assume `assumed`, whoever they meet."""
+    """Agents in one shop. Those that need a population assume that of `assumed`, whoever they meet."""
 
     agents: Mapping[str, Agent]
-    catalog: Catalog
-    assumed: Population
-    max_turns: int
+    assumed: Shop
     episodes: int | None
     seed: int
     budget: int
@@ -32,20 +30,11 @@ class Lineup:
     def meet(self, population: Population, progress: Progress = no_progress) -> Evaluation:
         """Evaluate fresh agents, so that nothing they learned from other customers carries over."""
         policies = {
-            name: make_agent(
-                _fresh(agent),
-                catalog=self.catalog,
-                population=self.assumed,
-                max_turns=self.max_turns,
-                budget=self.budget,
-            )
-            for name, agent in self.agents.items()
+            name: self.assumed.policy(_fresh(agent), self.budget) for name, agent in self.agents.items()
         }
         return evaluate(
             policies,
-            catalog=self.catalog,
-            population=population,
-            max_turns=self.max_turns,
+            **self.assumed._replace(population=population)._asdict(),
             episodes=self.episodes,
             seed=self.seed,
             budget=self.budget,

@@ -16,24 +16,11 @@ from garden_gym._io.shops import find_value
 from garden_gym._solver import shared_solver
 from garden_gym.agents import Advice, Advisor, policy_tree
 
-from ..._output import (
-    between,
-    check_output,
-    check_plot_path,
-    draw_policy,
-    figure,
-    save_plot,
-    stamp,
-    write_json,
-)
-from ..arguments import (
-    Shop,
-    add_budget_argument,
-    add_overwrite_argument,
-    add_shop_arguments,
-    load_shop,
-)
-from ..terminal import progress_bar, say, show_table, warn
+from ..._output import between, check_output, check_plot_path, draw_policy, figure, write_json
+from ..._shop import Shop
+from ..arguments import add_count_argument, add_overwrite_argument, add_shop_arguments, load_shop
+from ..study_outputs import write_plot
+from ..terminal import say, show_table, warn, with_progress
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -43,19 +30,16 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--told", action="store_true", help="the customer has heard the plan")
     parser.add_argument("--export", metavar="FILE.json", help="write the policy as a JSON tree")
     parser.add_argument("--picture", metavar="FILE.png", help="draw it as PNG, SVG or PDF, from --said on")
-    parser.add_argument(
-        "--max-nodes", type=int, default=5_000, metavar="N", help="decisions to export (default: %(default)s)"
-    )
+    add_count_argument(parser, "--max-nodes", "decisions to export", 5_000)
     add_overwrite_argument(parser, "--export")
-    add_budget_argument(parser)
-    add_shop_arguments(parser)
+    add_shop_arguments(parser, seed=False, budget=True)
 
 
 def run(args: argparse.Namespace) -> dict[str, Any]:
     check_output(args.export, args.catalog, args.population, overwrite=args.overwrite)
     check_plot_path(args.picture, args.catalog, args.population)
     shop = load_shop(args)
-    data, exporting = stamp(shop.catalog, shop.population, None), args.export or args.picture
+    data, exporting = shop.stamp(None), args.export or args.picture
     if args.said or args.answer or args.told or not exporting:
         if len(dict(args.said)) < len(args.said):
             raise InputError("--said names an attribute twice: give each once")
@@ -87,14 +71,12 @@ def _show(advice: Advice) -> None:
 
 
 def _export(shop: Shop, args: argparse.Namespace) -> dict[str, Any]:
-    with progress_bar() as progress:
-        tree = policy_tree(shared_solver(*shop, args.budget), max_nodes=args.max_nodes, progress=progress)
+    tree = with_progress(policy_tree, shared_solver(*shop, args.budget), max_nodes=args.max_nodes)
     if args.export:
         write_json(args.export, tree)
         say(f"Wrote {args.export}: {tree['nodes']:,} decisions cover {tree['coverage']:.2%} of dialogues.")
     if args.picture:
-        save_plot(draw_policy(tree, _openings_to_draw(shop, tree, dict(args.said))), args.picture)
-        say(f"Wrote {args.picture}.")
+        write_plot(draw_policy(tree, _openings_to_draw(shop, tree, dict(args.said))), args.picture)
     if tree["exact"]:
         say(f"The optimum is {tree['optimum_bounds'][0]:.4f}.")
     else:

@@ -11,10 +11,9 @@ from __future__ import annotations
 import argparse
 from typing import Any
 
-from ..._output import stamp
 from ..._rl import DEFAULT_ROUNDS, DEFAULT_SIZES, TALK_SHARE, Speed, measure_speed
-from ..arguments import add_seed_argument, add_shop_arguments, load_shop
-from ..terminal import progress_bar, say, show_table
+from ..arguments import add_count_argument, add_shop_arguments, flags, load_shop
+from ..terminal import say, show_table, with_progress
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -22,30 +21,22 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--envs", type=int, action="append", metavar="N", help=f"a batch size; repeatable (default: {sizes})"
     )
-    parser.add_argument(
-        "--rounds",
-        type=int,
-        default=DEFAULT_ROUNDS,
-        metavar="N",
-        help="timings of each (default: %(default)s)",
-    )
-    add_seed_argument(parser)
+    add_count_argument(parser, "--rounds", "timings of each", DEFAULT_ROUNDS)
     add_shop_arguments(parser)
 
 
 def run(args: argparse.Namespace) -> dict[str, Any]:
     shop = load_shop(args)
-    with progress_bar() as progress:
-        speeds = measure_speed(
-            *shop, sizes=args.envs or DEFAULT_SIZES, rounds=args.rounds, seed=args.seed, progress=progress
-        )
+    speeds = with_progress(
+        measure_speed, *shop, sizes=args.envs or DEFAULT_SIZES, **flags(args, "rounds", "seed")
+    )
     columns = ["environment", "steps/s", "CartPole-v1", "ratio", "range"]
     show_table(shop.describe(), columns, map(_row, speeds))
     say(
         f"Medians of {args.rounds} rounds in CPU time, with resets; {TALK_SHARE:.0%} of actions ask or tell.",
         "dim",
     )
-    return stamp(shop.catalog, shop.population, args.seed) | {"rounds": args.rounds, "results": speeds}
+    return shop.stamp(args.seed) | {"rounds": args.rounds, "results": speeds}
 
 
 def _row(speed: Speed) -> list[str]:

@@ -12,19 +12,13 @@ from typing import Any
 from garden_gym import AgentError
 
 from ..._evaluate import check_policy
-from ..._output import stamp
-from ..arguments import AGENT_HELP, add_seed_argument, add_shop_arguments, load_shop
+from ..arguments import add_agent_argument, add_count_argument, add_shop_arguments, load_shop
 from ..terminal import say, warn
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument(
-        "--agent", action="append", required=True, metavar="SPEC", help=f"{AGENT_HELP}; repeatable"
-    )
-    parser.add_argument(
-        "--episodes", type=int, default=300, metavar="N", help="dialogues to try (default: 300)"
-    )
-    add_seed_argument(parser)
+    add_agent_argument(parser, required=True)
+    add_count_argument(parser, "--episodes", "dialogues to try", 300)
     add_shop_arguments(parser)
 
 
@@ -42,8 +36,4 @@ def run(args: argparse.Namespace) -> dict[str, Any]:
         for line in advice:
             say(f"  {line}")
         results.append({"agent": spec, "advice": advice})
-    return stamp(shop.catalog, shop.population, args.seed) | {
-        "max_turns": shop.max_turns,
-        "results": results,
-        "errors": errors,
-    }
+    return shop.stamp(args.seed) | {"max_turns": shop.max_turns, "results": results, "errors": errors}

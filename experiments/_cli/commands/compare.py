@@ -19,7 +19,6 @@ from garden_gym._core import PRESETS
 
 from ..._evaluate import UNNAMED, unused_name
 from ..._output import figure, percent
-from ..._salvage import or_partial
 from ..._studies import ranks
 from ..._studies.compare import (
     MEASURES,
@@ -30,22 +29,21 @@ from ..._studies.compare import (
     plot_comparison,
 )
 from ..arguments import (
-    AGENT_HELP,
-    add_budget_argument,
-    add_log_arguments,
-    add_seed_argument,
+    add_agent_argument,
+    add_count_argument,
     add_shop_arguments,
+    flags,
     load_log_argument,
     load_shop,
 )
 from ..study_outputs import PLOT_SIZE, add_out_argument, check_folder, write_study
-from ..terminal import progress_bar, say, show_table, warn_of
+from ..terminal import salvaged, say, show_table, warn_of
 
 _FILES = ("compare.json", "compare.csv", "compare.png", "claims.png")
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("--agent", action="append", metavar="SPEC", help=f"{AGENT_HELP}; repeatable")
+    add_agent_argument(parser)
     parser.add_argument(
         "--against",
         action="append",
@@ -61,24 +59,14 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         help="a log or a table of events; repeatable; the first replaces --population as the reference",
     )
     parser.add_argument("--measure", choices=MEASURES, default=MEASURES[0], help="what to rank by")
-    parser.add_argument("--episodes", type=int, metavar="N", help="sample N dialogues, even for pure agents")
+    add_count_argument(parser, "--episodes", "sample N dialogues, even for pure agents")
     add_out_argument(parser)
-    add_seed_argument(parser)
-    add_budget_argument(parser)
-    add_shop_arguments(parser)
-    add_log_arguments(parser)
+    add_shop_arguments(parser, budget=True, log=True)
 
 
 def run(args: argparse.Namespace) -> dict[str, Any]:
-    check_folder(
-        args.out,
-        _FILES,
-        args.catalog,
-        args.population,
-        *args.against,
-        *args.from_log,
-        overwrite=args.overwrite,
-    )
+    inputs = args.catalog, args.population, *args.against, *args.from_log
+    check_folder(args.out, _FILES, *inputs, overwrite=args.overwrite)
     sources: dict[str, Customers] = {}
     for path in args.from_log:
         sources[unused_name(Path(path).name, sources)] = load_log_argument(args, path)
@@ -91,20 +79,9 @@ def run(args: argparse.Namespace) -> dict[str, Any]:
         raise InputError("a log brings its own customers and agents: add populations with --against")
     for population in populations:
         sources[unused_name(population.name, sources)] = population
-    with progress_bar() as progress:
-        comparison = or_partial(
-            compare_populations,
-            args.agent,
-            populations=sources,
-            catalog=shop.catalog if shop else None,
-            max_turns=args.max_turns,
-            measure=args.measure,
-            episodes=args.episodes,
-            seed=args.seed,
-            budget=args.budget,
-            keep_going=True,
-            progress=progress,
-        )
+    options = flags(args, "max_turns", "measure", "episodes", "seed", "budget")
+    catalog = shop.catalog if shop else None
+    comparison = salvaged(compare_populations, args.agent, populations=sources, catalog=catalog, **options)
     if comparison.rows():
         _show_rankings(comparison)
         _show_claims(comparison)

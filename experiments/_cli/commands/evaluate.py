@@ -20,31 +20,26 @@ from garden_gym._io.tables import counted
 from ..._evaluate import UNNAMED, AgentResult, Evaluation, evaluate, evaluate_log
 from ..._logs import assumed_population
 from ..._output import between, check_output, figure, percent
-from ..._salvage import or_partial
 from ..arguments import (
-    AGENT_HELP,
-    add_budget_argument,
-    add_log_arguments,
+    add_agent_argument,
+    add_count_argument,
     add_overwrite_argument,
-    add_seed_argument,
     add_shop_arguments,
+    flags,
     load_log_argument,
     load_shop,
     refuse_with_log,
 )
-from ..terminal import progress_bar, say, show_table, warn_of
+from ..terminal import salvaged, say, show_table, warn_of
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("--agent", action="append", metavar="SPEC", help=f"{AGENT_HELP}; repeatable")
-    parser.add_argument("--episodes", type=int, metavar="N", help="sample N dialogues, even for pure agents")
+    add_agent_argument(parser)
+    add_count_argument(parser, "--episodes", "sample N dialogues, even for pure agents")
     parser.add_argument("--log", metavar="FILE", help="write sampled dialogues as JSON Lines")
     add_overwrite_argument(parser, "--log")
     parser.add_argument("--from-log", metavar="FILE", help="measure a log or a table of events instead")
-    add_seed_argument(parser)
-    add_budget_argument(parser)
-    add_shop_arguments(parser)
-    add_log_arguments(parser)
+    add_shop_arguments(parser, budget=True, log=True)
 
 
 def run(args: argparse.Namespace) -> dict[str, Any]:
@@ -56,19 +51,8 @@ def run(args: argparse.Namespace) -> dict[str, Any]:
     else:
         check_output(args.log, args.catalog, args.population, overwrite=args.overwrite)
         shop = load_shop(args)
-        with progress_bar() as progress:
-            evaluation = or_partial(
-                evaluate,
-                args.agent,
-                **shop._asdict(),
-                episodes=args.episodes,
-                seed=args.seed,
-                budget=args.budget,
-                log=args.log,
-                overwrite=args.overwrite,
-                keep_going=True,
-                progress=progress,
-            )
+        options = flags(args, "episodes", "seed", "budget", "log", "overwrite")
+        evaluation = salvaged(evaluate, args.agent, **shop._asdict(), **options)
         title = shop.describe()
     if evaluation.results:
         _show(evaluation, title)

@@ -24,12 +24,14 @@ from ..._output import check_output
 from ..arguments import (
     AGENT_HELP,
     add_budget_argument,
+    add_count_argument,
     add_seed_argument,
     add_shop_arguments,
+    flags,
     load_shop,
 )
 from ..exam_display import describe_failures, describe_unfinished, show_exam
-from ..terminal import progress_bar, warn, warn_of
+from ..terminal import warn, warn_of, with_progress
 
 _ENDPOINT_OPTIONS = (
     "base_url",
@@ -50,14 +52,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "--chat", metavar="SPEC", help="file.py:NAME or module:NAME of a callable from chat messages to text"
     )
     who.add_argument("--agent", action="append", metavar="SPEC", help=f"a policy: {AGENT_HELP}")
-    parser.add_argument(
-        "--episodes", type=int, default=DEFAULT_EPISODES, metavar="N", help="dialogues (default: %(default)s)"
-    )
+    add_count_argument(parser, "--episodes", "dialogues", DEFAULT_EPISODES)
     parser.add_argument("--log", metavar="FILE", help="save each reply as it arrives, and resume from there")
-    parser.add_argument(
-        "--concurrency", type=int, default=1, metavar="N", help="customers served at once (default: 1)"
-    )
-    parser.add_argument("--worst", type=int, default=3, metavar="N", help="dialogues to show (default: 3)")
+    add_count_argument(parser, "--concurrency", "customers served at once", 1)
+    add_count_argument(parser, "--worst", "dialogues to show", 3)
     add_seed_argument(parser)
     add_budget_argument(parser)
 
@@ -82,7 +80,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         metavar="NAME",
         help="the variable that holds the key (default: none, or OPENAI_API_KEY at api.openai.com)",
     )
-    add_shop_arguments(parser)
+    add_shop_arguments(parser, seed=False)
 
 
 def run(args: argparse.Namespace) -> dict[str, Any]:
@@ -91,19 +89,8 @@ def run(args: argparse.Namespace) -> dict[str, Any]:
     agent = _examinee(args, shop._asdict())
     if args.model and not args.log:
         warn("Without --log, an interrupted run cannot resume.")
-    with progress_bar() as progress:
-        result = exam(
-            agent,
-            **shop._asdict(),
-            episodes=args.episodes,
-            seed=args.seed,
-            log=args.log,
-            concurrency=args.concurrency,
-            name=args.chat,
-            worst=args.worst,
-            budget=args.budget,
-            progress=progress,
-        )
+    options = flags(args, "episodes", "seed", "log", "concurrency", "worst", "budget")
+    result = with_progress(exam, agent, **shop._asdict(), name=args.chat, **options)
     if result.dialogues:
         show_exam(result, shop.describe())
     errors = describe_failures(result)

@@ -9,25 +9,20 @@ examples:
 from __future__ import annotations
 
 import argparse
-from dataclasses import asdict
 from typing import Any
 
-from garden_gym import Dialogue, GardenShopEnv
+from garden_gym import Dialogue
 from garden_gym._core import Caller
-from garden_gym._io.logs import to_record
 from garden_gym._solver import shared_solver
 from garden_gym._support import check_count
-from garden_gym.agents import make_agent
 
 from ..._evaluate import Player, TurnRegret, describe_outcome, explain
+from ..._exam import explained_record
 from ..._logs import assumed_population, assumption_notes, log_notes
-from ..._output import stamp
+from ..._shop import Shop
 from ..arguments import (
     AGENT_HELP,
-    Shop,
-    add_budget_argument,
-    add_log_arguments,
-    add_seed_argument,
+    add_count_argument,
     add_shop_arguments,
     load_log_argument,
     load_shop,
@@ -44,14 +39,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "--agent", action="append", metavar="SPEC", help=f"{AGENT_HELP}; repeatable (default: voi)"
     )
     source.add_argument("--from-log", metavar="FILE", help="explain a log or a table of events instead")
-    parser.add_argument(
-        "--episodes", type=int, metavar="N", help="how many dialogues (default: 3, or more with --worst)"
-    )
-    parser.add_argument("--worst", type=int, metavar="N", help="show only the N with the most regret")
-    add_seed_argument(parser)
-    add_budget_argument(parser)
-    add_shop_arguments(parser)
-    add_log_arguments(parser)
+    add_count_argument(parser, "--episodes", "how many dialogues (default: 3, or more with --worst)")
+    add_count_argument(parser, "--worst", "show only the N with the most regret")
+    add_shop_arguments(parser, budget=True, log=True)
 
 
 def run(args: argparse.Namespace) -> dict[str, Any]:
@@ -88,23 +78,17 @@ def run(args: argparse.Namespace) -> dict[str, Any]:
     for dialogue, turns in explained:
         _show(dialogue, turns)
     warn_of(notes)
-    return stamp(shop.catalog, shop.population, args.seed) | {
+    return shop.stamp(args.seed) | {
         "max_turns": shop.max_turns,
         "notes": notes,
         "regret_against": "optimum" if exact else "lookahead lower bound",
-        "dialogues": [
-            to_record(d)
-            | {"transcript": d.transcript(), "regret": _total(turns), "regrets": list(map(asdict, turns))}
-            for d, turns in explained
-        ],
+        "dialogues": [explained_record(*pair) for pair in explained],
     }
 
 
 def _play(spec: str, shop: Shop, episodes: int, args: argparse.Namespace) -> list[Dialogue]:
-    catalog, population, max_turns = shop
-    policy = make_agent(spec, catalog=catalog, population=population, max_turns=max_turns, budget=args.budget)
-    env = GardenShopEnv(catalog, population, max_turns=max_turns)
-    return [dialogue for dialogue, _ in Player(Caller(policy, spec)).run(env, episodes, args.seed)]
+    player = Player(Caller(shop.policy(spec, args.budget), spec))
+    return [dialogue for dialogue, _ in player.run(shop.env(), episodes, args.seed)]
 
 
 def _total(turns: list[TurnRegret]) -> float:

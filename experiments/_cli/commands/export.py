@@ -16,34 +16,26 @@ from garden_gym._solver import shared_solver
 from garden_gym._support import atomic_path
 
 from ..._exam import optimal_chats
-from ..._output import check_output, stamp
-from ..arguments import (
-    add_budget_argument,
-    add_overwrite_argument,
-    add_shop_arguments,
-    load_shop,
-)
+from ..._output import check_output
+from ..arguments import add_count_argument, add_overwrite_argument, add_shop_arguments, flags, load_shop
 from ..terminal import progress_bar, say, warn
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--out", required=True, metavar="FILE", help="the JSON Lines file to write")
     add_overwrite_argument(parser, "--out")
-    parser.add_argument("--episodes", type=int, default=1_000, metavar="N", help="dialogues (default: 1000)")
+    add_count_argument(parser, "--episodes", "dialogues", 1_000)
     parser.add_argument("--tools", action="store_true", help="write the actions as tool calls")
     parser.add_argument(
         "--seed", type=int, default=1, metavar="N", help="default: 1, so the customers are not the exam's"
     )
-    add_budget_argument(parser)
-    add_shop_arguments(parser)
+    add_shop_arguments(parser, seed=False, budget=True)
 
 
 def run(args: argparse.Namespace) -> dict[str, Any]:
     check_output(args.out, args.catalog, args.population, overwrite=args.overwrite)
     shop = load_shop(args)
-    chats = optimal_chats(
-        args.episodes, seed=args.seed, tools=args.tools, budget=args.budget, **shop._asdict()
-    )
+    chats = optimal_chats(**shop._asdict(), **flags(args, "episodes", "seed", "tools", "budget"))
     with (
         progress_bar() as progress,
         atomic_path(args.out) as scratch,
@@ -56,11 +48,5 @@ def run(args: argparse.Namespace) -> dict[str, Any]:
     if not exact:
         warn("This shop is beyond the solver's budget: the actions come from a lookahead and may fall short.")
     say(f"Wrote {counted(args.episodes, 'dialogue')} in {shop.describe()} to {args.out}.")
-    written = {
-        "out": args.out,
-        "max_turns": shop.max_turns,
-        "episodes": args.episodes,
-        "tools": args.tools,
-        "exact": exact,
-    }
-    return stamp(shop.catalog, shop.population, args.seed) | written
+    written = flags(args, "episodes", "tools") | {"exact": exact}
+    return shop.stamp(args.seed) | {"out": args.out, "max_turns": shop.max_turns} | written

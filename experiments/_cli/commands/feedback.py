@@ -13,27 +13,28 @@ import argparse
 from typing import Any
 
 from ..._evaluate import UNNAMED
-from ..._output import check_plot_path, percent, save_plot
+from ..._output import check_plot_path, percent
 from ..._studies.feedback import FeedbackStudy, feedback_study, plot_feedback_sweep
 from ..arguments import (
-    AGENT_HELP,
-    add_log_arguments,
-    add_seed_argument,
+    add_agent_argument,
+    add_count_argument,
     add_shop_arguments,
+    flags,
     load_log_argument,
     load_shop,
     refuse_with_log,
 )
 from ..feedback_display import add_model_argument, quiet_model_loading, show_examples, show_shares
-from ..terminal import progress_bar, say, show_table, warn_of
+from ..study_outputs import write_plot
+from ..terminal import say, show_table, warn_of, with_progress
 
 _SHOWN_METRICS = 12
 _SHOWN_THRESHOLDS = (0.05, 0.1, 0.2, 0.3, 0.4, 0.6, 0.8)
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("--agent", action="append", metavar="SPEC", help=f"{AGENT_HELP}; repeatable")
-    parser.add_argument("--customers", type=int, metavar="N", help="for each agent (default: 600)")
+    add_agent_argument(parser)
+    add_count_argument(parser, "--customers", "for each agent (default: 600)")
     parser.add_argument("--from-log", metavar="FILE", help="simulate feedback on a log's dialogues instead")
     parser.add_argument(
         "--threshold",
@@ -44,9 +45,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
     add_model_argument(parser)
     parser.add_argument("--plot", metavar="FILE", help="draw the sweep over θ as PNG, SVG or PDF")
-    add_seed_argument(parser)
-    add_shop_arguments(parser)
-    add_log_arguments(parser)
+    add_shop_arguments(parser, log=True)
 
 
 def run(args: argparse.Namespace) -> dict[str, Any]:
@@ -61,22 +60,13 @@ def run(args: argparse.Namespace) -> dict[str, Any]:
         if args.customers is not None:
             source["customers"] = args.customers
     quiet_model_loading(args.model)
-    with progress_bar() as progress:
-        study = feedback_study(
-            args.agent,
-            seed=args.seed,
-            threshold=args.threshold,
-            model=args.model,
-            progress=progress,
-            **source,
-        )
+    study = with_progress(feedback_study, args.agent, **source, **flags(args, "seed", "threshold", "model"))
     say(f"Simulated feedback: {title}", "bold")
     _show_metrics(study)
     _show_sweep(study)
     warn_of(study.notes)
     if args.plot:
-        save_plot(plot_feedback_sweep(study), args.plot)
-        say(f"Wrote {args.plot}.")
+        write_plot(plot_feedback_sweep(study), args.plot)
     return study.to_dict()
 
 

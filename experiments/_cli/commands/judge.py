@@ -28,16 +28,16 @@ from ..._studies.judge import (
     plot_audit,
 )
 from ..arguments import (
-    AGENT_HELP,
-    add_log_arguments,
-    add_seed_argument,
+    add_agent_argument,
+    add_count_argument,
     add_shop_arguments,
+    flags,
     load_log_argument,
     load_shop,
     refuse_with_log,
 )
 from ..study_outputs import PLOT_SIZE, add_out_argument, check_folder, write_study
-from ..terminal import progress_bar, say, show_table, warn_of
+from ..terminal import say, show_table, warn_of, with_progress
 
 _FILES = ("judge.json", "judge.csv", "judge.png")
 
@@ -50,25 +50,14 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         help="zero-shot, calibrated (default: both), or module:name or file.py:name of a callable "
         "from transcript text to score; repeatable",
     )
-    parser.add_argument("--agent", action="append", metavar="SPEC", help=f"{AGENT_HELP}; repeatable")
-    parser.add_argument(
-        "--episodes",
-        type=int,
-        metavar="N",
-        help=f"dialogues to score per agent (default: {DEFAULT_EPISODES})",
-    )
-    parser.add_argument(
-        "--calibration",
-        type=int,
-        default=DEFAULT_CALIBRATION,
-        metavar="N",
-        help="other dialogues to fit the calibrated judge on (default: %(default)s)",
+    add_agent_argument(parser)
+    add_count_argument(parser, "--episodes", f"dialogues to score per agent (default: {DEFAULT_EPISODES})")
+    add_count_argument(
+        parser, "--calibration", "other dialogues to fit the calibrated judge on", DEFAULT_CALIBRATION
     )
     parser.add_argument("--from-log", metavar="FILE", help="score the rated dialogues of a log instead")
     add_out_argument(parser)
-    add_seed_argument(parser)
-    add_shop_arguments(parser)
-    add_log_arguments(parser)
+    add_shop_arguments(parser, log=True)
 
 
 def run(args: argparse.Namespace) -> dict[str, Any]:
@@ -81,14 +70,8 @@ def run(args: argparse.Namespace) -> dict[str, Any]:
         shop = load_shop(args)
         episodes = DEFAULT_EPISODES if args.episodes is None else args.episodes
         source, title = shop._asdict() | {"agents": args.agent, "episodes": episodes}, shop.describe()
-    with progress_bar() as progress:
-        audit = audit_judges(
-            args.judge or BUILT_IN_JUDGES,
-            calibration=args.calibration,
-            seed=args.seed,
-            progress=progress,
-            **source,
-        )
+    judges = args.judge or BUILT_IN_JUDGES
+    audit = with_progress(audit_judges, judges, **source, **flags(args, "calibration", "seed"))
     say(title, "bold")
     say()
     _show(audit)

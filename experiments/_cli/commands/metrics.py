@@ -19,9 +19,9 @@ from garden_gym._io.tables import Table, tidy
 
 from ..._output import check_output, figure, percent, write_csv
 from ..._studies.feedback import DEFAULT_TOP, Feedback, Themes, induce_metrics, read_feedback
-from ..arguments import add_overwrite_argument, add_seed_argument
+from ..arguments import add_count_argument, add_overwrite_argument, add_seed_argument, flags
 from ..feedback_display import add_model_argument, quiet_model_loading, show_examples, show_shares
-from ..terminal import progress_bar, say, show_table, warn_of
+from ..terminal import say, show_table, warn_of, with_progress
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -33,9 +33,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--score", action="append", metavar="NAME", help="a column of numbers to relate to; repeatable"
     )
-    parser.add_argument(
-        "--top", type=int, default=DEFAULT_TOP, metavar="N", help="how many themes (default: %(default)s)"
-    )
+    add_count_argument(parser, "--top", "how many themes", DEFAULT_TOP)
     parser.add_argument(
         "--threshold", type=float, metavar="θ", help="the least similarity to merge, 0 to 1 (default: chosen)"
     )
@@ -49,26 +47,13 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> dict[str, Any]:
     check_output(args.out, args.file, overwrite=args.overwrite)
-    feedback = read_feedback(
-        args.file,
-        column=args.column,
-        by=args.by,
-        scores=args.score or (),
-        sheet=args.sheet,
-        encoding=args.encoding,
-    )
+    reading = flags(args, "column", "by", "sheet", "encoding")
+    feedback = read_feedback(args.file, scores=args.score or (), **reading)
     quiet_model_loading(args.model)
-    with progress_bar() as progress:
-        themes = induce_metrics(
-            feedback.texts,
-            groups=feedback.groups,
-            scores=feedback.scores,
-            threshold=args.threshold,
-            top=args.top,
-            model=args.model,
-            seed=args.seed,
-            progress=progress,
-        )
+    options = flags(args, "threshold", "top", "model", "seed")
+    themes = with_progress(
+        induce_metrics, feedback.texts, groups=feedback.groups, scores=feedback.scores, **options
+    )
     _show(themes, feedback)
     notes = [*feedback.notes, *themes.notes]
     warn_of(notes)

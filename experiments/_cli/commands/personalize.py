@@ -17,18 +17,12 @@ from typing import Any
 from garden_gym._envs import DEFAULT_VISITS
 from garden_gym._io.tables import counted
 
-from ..._output import check_plot_path, figure, save_plot
-from ..._salvage import or_partial
+from ..._output import check_plot_path, figure
 from ..._studies import Ceiling
 from ..._studies.personalize import Personalization, personalize, plot_learning_curve
-from ..arguments import (
-    UNPICKLED,
-    add_budget_argument,
-    add_seed_argument,
-    add_shop_arguments,
-    load_shop,
-)
-from ..terminal import progress_bar, say, show_table, warn_of
+from ..arguments import UNPICKLED, add_count_argument, add_shop_arguments, flags, load_shop
+from ..study_outputs import write_plot
+from ..terminal import salvaged, say, show_table, warn_of
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -40,14 +34,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         f"module:Class or file.py:Class, each with optional :key=value,..., or sb3:model.zip {UNPICKLED}; "
         "repeatable",
     )
-    parser.add_argument("--customers", type=int, default=300, metavar="N", help="default: %(default)s")
-    parser.add_argument(
-        "--visits",
-        type=int,
-        default=DEFAULT_VISITS,
-        metavar="N",
-        help="by each customer (default: %(default)s)",
-    )
+    add_count_argument(parser, "--customers", "", 300)
+    add_count_argument(parser, "--visits", "by each customer", DEFAULT_VISITS)
     parser.add_argument(
         "--rating-noise", type=float, default=0.0, metavar="SD", help="Gaussian noise on ratings (default: 0)"
     )
@@ -58,34 +46,18 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "--assume", metavar="NAME", help="the population that personalizers assume (default: the true one)"
     )
     parser.add_argument("--plot", metavar="FILE", help="draw the learning curves as .png, .svg or .pdf")
-    add_seed_argument(parser)
-    add_budget_argument(parser)
-    add_shop_arguments(parser)
+    add_shop_arguments(parser, budget=True)
 
 
 def run(args: argparse.Namespace) -> dict[str, Any]:
     check_plot_path(args.plot, args.catalog, args.population, args.assume)
     shop = load_shop(args)
-    with progress_bar() as progress:
-        study = or_partial(
-            personalize,
-            args.agent,
-            **shop._asdict(),
-            customers=args.customers,
-            visits=args.visits,
-            rating_noise=args.rating_noise,
-            rating_chance=args.rating_chance,
-            assumed=args.assume,
-            seed=args.seed,
-            budget=args.budget,
-            keep_going=True,
-            progress=progress,
-        )
+    options = flags(args, "customers", "visits", "rating_noise", "rating_chance", "seed", "budget")
+    study = salvaged(personalize, args.agent, **shop._asdict(), assumed=args.assume, **options)
     if study.results:
         _show(study, shop.describe())
         if args.plot:
-            save_plot(plot_learning_curve(study), args.plot)
-            say(f"Wrote {args.plot}.")
+            write_plot(plot_learning_curve(study), args.plot)
     warn_of((), study.errors)
     return study.to_dict()
 

@@ -21,10 +21,9 @@ from garden_gym._io.logs import open_log
 from garden_gym._io.tables import counted
 from garden_gym._solver import shared_solver
 from garden_gym._support import check_count
-from garden_gym.agents import make_agent
 
 from ..._output import figure, stamp
-from ..arguments import AGENT_HELP, add_seed_argument, add_shop_arguments, load_shop
+from ..arguments import AGENT_HELP, add_count_argument, add_seed_argument, add_shop_arguments, load_shop
 from ..play_assistant import brief_assistant, serve_customer
 from ..play_customer import brief_customer, visit_shop
 from ..terminal import out, say
@@ -38,10 +37,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
     parser.add_argument("--coach", action="store_true", help="show the regret of each of your turns")
     parser.add_argument("--agent", metavar="SPEC", help=f"who serves you: {AGENT_HELP} (default: optimal)")
-    parser.add_argument("--episodes", type=int, metavar="N", help="stop after N dialogues (default: at quit)")
+    add_count_argument(parser, "--episodes", "stop after N dialogues (default: at quit)")
     parser.add_argument("--log", metavar="FILE", help="the log to add to (default: play-ROLE.jsonl)")
     add_seed_argument(parser, default=None)
-    add_shop_arguments(parser)
+    add_shop_arguments(parser, seed=False)
 
 
 def run(args: argparse.Namespace) -> dict[str, Any]:
@@ -56,12 +55,12 @@ def run(args: argparse.Namespace) -> dict[str, Any]:
     catalog, population, max_turns = shop = load_shop(args)
     seed = secrets.randbelow(2**32) if args.seed is None else args.seed
     path = args.log or f"play-{role}.jsonl"
-    env = GardenShopEnv(catalog, population, max_turns=max_turns)
+    env = shop.env()
     env.reseed(seed)
     coach, caller = shared_solver(*shop) if args.coach else None, None
     if not serving:
         spec = args.agent or "optimal"
-        caller = Caller(make_agent(spec, catalog=catalog, population=population, max_turns=max_turns), spec)
+        caller = Caller(shop.policy(spec), spec)
 
     ratings: list[float | None] = []
     simulated = population if serving else None

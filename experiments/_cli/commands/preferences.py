@@ -17,7 +17,7 @@ from typing import Any
 
 from garden_gym._support import check_count
 
-from ..._output import check_output, check_plot_path, figure, percent, save_plot
+from ..._output import check_output, check_plot_path, figure, percent
 from ..._studies.preferences import (
     DEFAULT_TEMPERATURE,
     FEATURES,
@@ -26,21 +26,16 @@ from ..._studies.preferences import (
     plot_reward_weights,
     preference_study,
 )
-from ..arguments import (
-    add_budget_argument,
-    add_overwrite_argument,
-    add_seed_argument,
-    add_shop_arguments,
-    load_shop,
-)
+from ..arguments import add_count_argument, add_overwrite_argument, add_shop_arguments, flags, load_shop
+from ..study_outputs import write_plot
 from ..terminal import progress_bar, say, show_table
 
 MAX_SEEDS = 1_000
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("--customers", type=int, default=1_500, metavar="N", help="default: %(default)s")
-    parser.add_argument("--pairs", type=int, default=600, metavar="N", help="to label (default: %(default)s)")
+    add_count_argument(parser, "--customers", "", 1_500)
+    add_count_argument(parser, "--pairs", "to label", 600)
     parser.add_argument(
         "--temperature",
         type=float,
@@ -57,9 +52,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
     parser.add_argument("--plot", metavar="FILE", help="draw the weights as .png, .svg or .pdf")
     add_overwrite_argument(parser, "--out")
-    add_seed_argument(parser)
-    add_budget_argument(parser)
-    add_shop_arguments(parser)
+    add_shop_arguments(parser, budget=True)
 
 
 def run(args: argparse.Namespace) -> dict[str, Any]:
@@ -69,19 +62,12 @@ def run(args: argparse.Namespace) -> dict[str, Any]:
         check_output(path, args.catalog, args.population, overwrite=args.overwrite)
     check_plot_path(args.plot, args.catalog, args.population)
     shop, studies = load_shop(args), list[PreferenceStudy]()
-    with progress_bar() as progress:
-        for number in range(seeds):
+    options = flags(args, "customers", "pairs", "temperature", "budget") | shop._asdict()
+    with progress_bar() as bar:
+        progress = bar if seeds == 1 else lambda *_: bar("seeds", len(studies), seeds)
+        for seed in range(args.seed, args.seed + seeds):
             studies.append(
-                preference_study(
-                    **shop._asdict(),
-                    customers=args.customers,
-                    pairs=args.pairs,
-                    temperature=args.temperature,
-                    graded=not args.ungraded,
-                    seed=args.seed + number,
-                    budget=args.budget,
-                    progress=progress if seeds == 1 else lambda *_: progress("seeds", len(studies), seeds),
-                )
+                preference_study(**options, graded=not args.ungraded, seed=seed, progress=progress)
             )
     study, tallies = studies[0], [_tally(studies, labeller) for labeller in LABELLERS]
     _show(study, shop.describe())
@@ -91,8 +77,7 @@ def run(args: argparse.Namespace) -> dict[str, Any]:
         study[labeller].model.save(path)
         say(f"Wrote {path}.")
     if args.plot:
-        save_plot(plot_reward_weights(study), args.plot)
-        say(f"Wrote {args.plot}.")
+        write_plot(plot_reward_weights(study), args.plot)
     return study.to_dict() | {"seeds": seeds, "over_seeds": tallies}
 
 

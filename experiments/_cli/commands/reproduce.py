@@ -13,14 +13,7 @@ from typing import Any
 
 from ..._evaluate import Progress
 from ..._studies.reproduce import FILES, Reproduction, reproduce, write_report
-from ..arguments import (
-    AGENT_HELP,
-    add_budget_argument,
-    add_overwrite_argument,
-    add_seed_argument,
-    add_shop_arguments,
-    load_shop,
-)
+from ..arguments import AGENT_HELP, add_overwrite_argument, add_shop_arguments, load_shop
 from ..study_outputs import check_folder
 from ..terminal import err, progress_bar, say, show_table, warn
 
@@ -35,9 +28,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         help=f"an agent to show beside the published seven: {AGENT_HELP}; repeatable",
     )
     add_overwrite_argument(parser, "--out")
-    add_seed_argument(parser)
-    add_budget_argument(parser)
-    add_shop_arguments(parser)
+    add_shop_arguments(parser, budget=True)
 
 
 def run(args: argparse.Namespace) -> dict[str, Any]:

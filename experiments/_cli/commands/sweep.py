@@ -13,11 +13,10 @@ import math
 from typing import Any
 
 from ..._output import figure
-from ..._salvage import or_partial
 from ..._studies.compare import DEFAULT_VALUES, Flip, Sweep, plot_sweep, plot_transfer, shown, sweep
-from ..arguments import AGENT_HELP, add_budget_argument, add_seed_argument, add_shop_arguments, load_shop
+from ..arguments import add_agent_argument, add_count_argument, add_shop_arguments, flags, load_shop
 from ..study_outputs import PLOT_SIZE, add_out_argument, check_folder, write_study
-from ..terminal import progress_bar, say, show_table, warn_of
+from ..terminal import salvaged, say, show_table, warn_of
 
 _FILES = ("sweep.json", "sweep.csv", "sweep.png", "transfer.csv", "transfer.png")
 _COLUMNS = 6  # More values go into further tables, so that none outgrows a terminal.
@@ -28,38 +27,21 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--values", type=_values, metavar="A,B", help="the trait's values; patience may be unlimited"
     )
-    parser.add_argument("--agent", action="append", metavar="SPEC", help=f"{AGENT_HELP}; repeatable")
-    parser.add_argument(
-        "--jobs", type=int, metavar="N", help="worker processes; -1 is every core (default: 1)"
-    )
+    add_agent_argument(parser)
+    add_count_argument(parser, "--jobs", "worker processes; -1 is every core (default: 1)")
     parser.add_argument(
         "--no-transfer", action="store_true", help="skip trying each value's optimal agent on the others"
     )
-    parser.add_argument("--episodes", type=int, metavar="N", help="sample N dialogues, even for pure agents")
+    add_count_argument(parser, "--episodes", "sample N dialogues, even for pure agents")
     add_out_argument(parser)
-    add_seed_argument(parser)
-    add_budget_argument(parser)
-    add_shop_arguments(parser)
+    add_shop_arguments(parser, budget=True)
 
 
 def run(args: argparse.Namespace) -> dict[str, Any]:
     check_folder(args.out, _FILES, args.catalog, args.population, overwrite=args.overwrite)
     shop = load_shop(args)
-    with progress_bar() as progress:
-        result = or_partial(
-            sweep,
-            args.trait,
-            args.values,
-            agents=args.agent,
-            **shop._asdict(),
-            transfer=not args.no_transfer,
-            episodes=args.episodes,
-            seed=args.seed,
-            budget=args.budget,
-            jobs=args.jobs,
-            keep_going=True,
-            progress=progress,
-        )
+    options = flags(args, "episodes", "seed", "budget", "jobs") | {"transfer": not args.no_transfer}
+    result = salvaged(sweep, args.trait, args.values, agents=args.agent, **shop._asdict(), **options)
     say(shop.describe(), "bold")
     say()
     _show(result)

@@ -18,8 +18,8 @@ from garden_gym._support import parse_options
 from ..._output import figure, percent
 from ..._rl import DEFAULT_ALGO, FILES, RECIPES, TrainingRun, recipe, train
 from ..._salvage import Interrupted
-from ..arguments import UNPICKLED, add_budget_argument, add_seed_argument, add_shop_arguments, load_shop
-from ..terminal import progress_bar, say, show_table, warn
+from ..arguments import UNPICKLED, add_shop_arguments, flags, load_shop
+from ..terminal import say, show_table, warn, with_progress
 
 _ROWS = 6
 
@@ -39,30 +39,17 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
     parser.add_argument("--resume", action="store_true", help=f"go on from the checkpoint in DIR {UNPICKLED}")
     parser.add_argument("--overwrite", action="store_true", help="replace the run in DIR")
-    add_seed_argument(parser)
+    add_shop_arguments(parser, budget=True)
     parser.set_defaults(seed=None)  # A resumed run keeps its own.
-    add_budget_argument(parser)
-    add_shop_arguments(parser)
 
 
 def run(args: argparse.Namespace) -> dict[str, Any]:
     shop, changes = load_shop(args), ",".join(args.set)
     if not args.resume:
         _advise(shop.catalog, args.algo or DEFAULT_ALGO, args.steps)
+    options = flags(args, "algo", "steps", "seed", "resume", "overwrite", "budget") | shop._asdict()
     try:
-        with progress_bar() as progress:
-            result = train(
-                args.out,
-                algo=args.algo,
-                steps=args.steps,
-                seed=args.seed,
-                settings=parse_options(changes, changes),
-                resume=args.resume,
-                overwrite=args.overwrite,
-                budget=args.budget,
-                progress=progress,
-                **shop._asdict(),
-            )
+        result = with_progress(train, args.out, settings=parse_options(changes, changes), **options)
     except Interrupted as stop:
         last = stop.partial.curve[-1]
         warn(

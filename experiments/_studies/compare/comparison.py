@@ -16,6 +16,7 @@ from garden_gym._support import require, unknown_name
 from ..._evaluate import Agents, Evaluation, Progress, evaluate_log, named_agents, no_progress, unused_name
 from ..._output import stamp
 from ..._salvage import Salvage, first_errors, mishaps, or_partial
+from ..._shop import Shop
 from ..fixed_agents import Lineup
 from ..ranking import SEVEN_AGENTS, kendall_tau, leaders, ranks, reversed_pairs, shared_names
 
@@ -168,11 +169,10 @@ def compare_populations(
         shop = load_catalog(catalog if catalog is not None else logged.catalog if logged else "garden")
         if agents is None:
             agents = _replayable(logged) if logged else SEVEN_AGENTS
+        limit = turn_limit(shop, logged.max_turns if logged and max_turns is None else max_turns)
         lineup = Lineup(
             agents=named_agents(agents),
-            catalog=shop,
-            assumed=next(iter(simulated.values())),
-            max_turns=turn_limit(shop, logged.max_turns if logged and max_turns is None else max_turns),
+            assumed=Shop(shop, next(iter(simulated.values())), limit),
             episodes=episodes,
             seed=seed,
             budget=budget,

@@ -4,17 +4,12 @@ from __future__ import annotations
 
 import math
 from collections.abc import Mapping, Sequence
-from typing import TYPE_CHECKING
 
 import numpy as np
 
-from ..._output import COLORS, GREY, STUDY_SIZE, new_plot, short_name, signed_tau
+from ..._output import COLORS, GREY, STUDY_SIZE, Axes, Figure, new_plot, short_name, signed_tau
 from .comparison import Comparison
 from .sensitivity import Sweep, shown
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
-    from matplotlib.figure import Figure
 
 _MOST_TICKS = 12
 

@@ -18,6 +18,7 @@ from garden_gym._support import check_count, check_number, unknown_name
 from ..._evaluate import MAX_EPISODES, Agents, Evaluation, Progress, named_agents, no_progress
 from ..._output import stamp
 from ..._salvage import Salvage, first_errors, mishaps
+from ..._shop import Shop
 from ..fixed_agents import Lineup, anchored
 from ..parallel import run_all
 from ..ranking import leaders, order, ranks
@@ -147,9 +148,7 @@ def sweep(
     named = named_agents(DEFAULT_AGENTS if agents is None else agents)
     lineup = Lineup(
         agents={name: anchored(agent) for name, agent in named.items()},
-        catalog=shop,
-        assumed=base,
-        max_turns=turn_limit(shop, max_turns),
+        assumed=Shop(shop, base, turn_limit(shop, max_turns)),
         episodes=None if episodes is None else check_count("episodes", episodes, 1, MAX_EPISODES),
         seed=check_count("seed", seed),
         budget=check_count("budget", budget, 1),
@@ -161,8 +160,9 @@ def sweep(
             [partial(lineup.meet, met) for met in varied], jobs, progress, f"varying {trait}"
         )
         if transfer:
-            plans = [replace(lineup, agents={}, assumed=assumed) for assumed in (base, *varied)]
-            tasks = [partial(planned_satisfaction, plan, varied) for plan in plans]
+            tasks = [
+                partial(planned_satisfaction, replace(lineup, agents={}), p, varied) for p in (base, *varied)
+            ]
             swaps += run_all(tasks, jobs, progress, "swapping optimal agents")
     result = Sweep(
         trait=trait,

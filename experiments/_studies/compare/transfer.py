@@ -6,12 +6,13 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal
 
-from garden_gym import GardenShopEnv, Population, View
+from garden_gym import Population, View
 from garden_gym._core import Caller
 from garden_gym._solver import BudgetExceeded, Tree
 from garden_gym.agents import Optimal
 
 from ..._evaluate import EPISODES_BEYOND_BUDGET, Evaluation, Player
+from ..._shop import Shop
 from ..._statistics import Estimate, Interval, estimate
 from ..fixed_agents import Lineup
 from ..ranking import order
@@ -35,21 +36,23 @@ class Transfer:
     interval: Interval | None
 
 
-def planned_satisfaction(lineup: Lineup, populations: Sequence[Population]) -> list[Score]:
-    """How the optimal agent for `lineup.assumed` does with each population.
+def planned_satisfaction(
+    lineup: Lineup, assumed: Population, populations: Sequence[Population]
+) -> list[Score]:
+    """How the optimal agent for `assumed` does with each population.
 
     `evaluate` would also solve each population again, for every assumption.
     """
-    agent = Optimal(lineup.assumed, budget=lineup.budget)
-    solved = agent.solver(View(lineup.catalog, lineup.max_turns)).exact
+    agent, shop = Optimal(assumed, budget=lineup.budget), lineup.assumed
+    solved = agent.solver(View(shop.catalog, shop.max_turns)).exact
     caller, scores = Caller(agent, "optimal"), list[Score]()
     for population in populations:
-        exact = _summed(lineup, caller, population) if solved else None
+        met = shop._replace(population=population)
+        exact = _summed(met, caller, lineup.budget) if solved else None
         if exact is not None:
             scores.append(("exact", Estimate(exact, None)))
             continue
-        env = GardenShopEnv(lineup.catalog, population, max_turns=lineup.max_turns)
-        played = Player(caller).run(env, lineup.episodes or EPISODES_BEYOND_BUDGET, lineup.seed)
+        played = Player(caller).run(met.env(), lineup.episodes or EPISODES_BEYOND_BUDGET, lineup.seed)
         scores.append(("sampled", estimate([d.outcome.satisfaction for d, _ in played if d.outcome])))
     return scores
 
@@ -76,9 +79,9 @@ def transfer_rows(
     return tuple(cells)
 
 
-def _summed(lineup: Lineup, caller: Caller, population: Population) -> float | None:
+def _summed(shop: Shop, caller: Caller, budget: int) -> float | None:
     try:
-        walk = Tree(lineup.catalog, population, lineup.max_turns).walk(caller, lineup.budget)
+        walk = Tree(*shop).walk(caller, budget)
     except BudgetExceeded:
         return None
     return sum(e.chance * e.satisfaction for e in walk.endings)

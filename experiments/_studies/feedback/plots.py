@@ -2,13 +2,8 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
-
-from ..._output import label, new_plot
+from ..._output import Figure, label, new_plot
 from .results import FeedbackStudy
-
-if TYPE_CHECKING:
-    from matplotlib.figure import Figure
 
 _LINES = (
     ("coverage", "coverage", "#0072B2", "-"),

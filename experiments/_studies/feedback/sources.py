@@ -2,13 +2,12 @@
 
 from __future__ import annotations
 
-import os
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 from garden_gym import InputError, read_log
-from garden_gym._io.logs import LOG_FORMAT
+from garden_gym._io.logs import LOG_FORMAT, file_start
 from garden_gym._io.tables import Table, fold, read_table, tidy
 from garden_gym._support import StrPath
 
@@ -60,13 +59,7 @@ def read_feedback(
 
 
 def _is_log(path: StrPath) -> bool:
-    try:
-        if not os.path.isfile(path):  # A pipe can be read only once.
-            return False
-        with open(path, "rb") as file:
-            start = file.read(65_536).replace(b"\0", b"")  # Without its zeros, UTF-16 reads as ASCII.
-    except OSError:
-        return False  # read_table says what is wrong.
+    start = file_start(path, 65_536).replace(b"\0", b"")  # Without its zeros, UTF-16 reads as ASCII.
     return _LOG_MARK.search(start.decode("latin-1")) is not None
 
 

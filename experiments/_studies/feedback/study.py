@@ -11,10 +11,10 @@ from garden_gym import Dialogue, GardenShopEnv, InputError, Log
 from garden_gym._core import Caller
 from garden_gym._io.shops import CatalogSource, PopulationSource
 from garden_gym._support import Ints, StrPath, check_count, check_number
-from garden_gym.agents import make_agent
 
 from ..._evaluate import Agent, Agents, Player, Progress, named_agents, no_progress
 from ..._logs import finished_dialogues, load_log, log_notes
+from ..._shop import Shop
 from .clustering import MAX_CLUSTERED, THRESHOLDS, sample_rows
 from .corpus import Corpus, collect_feedback
 from .naming import describe
@@ -128,7 +128,7 @@ def _play(
     env: GardenShopEnv, name: str, agent: Agent, customers: int, seed: int, progress: Progress
 ) -> Iterator[Dialogue]:
     # Built now and played later, so that a misspelt agent is refused before any dialogue.
-    policy = make_agent(agent, catalog=env.catalog, population=env.population, max_turns=env.max_turns)
+    policy = Shop.of(env).policy(agent)
 
     def played() -> Iterator[Dialogue]:
         for dialogue, _ in Player(Caller(policy, name)).run(env, customers, seed):

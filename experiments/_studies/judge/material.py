@@ -12,11 +12,11 @@ from garden_gym._core import Caller
 from garden_gym._io.shops import CatalogSource, PopulationSource
 from garden_gym._io.tables import counted
 from garden_gym._support import StrPath, check_count
-from garden_gym.agents import make_agent
 
 from ..._evaluate import Agents, Player, Progress, named_agents
 from ..._fit import check_ratings
 from ..._logs import load_log, log_notes
+from ..._shop import Shop
 from ..ranking import SEVEN_AGENTS
 from .judges import MIN_RATED, true_score
 
@@ -53,12 +53,8 @@ def from_simulation(
     """The agents share the calibration dialogues evenly, each with customers of its own."""
     env = GardenShopEnv(catalog, population, max_turns=max_turns)
     check_count("episodes", episodes, 1, MAX_EPISODES)
-    callers = [
-        Caller(
-            make_agent(agent, catalog=env.catalog, population=env.population, max_turns=env.max_turns), name
-        )
-        for name, agent in named_agents(SEVEN_AGENTS if agents is None else agents).items()
-    ]
+    named = named_agents(SEVEN_AGENTS if agents is None else agents)
+    callers = [Caller(Shop.of(env).policy(agent), name) for name, agent in named.items()]
 
     def load() -> Split:
         scored: dict[str, list[Dialogue]] = {caller.name: [] for caller in callers}

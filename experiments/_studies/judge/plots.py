@@ -2,13 +2,8 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
-
-from ..._output import COLORS, GREY, STUDY_SIZE, new_plot, short_name, signed_tau
+from ..._output import COLORS, GREY, STUDY_SIZE, Figure, new_plot, short_name, signed_tau
 from .audit import Audit
-
-if TYPE_CHECKING:
-    from matplotlib.figure import Figure
 
 
 def plot_audit(audit: Audit, *, size: tuple[float, float] = STUDY_SIZE) -> Figure:

@@ -18,6 +18,7 @@ from garden_gym._support import Floats, check_count, unknown_name
 from ..._evaluate import Agents, Difference, Progress, named_agents, no_progress
 from ..._output import stamp
 from ..._salvage import Salvage
+from ..._shop import Shop
 from ..._statistics import Estimate, Interval, estimate
 from ..ceilings import Ceiling, ceilings
 from .visits import BUILT_IN, Clerk, PersonalizerSpec
@@ -156,7 +157,7 @@ def personalize(
     clerks = [Clerk(name, cast(PersonalizerSpec, spec), env, context) for name, spec in named.items()]
 
     progress("solving", 0, 1)
-    limits = ceilings(env.catalog, env.population, env.max_turns, budget)
+    limits = ceilings(*Shop.of(env), budget)
     salvage, served = Salvage(keep_going), dict[str, Floats]()
     with salvage.keeping(served):
         for clerk in clerks:
@@ -172,10 +173,8 @@ def personalize(
     # Results are paired, so a personalizer that Ctrl-C cut short is kept only if it is alone.
     customers = max(map(len, served.values()), default=customers)
     study = Personalization(
-        catalog=env.catalog,
-        population=env.population,
+        **Shop.of(env)._asdict(),
         assumed=believed,
-        max_turns=env.max_turns,
         customers=customers,
         visits=visits,
         rating_noise=noise,

@@ -3,16 +3,12 @@
 from __future__ import annotations
 
 import itertools
-from typing import TYPE_CHECKING
 
 import numpy as np
 
-from ..._output import COLORS, label, new_plot
+from ..._output import COLORS, Figure, label, new_plot
 from ..._statistics import estimate
 from .personalization import Personalization
-
-if TYPE_CHECKING:
-    from matplotlib.figure import Figure
 
 _POINTS = 10
 _CEILING_LINES = {

@@ -2,16 +2,11 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
-
 import numpy as np
 
-from ..._output import new_plot
+from ..._output import Figure, new_plot
 from .reward_model import FEATURES
 from .study import PreferenceStudy
-
-if TYPE_CHECKING:
-    from matplotlib.figure import Figure
 
 
 def plot_reward_weights(study: PreferenceStudy) -> Figure:

@@ -16,6 +16,7 @@ from garden_gym._support import TIE, check_count, check_number, first_best, requ
 
 from ..._evaluate import Player, Progress, no_progress
 from ..._output import stamp
+from ..._shop import Shop
 from ..._statistics import Interval
 from ..ceilings import configuration_menu
 from .reward_model import FEATURES, RewardModel, features, fit_reward_model
@@ -122,17 +123,15 @@ def preference_study(
     sigmoid(how much better it is / `temperature`); at 0, always the better one.
     """
     env = GardenShopEnv(catalog, population, max_turns=max_turns)
-    customers, pairs = (
-        check_count("customers", customers, 1, MAX_CUSTOMERS),
-        check_count("pairs", pairs, 1, MAX_PAIRS),
-    )
+    customers = check_count("customers", customers, 1, MAX_CUSTOMERS)
+    pairs = check_count("pairs", pairs, 1, MAX_PAIRS)
     temperature = check_number("temperature", temperature, 0, 1e6)
     seed, budget = check_count("seed", seed), check_count("budget", budget, 1)
     require("sklearn", "studies")
 
     progress("solving", 0, 1)
-    solver = shared_solver(env.catalog, env.population, env.max_turns, budget)
-    menu = configuration_menu(env.catalog, env.population, env.max_turns, budget)
+    shop = Shop.of(env)
+    solver, menu = shared_solver(*shop, budget), configuration_menu(*shop, budget)
     truths = _true_figures(menu, Types.of(env.population, env.max_turns), solver.bounds[1])
 
     generator, count = np.random.default_rng([seed, 1]), len(menu.names)
@@ -171,9 +170,7 @@ def preference_study(
             )
         )
     return PreferenceStudy(
-        catalog=env.catalog,
-        population=env.population,
-        max_turns=env.max_turns,
+        **shop._asdict(),
         customers=customers,
         pairs=pairs,
         temperature=temperature,

@@ -4,11 +4,10 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from garden_gym._support import StrPath, write_text
 
-from ..._output import STUDY_SIZE, render_page, write_csv, write_json
+from ..._output import STUDY_SIZE, Figure, render_page, write_csv, write_json
 from ..compare import plot_claims, plot_comparison, plot_sweep, plot_transfer
 from ..feedback import plot_feedback_sweep
 from ..judge import plot_audit
@@ -17,9 +16,6 @@ from ..preferences import plot_reward_weights
 from ..ranking import ranks
 from .published import Finding
 from .reproduction import Reproduction
-
-if TYPE_CHECKING:
-    from matplotlib.figure import Figure
 
 TABLES = ("findings", "agents", "sweep", "transfer", "judges", "feedback", "personalization", "preferences")
 FILES = ("report.html", "results.json", *(f"{name}.csv" for name in TABLES))

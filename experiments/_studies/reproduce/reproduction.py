@@ -168,10 +168,7 @@ def reproduce(
         16, lambda: fit(graded=False), lambda study: preference_finding(study, fit(graded=True))
     )
     return Reproduction(
-        catalog=items,
-        population=customers,
-        max_turns=limit,
-        seed=seed,
+        **shop,
         findings=tuple(findings),
         comparison=comparison,
         sweep=patience,

@@ -60,14 +60,14 @@ def is_table(path: StrPath) -> bool:
     return not is_json or bool(_EVENT_KEY.search(start))
 
 
-def file_start(path: StrPath) -> bytes:
+def file_start(path: StrPath, size: int = 4096) -> bytes:
     """The first bytes of a regular file, and none of anything else: a pipe can be read only once."""
     try:
         full = os.path.expanduser(path)
         if not os.path.isfile(full):
             return b""
         with open(full, "rb") as file:
-            return file.read(4096)
+            return file.read(size)
     except (OSError, TypeError):
         return b""  # The reader that comes next says what is wrong.
 

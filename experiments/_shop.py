@@ -1,0 +1,42 @@
+"""The catalog, the customers and the turn limit, which every study hands on together."""
+
+from __future__ import annotations
+
+from typing import Any, NamedTuple
+
+from garden_gym import Catalog, GardenShopEnv, GardenShopTextEnv, Policy, Population
+from garden_gym._solver import DEFAULT_BUDGET
+from garden_gym.agents import make_agent
+
+from ._evaluate import Agent
+from ._output import stamp
+
+
+class Shop(NamedTuple):
+    """Its fields are named as the arguments of the studies, and as the fields of their results."""
+
+    catalog: Catalog
+    population: Population
+    max_turns: int
+
+    @classmethod
+    def of(cls, env: GardenShopEnv | GardenShopTextEnv) -> Shop:
+        """The shop that an environment simulates."""
+        return cls(env.catalog, env.population, env.max_turns)
+
+    def env(self) -> GardenShopEnv:
+        """A new environment."""
+        return GardenShopEnv(**self._asdict())
+
+    def policy(self, agent: Agent, budget: int = DEFAULT_BUDGET) -> Policy:
+        """The agent, built for this shop."""
+        return make_agent(agent, **self._asdict(), budget=budget)
+
+    def stamp(self, seed: int | None) -> dict[str, Any]:
+        """The start of a result's JSON."""
+        return stamp(self.catalog, self.population, seed)
+
+    def describe(self) -> str:
+        """For a heading."""
+        catalog, customers = self.catalog, self.population.name
+        return f"{catalog.name} ({len(catalog):,} items) with simulated {customers} customers"
