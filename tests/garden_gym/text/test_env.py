@@ -32,6 +32,7 @@ FOREIGN = Catalog(
 def test_gymnasium_finds_no_fault(catalog):
     with warnings.catch_warnings():
         warnings.simplefilter("error")
+        warnings.filterwarnings("ignore", "rgb_array frames show")  # Ours, for letters that the font lacks.
         check_env(gym.make("GardenShopText-v0", catalog=catalog).unwrapped)
 
 
