@@ -13,11 +13,12 @@ from .errors import (
 from .files import StrPath, atomic_path, fingerprint, write_text
 from .plugins import Factory, construct, parse_options, resolve
 from .stored import check_version, read_stored
-from .text import MAX_BYTES, Remarks, decode, read_bytes, read_text
+from .text import MAX_BYTES, Remarks, decode, detect_encoding, read_bytes, read_text
 
 __all__ = [
     "MAX_BYTES", "TIE", "Bools", "Factory", "Floats", "InputError", "Ints", "Mask", "MissingExtraError",
     "Observation", "Remarks", "StrPath", "atomic_path", "check_count", "check_number", "check_version",
-    "construct", "decode", "describe_exception", "fingerprint", "first_best", "frozen", "parse_options",
-    "read_bytes", "read_stored", "read_text", "require", "resolve", "unknown_name", "write_text",
+    "construct", "decode", "describe_exception", "detect_encoding", "fingerprint", "first_best", "frozen",
+    "parse_options", "read_bytes", "read_stored", "read_text", "require", "resolve", "unknown_name",
+    "write_text",
 ]  # fmt: skip

@@ -83,7 +83,7 @@ def decode(data: bytes, source: str, encoding: str | None, remarks: Remarks) -> 
         if data.startswith(start):
             raise InputError(f"{source} is {kind}, not plain text: save its content as UTF-8 text")
     named = None if data.startswith(_MARKS) else encoding
-    used = named or _detected(data)
+    used = named or detect_encoding(data)
     try:
         text = data.decode(used)
     except LookupError as error:
@@ -112,7 +112,8 @@ def decode(data: bytes, source: str, encoding: str | None, remarks: Remarks) -> 
     return text
 
 
-def _detected(data: bytes) -> str:
+def detect_encoding(data: bytes) -> str:
+    """The likeliest encoding of some bytes."""
     import chardet  # Here, to keep `import garden_gym` quick.
 
     found = chardet.detect(data, max_bytes=len(data) + 1, include_encodings=_ENCODINGS)["encoding"]

@@ -7,13 +7,16 @@ import json
 import os
 import re
 from collections.abc import Iterator
+from functools import cached_property
+from itertools import islice
 from typing import Any
 
-from ..._support import InputError, StrPath, read_text
+from ..._support import InputError, StrPath, detect_encoding, read_text
 
 LOG_FORMAT = "garden-gym-log"
 MAX_LOG_BYTES = 4 * 2**30
 
+_SAMPLED_LINES = 200
 _RECORD_START = re.compile(rf'(?=\{{\s*"format":\s*"{LOG_FORMAT}")')
 _STREAMABLE = re.compile(rb'\s*\{[ \t]*"[^\0]*')
 _SPREAD_OUT = re.compile(r"\s*(\[|\{[ \t]*\n)")
@@ -38,17 +41,22 @@ class LogLines:
             raise InputError(f"{path} is over the limit of {MAX_LOG_BYTES // 2**30} GB for a log: split it")
 
     def __iter__(self) -> Iterator[tuple[int, str]]:
-        for number, raw in self._stream() if self._held is None else self._held:
+        for number, raw in enumerate(self._stream(), 1) if self._held is None else self._held:
+            # Line by line, so that a character cut in half by a crash spoils no other line.
+            if not raw.isascii() and _UNDECODED.search(raw):
+                raw = raw.encode("utf-8", "surrogateescape").decode(self._other_encoding, "replace")
             if line := raw.strip(" \t\r\n\0\x1a\ufeff\xa0"):
                 yield number, line
 
-    def _stream(self) -> Iterator[tuple[int, str]]:
+    def _stream(self) -> Iterator[str]:
         with open(os.path.expanduser(self._path), encoding="utf-8", errors="surrogateescape") as file:
-            for number, line in enumerate(file, 1):
-                # Line by line, so that a character cut in half by a crash spoils no other line.
-                if not line.isascii() and _UNDECODED.search(line):
-                    line = line.encode("utf-8", "surrogateescape").decode("cp1252", "replace")
-                yield number, line
+            yield from file
+
+    @cached_property
+    def _other_encoding(self) -> str:
+        """That of the lines which are not UTF-8."""
+        sample = "".join(islice(filter(_UNDECODED.search, self._stream()), _SAMPLED_LINES))
+        return detect_encoding(sample.encode("utf-8", "surrogateescape"))
 
 
 def is_table(path: StrPath) -> bool:

@@ -299,6 +299,14 @@ def test_a_log_that_another_program_saved(path, save):
     assert read_log(path) == read_log(SAMPLE)
 
 
+@pytest.mark.parametrize("comment", ["España", "Größe", "it’s 5 €", "élan", "ação"])
+def test_lines_in_a_code_page_spoil_none_in_utf_8(path, comment):
+    rows = [row | {"comment": comment} for row in records(SAMPLE)]
+    lines = [json.dumps(row, ensure_ascii=False) + "\n" for row in rows]
+    path.write_bytes("".join(lines[:-1]).encode("cp1252") + lines[-1].encode())
+    assert [dialogue.comment for dialogue in read_log(path).dialogues] == [comment] * len(rows)
+
+
 @pytest.mark.parametrize(
     ("content", "message"),
     [
