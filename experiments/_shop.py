@@ -4,7 +4,17 @@ from __future__ import annotations
 
 from typing import Any, NamedTuple
 
-from garden_gym import Catalog, GardenShopEnv, GardenShopTextEnv, Policy, Population
+from garden_gym import (
+    Catalog,
+    GardenShopEnv,
+    GardenShopTextEnv,
+    Policy,
+    Population,
+    load_catalog,
+    load_population,
+)
+from garden_gym._core import turn_limit
+from garden_gym._io.shops import CatalogSource, PopulationSource
 from garden_gym._solver import DEFAULT_BUDGET
 from garden_gym.agents import make_agent
 
@@ -18,6 +28,12 @@ class Shop(NamedTuple):
     catalog: Catalog
     population: Population
     max_turns: int
+
+    @classmethod
+    def load(cls, catalog: CatalogSource, population: PopulationSource, max_turns: int | None) -> Shop:
+        """The shop that a study's arguments name."""
+        items = load_catalog(catalog)
+        return cls(items, load_population(population), turn_limit(items, max_turns))
 
     @classmethod
     def of(cls, env: GardenShopEnv | GardenShopTextEnv) -> Shop:

@@ -1,4 +1,4 @@
-"""Means with 95% intervals, on the core dependencies alone."""
+"""Means with 95% intervals, and a significance test, on the core dependencies alone."""
 
 from __future__ import annotations
 
@@ -11,6 +11,7 @@ from numpy.typing import ArrayLike
 Interval = tuple[float, float]
 
 _Z = 1.959963984540054
+_Z_999 = 3.0902
 _SMALL_T = {1: 12.7062, 2: 4.3027, 3: 3.1824, 4: 2.7764, 5: 2.5706}
 
 
@@ -43,6 +44,17 @@ def share_interval(share: float, count: int) -> Interval:
     centre = (share + pull / 2) / (1 + pull)
     margin = _Z * math.sqrt(share * (1 - share) / count + pull / (4 * count)) / (1 + pull)
     return max(0.0, min(share, centre - margin)), min(1.0, max(share, centre + margin))
+
+
+def is_significant(statistic: float, degrees: int) -> bool:
+    """Whether a chi-square statistic is past its 99.9% point, by Wilson and Hilferty's approximation.
+
+    The level is strict because each test picks a more complicated story over a simple one.
+    """
+    if degrees < 1:
+        return False
+    spread = 2 / (9 * degrees)
+    return statistic > degrees * (1 - spread + _Z_999 * math.sqrt(spread)) ** 3
 
 
 def _t_quantile(degrees: int) -> float:

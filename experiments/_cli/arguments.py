@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import argparse
-from typing import Any
+from typing import Any, NoReturn
 
 from garden_gym import Catalog, InputError, Log, load_population
 from garden_gym._core import turn_limit
@@ -17,85 +17,96 @@ from .terminal import warn
 
 UNPICKLED = "(which is unpickled, so it can run any code)"
 AGENT_HELP = f"name, name:key=value,..., module:Class, file.py:Class or sb3:model.zip {UNPICKLED}"
+POPULATION_HELP = "realistic (default), llm-like, ideal, or a TOML file"
 
 
-def add_count_argument(
-    parser: argparse.ArgumentParser, flag: str, text: str, default: int | None = None
-) -> None:
-    """A flag that takes a whole number. The help names the `default`, if there is one."""
-    if default is not None:
-        text = f"{text} (default: {default})" if text else f"default: {default}"
-    parser.add_argument(flag, type=int, default=default, metavar="N", help=text)
+class Parser(argparse.ArgumentParser):
+    """Declares the flags that commands share, and reports a bad one in one line."""
 
+    def error(self, message: str) -> NoReturn:
+        raise InputError(f"{message} (see {self.prog} --help)")
 
-def add_agent_argument(parser: argparse.ArgumentParser, *, required: bool = False) -> None:
-    """--agent, repeatable."""
-    text = f"{AGENT_HELP}; repeatable"
-    parser.add_argument("--agent", action="append", required=required, metavar="SPEC", help=text)
+    def add_count(self, flag: str, text: str, default: int | None = None) -> None:
+        """A flag that takes a whole number. The help names the `default`, if there is one."""
+        if default is not None:
+            text = f"{text} (default: {default})" if text else f"default: {default}"
+        self.add_argument(flag, type=int, default=default, metavar="N", help=text)
 
+    def add_number(self, flag: str, metavar: str, text: str, default: float) -> None:
+        """Likewise for any number."""
+        self.add_argument(
+            flag, type=float, default=default, metavar=metavar, help=f"{text} (default: {default:g})"
+        )
 
-def add_reading_arguments(parser: argparse.ArgumentParser) -> None:
-    """The options for reading a catalog file."""
-    group = parser.add_argument_group("reading the catalog")
-    group.add_argument(
-        "--attributes", metavar="A,B", help="the columns to ask about; customers open with the first"
-    )
-    group.add_argument(
-        "--merge", action="store_true", help="merge rows with equal values, adding their popularity"
-    )
-    group.add_argument("--name-column", metavar="NAME", help="the column that names the items")
-    group.add_argument(
-        "--popularity-column", metavar="NAME", help="the column that says how often each is wanted"
-    )
-    group.add_argument("--sheet", metavar="NAME", help="the sheet of an xlsx file")
-    group.add_argument("--encoding", metavar="NAME", help="the file's encoding, if it is misread")
+    def add_list(self, flag: str, metavar: str, text: str, **how: Any) -> None:
+        """A flag that can be repeated."""
+        self.add_argument(flag, action="append", metavar=metavar, help=text, **how)
 
+    def add_agent(self, *, required: bool = False) -> None:
+        """--agent, repeatable."""
+        self.add_list("--agent", "SPEC", f"{AGENT_HELP}; repeatable", required=required)
 
-def add_shop_arguments(
-    parser: argparse.ArgumentParser, *, seed: bool = True, budget: bool = False, log: bool = False
-) -> None:
-    """The shop's flags, with the usual --seed, --budget and the options for a log where they apply."""
-    if seed:
-        add_seed_argument(parser)
-    if budget:
-        add_budget_argument(parser)
-    group = parser.add_argument_group("the shop")
-    group.add_argument("--catalog", default="garden", metavar="FILE", help="garden (default), or a table")
-    group.add_argument(
-        "--population",
-        default="realistic",
-        metavar="NAME",
-        help="realistic (default), llm-like, ideal, or a TOML file",
-    )
-    group.add_argument("--max-turns", type=int, metavar="N", help="default: 2 × attributes + 4")
-    add_reading_arguments(parser)
-    if log:
-        add_log_arguments(parser)
+    def add_reading(self) -> None:
+        """The options for reading a catalog file."""
+        group = self.add_argument_group("reading the catalog")
+        group.add_argument(
+            "--attributes", metavar="A,B", help="the columns to ask about; customers open with the first"
+        )
+        group.add_argument(
+            "--merge", action="store_true", help="merge rows with equal values, adding their popularity"
+        )
+        group.add_argument("--name-column", metavar="NAME", help="the column that names the items")
+        group.add_argument(
+            "--popularity-column", metavar="NAME", help="the column that says how often each is wanted"
+        )
+        group.add_argument("--sheet", metavar="NAME", help="the sheet of an xlsx file")
+        group.add_argument("--encoding", metavar="NAME", help="the file's encoding, if it is misread")
 
+    def add_shop(self, *, seed: bool = True, budget: bool = False, log: bool = False) -> None:
+        """The shop's flags, with the usual --seed, --budget and the options for a log where they apply."""
+        if seed:
+            self.add_seed()
+        if budget:
+            self.add_budget()
+        group = self.add_argument_group("the shop")
+        group.add_argument("--catalog", default="garden", metavar="FILE", help="garden (default), or a table")
+        group.add_argument("--population", default="realistic", metavar="NAME", help=POPULATION_HELP)
+        group.add_argument("--max-turns", type=int, metavar="N", help="default: 2 × attributes + 4")
+        self.add_reading()
+        if log:
+            self.add_log()
 
-def add_log_arguments(parser: argparse.ArgumentParser) -> None:
-    """How to read a log. Its own shop replaces the defaults of --catalog and --population."""
-    group = parser.add_argument_group("reading a table of events")
-    group.add_argument("--log-sheet", metavar="NAME", help="the sheet that holds the events")
-    group.add_argument("--log-encoding", metavar="NAME", help="the table's encoding, if it is misread")
-    parser.set_defaults(catalog=None, population=None)
+    def add_log(self) -> None:
+        """How to read a log. Its own shop replaces the defaults of --catalog and --population."""
+        group = self.add_argument_group("reading a table of events")
+        group.add_argument("--log-sheet", metavar="NAME", help="the sheet that holds the events")
+        group.add_argument("--log-encoding", metavar="NAME", help="the table's encoding, if it is misread")
+        self.set_defaults(catalog=None, population=None)
 
+    def add_overwrite(self, option: str) -> None:
+        """--overwrite, for the output that `option` names."""
+        self.add_argument("--overwrite", action="store_true", help=f"let {option} replace existing files")
 
-def add_overwrite_argument(parser: argparse.ArgumentParser, option: str) -> None:
-    """--overwrite, for the output that `option` names."""
-    parser.add_argument("--overwrite", action="store_true", help=f"let {option} replace existing files")
+    def add_seed(self, *, default: int | None = 0) -> None:
+        """--seed. A default of None stands for a new seed each time."""
+        usual = "a new one each time" if default is None else default
+        text = f"fixes all that is random (default: {usual})"
+        self.add_argument("--seed", type=_seed, default=default, metavar="N", help=text)
 
+    def add_budget(self) -> None:
+        self.add_count("--budget", "nodes for exact work", DEFAULT_BUDGET)
 
-def add_seed_argument(parser: argparse.ArgumentParser, *, default: int | None = 0) -> None:
-    """--seed. A default of None stands for a new seed each time."""
-    usual = "a new one each time" if default is None else default
-    text = f"fixes all that is random (default: {usual})"
-    parser.add_argument("--seed", type=_seed, default=default, metavar="N", help=text)
+    def add_out(self) -> None:
+        """An optional --out, and --overwrite."""
+        self.add_argument("--out", metavar="DIR", help="also write JSON, CSV and plots to this folder")
+        self.add_overwrite("--out")
 
-
-def add_budget_argument(parser: argparse.ArgumentParser) -> None:
-    """--budget."""
-    add_count_argument(parser, "--budget", "nodes for exact work", DEFAULT_BUDGET)
+    def add_model(self) -> None:
+        self.add_argument(
+            "--model",
+            metavar="NAME",
+            help="a sentence-transformers model or its folder (default: use TF-IDF)",
+        )
 
 
 def flags(args: argparse.Namespace, *names: str) -> dict[str, Any]:

@@ -16,24 +16,19 @@ import sys
 import warnings
 from collections.abc import Sequence
 from contextlib import redirect_stdout
-from typing import NoReturn
 
 from garden_gym import AgentError, InputError, __version__
 from garden_gym._support import MissingExtraError
 
 from .._output import to_json
 from . import commands as _commands
+from .arguments import Parser
 from .terminal import out, warn
 
 _EXAMPLES = """examples:
   garden-gym evaluate
   garden-gym explain --agent ask-all
   garden-gym COMMAND --help"""
-
-
-class _Parser(argparse.ArgumentParser):
-    def error(self, message: str) -> NoReturn:
-        raise InputError(f"{message} (see {self.prog} --help)")
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -82,9 +77,9 @@ def _run(argv: Sequence[str] | None) -> int:
     return 2 if data.get("errors") else 0
 
 
-def _parser() -> argparse.ArgumentParser:
+def _parser() -> Parser:
     plain = argparse.RawDescriptionHelpFormatter
-    parser = _Parser(
+    parser = Parser(
         prog="garden-gym",
         description="When should an agent ask, tell, or just act?",
         epilog=_EXAMPLES,

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import argparse
 import os
 from collections.abc import Iterable, Mapping, Sequence
 
@@ -13,13 +12,6 @@ from .terminal import say, show_table
 _GROUPS_A_TABLE = 6
 _LONGEST_EXAMPLE = 160
 _LONGEST_HEADING = 6
-
-
-def add_model_argument(parser: argparse.ArgumentParser) -> None:
-    """--model."""
-    parser.add_argument(
-        "--model", metavar="NAME", help="a sentence-transformers model or its folder (default: use TF-IDF)"
-    )
 
 
 def quiet_model_loading(model: str | None) -> None:

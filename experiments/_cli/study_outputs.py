@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import argparse
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
@@ -10,17 +9,10 @@ from typing import Any
 from garden_gym._support import require
 
 from .._output import Figure, check_output, save_plot, write_csv, write_json
-from .arguments import add_overwrite_argument
 from .terminal import say
 
 Tables = Mapping[str, Iterable[Mapping[str, object]]]
 PLOT_SIZE = (7.5, 4.5)
-
-
-def add_out_argument(parser: argparse.ArgumentParser) -> None:
-    """An optional --out, and --overwrite."""
-    parser.add_argument("--out", metavar="DIR", help="also write JSON, CSV and plots to this folder")
-    add_overwrite_argument(parser, "--out")
 
 
 def check_folder(folder: str | None, files: Iterable[str], *inputs: str | None, overwrite: bool) -> None:

@@ -11,8 +11,7 @@ import numpy as np
 from garden_gym._core import LEAVE_COST, UNTOLD_COST
 from garden_gym._support import Floats
 
-from .._statistics import share_interval
-from .chi_square import is_significant
+from .._statistics import is_significant, share_interval
 from .patience import Patience
 from .rated import Costs, Rated
 from .results import MIDDLE_95, MIN_CASES, holding

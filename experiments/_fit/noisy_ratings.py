@@ -13,8 +13,7 @@ import numpy as np
 from garden_gym._core import UNTOLD_COST
 from garden_gym._support import Floats
 
-from .._statistics import Interval
-from .chi_square import is_significant
+from .._statistics import Interval, is_significant
 from .patience import Patience
 from .rated import Costs, Rated
 from .results import MIN_CASES, holding

@@ -13,8 +13,7 @@ from garden_gym._core import posterior
 from garden_gym._io.tables import counted
 from garden_gym._support import Floats
 
-from .._statistics import share_interval
-from .chi_square import is_significant
+from .._statistics import is_significant, share_interval
 from .evidence import Evidence, Heard
 from .results import TraitEstimate, not_identified, weighed
 

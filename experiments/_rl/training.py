@@ -12,8 +12,7 @@ from typing import TYPE_CHECKING, Any
 
 from gymnasium.vector import VectorEnv
 
-from garden_gym import GardenShopVectorEnv, InputError, load_catalog, load_population
-from garden_gym._core import turn_limit
+from garden_gym import GardenShopVectorEnv, InputError
 from garden_gym._io.shops import CatalogSource, PopulationSource
 from garden_gym._solver import DEFAULT_BUDGET, shared_solver
 from garden_gym._support import StrPath, check_count, require
@@ -21,6 +20,7 @@ from garden_gym._support import StrPath, check_count, require
 from .._evaluate import Progress, no_progress
 from .._output import check_output, save_plot
 from .._salvage import Interrupted
+from .._shop import Shop
 from .curves import plot_curve
 from .measuring import measure
 from .runs import FILES, PLOT, TrainingRun, read_checkpoint, save
@@ -73,16 +73,16 @@ def train(
     `settings` changes the recipe. `resume` goes on from the folder's checkpoint, up to `steps` in all.
     Ctrl-C or SIGTERM ends the run at the next update, with a checkpoint, and raises `KeyboardInterrupt`.
     """
-    folder, shop, customers = Path(out), load_catalog(catalog), load_population(population)
-    limit, budget = turn_limit(shop, max_turns), check_count("budget", budget, 1)
+    folder, shop = Path(out), Shop.load(catalog, population, max_turns)
+    budget = check_count("budget", budget, 1)
     changes = dict(settings or {}) | {k: v for k, v in (("steps", steps), ("seed", seed)) if v is not None}
     _check_folder(folder, resume, overwrite)
     if resume:
-        stored, curve = read_checkpoint(folder, shop, customers, limit)
-        chosen = changed(stored, changes, shop)
+        stored, curve = read_checkpoint(folder, *shop)
+        chosen = changed(stored, changes, shop.catalog)
         _check_same_run(stored, replace(chosen, algo=algo or stored.algo), folder)
     else:
-        chosen, curve = changed(recipe(algo or DEFAULT_ALGO, shop), changes, shop), ()
+        chosen, curve = changed(recipe(algo or DEFAULT_ALGO, shop.catalog), changes, shop.catalog), ()
 
     progress("loading torch", 0, 1)
     for module in ("sb3_contrib", "matplotlib"):
@@ -90,12 +90,10 @@ def train(
     from . import models
 
     progress("solving", 0, 1)
-    solver = shared_solver(shop, customers, limit, budget)
+    solver = shared_solver(*shop, budget)
     run = TrainingRun(
         folder=folder,
-        catalog=shop,
-        population=customers,
-        max_turns=limit,
+        **shop._asdict(),
         settings=chosen,
         optimum=solver.optimum,
         optimum_bounds=solver.bounds,
@@ -103,13 +101,12 @@ def train(
     )
     if curve and run.finished:
         return replace(run, settings=stored)
-    env = make_sb3_env(chosen.n_envs, catalog=shop, population=customers, max_turns=limit)
+    env = make_sb3_env(chosen.n_envs, **shop._asdict())
     with models.lean_torch(), _deferred_interrupt() as interrupted:
-        model = (
-            models.load_model(run.model, chosen, env, curve[-1].steps)
-            if curve
-            else models.new_model(chosen, env, shop)
-        )
+        if curve:
+            model = models.load_model(run.model, chosen, env, curve[-1].steps)
+        else:
+            model = models.new_model(chosen, env, shop.catalog)
         keeper = _Keeper(run, model, budget)
 
         def go_on() -> bool:

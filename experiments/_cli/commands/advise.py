@@ -18,21 +18,21 @@ from garden_gym.agents import Advice, Advisor, policy_tree
 
 from ..._output import between, check_output, check_plot_path, draw_policy, figure, write_json
 from ..._shop import Shop
-from ..arguments import add_count_argument, add_overwrite_argument, add_shop_arguments, load_shop
+from ..arguments import Parser, load_shop
 from ..study_outputs import write_plot
 from ..terminal import say, show_table, warn, with_progress
 
 
-def add_arguments(parser: argparse.ArgumentParser) -> None:
+def add_arguments(parser: Parser) -> None:
     pair: dict[str, Any] = {"action": "append", "default": [], "type": _pair, "metavar": "ATTRIBUTE=VALUE"}
     parser.add_argument("--said", help="what the customer said unprompted; repeatable", **pair)
     parser.add_argument("--answer", help="a reply to a question, or ? for don't know; repeatable", **pair)
     parser.add_argument("--told", action="store_true", help="the customer has heard the plan")
     parser.add_argument("--export", metavar="FILE.json", help="write the policy as a JSON tree")
     parser.add_argument("--picture", metavar="FILE.png", help="draw it as PNG, SVG or PDF, from --said on")
-    add_count_argument(parser, "--max-nodes", "decisions to export", 5_000)
-    add_overwrite_argument(parser, "--export")
-    add_shop_arguments(parser, seed=False, budget=True)
+    parser.add_count("--max-nodes", "decisions to export", 5_000)
+    parser.add_overwrite("--export")
+    parser.add_shop(seed=False, budget=True)
 
 
 def run(args: argparse.Namespace) -> dict[str, Any]:

@@ -12,17 +12,15 @@ import argparse
 from typing import Any
 
 from ..._rl import DEFAULT_ROUNDS, DEFAULT_SIZES, TALK_SHARE, Speed, measure_speed
-from ..arguments import add_count_argument, add_shop_arguments, flags, load_shop
+from ..arguments import Parser, flags, load_shop
 from ..terminal import say, show_table, with_progress
 
 
-def add_arguments(parser: argparse.ArgumentParser) -> None:
+def add_arguments(parser: Parser) -> None:
     sizes = " and ".join(map(str, DEFAULT_SIZES))
-    parser.add_argument(
-        "--envs", type=int, action="append", metavar="N", help=f"a batch size; repeatable (default: {sizes})"
-    )
-    add_count_argument(parser, "--rounds", "timings of each", DEFAULT_ROUNDS)
-    add_shop_arguments(parser)
+    parser.add_list("--envs", "N", f"a batch size; repeatable (default: {sizes})", type=int)
+    parser.add_count("--rounds", "timings of each", DEFAULT_ROUNDS)
+    parser.add_shop()
 
 
 def run(args: argparse.Namespace) -> dict[str, Any]:

@@ -15,13 +15,13 @@ from garden_gym._io.tables import counted, listed
 
 from ..._evaluate import lookalikes, question_worths
 from ..._output import figure, stamp
-from ..arguments import add_reading_arguments, read_catalog_argument
+from ..arguments import Parser, read_catalog_argument
 from ..terminal import say, show_table
 
 _GROUPS_SHOWN = 10
 
 
-def add_arguments(parser: argparse.ArgumentParser) -> None:
+def add_arguments(parser: Parser) -> None:
     source = parser.add_mutually_exclusive_group(required=True)
     source.add_argument(
         "file", nargs="?", metavar="FILE", help="garden, or a CSV, TSV, JSON, JSON Lines or xlsx file"
@@ -33,7 +33,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         metavar="NAME",
         help="whose noise to allow for (default: realistic)",
     )
-    add_reading_arguments(parser)
+    parser.add_reading()
 
 
 def run(args: argparse.Namespace) -> dict[str, Any]:

@@ -12,14 +12,14 @@ from typing import Any
 from garden_gym import AgentError
 
 from ..._evaluate import check_policy
-from ..arguments import add_agent_argument, add_count_argument, add_shop_arguments, load_shop
+from ..arguments import Parser, load_shop
 from ..terminal import say, warn
 
 
-def add_arguments(parser: argparse.ArgumentParser) -> None:
-    add_agent_argument(parser, required=True)
-    add_count_argument(parser, "--episodes", "dialogues to try", 300)
-    add_shop_arguments(parser)
+def add_arguments(parser: Parser) -> None:
+    parser.add_agent(required=True)
+    parser.add_count("--episodes", "dialogues to try", 300)
+    parser.add_shop()
 
 
 def run(args: argparse.Namespace) -> dict[str, Any]:

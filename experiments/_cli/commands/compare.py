@@ -28,40 +28,31 @@ from ..._studies.compare import (
     plot_claims,
     plot_comparison,
 )
-from ..arguments import (
-    add_agent_argument,
-    add_count_argument,
-    add_shop_arguments,
-    flags,
-    load_log_argument,
-    load_shop,
-)
-from ..study_outputs import PLOT_SIZE, add_out_argument, check_folder, write_study
+from ..arguments import Parser, flags, load_log_argument, load_shop
+from ..study_outputs import PLOT_SIZE, check_folder, write_study
 from ..terminal import salvaged, say, show_table, warn_of
 
 _FILES = ("compare.json", "compare.csv", "compare.png", "claims.png")
 
 
-def add_arguments(parser: argparse.ArgumentParser) -> None:
-    add_agent_argument(parser)
-    parser.add_argument(
+def add_arguments(parser: Parser) -> None:
+    parser.add_agent()
+    parser.add_list(
         "--against",
-        action="append",
+        "NAME",
+        "a population to hold against --population; repeatable (default: the other presets)",
         default=[],
-        metavar="NAME",
-        help="a population to hold against --population; repeatable (default: the other presets)",
     )
-    parser.add_argument(
+    parser.add_list(
         "--from-log",
-        action="append",
+        "FILE",
+        "a log or a table of events; repeatable; the first replaces --population as the reference",
         default=[],
-        metavar="FILE",
-        help="a log or a table of events; repeatable; the first replaces --population as the reference",
     )
     parser.add_argument("--measure", choices=MEASURES, default=MEASURES[0], help="what to rank by")
-    add_count_argument(parser, "--episodes", "sample N dialogues, even for pure agents")
-    add_out_argument(parser)
-    add_shop_arguments(parser, budget=True, log=True)
+    parser.add_count("--episodes", "sample N dialogues, even for pure agents")
+    parser.add_out()
+    parser.add_shop(budget=True, log=True)
 
 
 def run(args: argparse.Namespace) -> dict[str, Any]:

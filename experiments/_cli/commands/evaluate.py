@@ -20,26 +20,17 @@ from garden_gym._io.tables import counted
 from ..._evaluate import UNNAMED, AgentResult, Evaluation, evaluate, evaluate_log
 from ..._logs import assumed_population
 from ..._output import between, check_output, figure, percent
-from ..arguments import (
-    add_agent_argument,
-    add_count_argument,
-    add_overwrite_argument,
-    add_shop_arguments,
-    flags,
-    load_log_argument,
-    load_shop,
-    refuse_with_log,
-)
+from ..arguments import Parser, flags, load_log_argument, load_shop, refuse_with_log
 from ..terminal import salvaged, say, show_table, warn_of
 
 
-def add_arguments(parser: argparse.ArgumentParser) -> None:
-    add_agent_argument(parser)
-    add_count_argument(parser, "--episodes", "sample N dialogues, even for pure agents")
+def add_arguments(parser: Parser) -> None:
+    parser.add_agent()
+    parser.add_count("--episodes", "sample N dialogues, even for pure agents")
     parser.add_argument("--log", metavar="FILE", help="write sampled dialogues as JSON Lines")
-    add_overwrite_argument(parser, "--log")
+    parser.add_overwrite("--log")
     parser.add_argument("--from-log", metavar="FILE", help="measure a log or a table of events instead")
-    add_shop_arguments(parser, budget=True, log=True)
+    parser.add_shop(budget=True, log=True)
 
 
 def run(args: argparse.Namespace) -> dict[str, Any]:

@@ -21,15 +21,7 @@ from garden_gym.agents import ChatEndpoint
 
 from ..._exam import DEFAULT_EPISODES, Examinee, exam
 from ..._output import check_output
-from ..arguments import (
-    AGENT_HELP,
-    add_budget_argument,
-    add_count_argument,
-    add_seed_argument,
-    add_shop_arguments,
-    flags,
-    load_shop,
-)
+from ..arguments import AGENT_HELP, Parser, flags, load_shop
 from ..exam_display import describe_failures, describe_unfinished, show_exam
 from ..terminal import warn, warn_of, with_progress
 
@@ -45,19 +37,19 @@ _ENDPOINT_OPTIONS = (
 )
 
 
-def add_arguments(parser: argparse.ArgumentParser) -> None:
+def add_arguments(parser: Parser) -> None:
     who = parser.add_mutually_exclusive_group(required=True)
     who.add_argument("--model", metavar="NAME", help="a model at --base-url")
     who.add_argument(
         "--chat", metavar="SPEC", help="file.py:NAME or module:NAME of a callable from chat messages to text"
     )
     who.add_argument("--agent", action="append", metavar="SPEC", help=f"a policy: {AGENT_HELP}")
-    add_count_argument(parser, "--episodes", "dialogues", DEFAULT_EPISODES)
+    parser.add_count("--episodes", "dialogues", DEFAULT_EPISODES)
     parser.add_argument("--log", metavar="FILE", help="save each reply as it arrives, and resume from there")
-    add_count_argument(parser, "--concurrency", "customers served at once", 1)
-    add_count_argument(parser, "--worst", "dialogues to show", 3)
-    add_seed_argument(parser)
-    add_budget_argument(parser)
+    parser.add_count("--concurrency", "customers served at once", 1)
+    parser.add_count("--worst", "dialogues to show", 3)
+    parser.add_seed()
+    parser.add_budget()
 
     group = parser.add_argument_group("an OpenAI-compatible server")
     group.add_argument("--base-url", metavar="URL", help="such as http://127.0.0.1:8000/v1; no default")
@@ -80,7 +72,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         metavar="NAME",
         help="the variable that holds the key (default: none, or OPENAI_API_KEY at api.openai.com)",
     )
-    add_shop_arguments(parser, seed=False)
+    parser.add_shop(seed=False)
 
 
 def run(args: argparse.Namespace) -> dict[str, Any]:

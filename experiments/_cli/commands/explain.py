@@ -20,28 +20,21 @@ from ..._evaluate import Player, TurnRegret, describe_outcome, explain
 from ..._exam import explained_record
 from ..._logs import assumed_population, assumption_notes, log_notes
 from ..._shop import Shop
-from ..arguments import (
-    AGENT_HELP,
-    add_count_argument,
-    add_shop_arguments,
-    load_log_argument,
-    load_shop,
-    refuse_with_log,
-)
+from ..arguments import AGENT_HELP, Parser, load_log_argument, load_shop, refuse_with_log
 from ..terminal import progress_bar, say, warn_of
 
 _MAX_EXPLAINED = 100_000
 
 
-def add_arguments(parser: argparse.ArgumentParser) -> None:
+def add_arguments(parser: Parser) -> None:
     source = parser.add_mutually_exclusive_group()
     source.add_argument(
         "--agent", action="append", metavar="SPEC", help=f"{AGENT_HELP}; repeatable (default: voi)"
     )
     source.add_argument("--from-log", metavar="FILE", help="explain a log or a table of events instead")
-    add_count_argument(parser, "--episodes", "how many dialogues (default: 3, or more with --worst)")
-    add_count_argument(parser, "--worst", "show only the N with the most regret")
-    add_shop_arguments(parser, budget=True, log=True)
+    parser.add_count("--episodes", "how many dialogues (default: 3, or more with --worst)")
+    parser.add_count("--worst", "show only the N with the most regret")
+    parser.add_shop(budget=True, log=True)
 
 
 def run(args: argparse.Namespace) -> dict[str, Any]:

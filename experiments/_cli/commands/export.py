@@ -17,19 +17,19 @@ from garden_gym._support import atomic_path
 
 from ..._exam import optimal_chats
 from ..._output import check_output
-from ..arguments import add_count_argument, add_overwrite_argument, add_shop_arguments, flags, load_shop
+from ..arguments import Parser, flags, load_shop
 from ..terminal import progress_bar, say, warn
 
 
-def add_arguments(parser: argparse.ArgumentParser) -> None:
+def add_arguments(parser: Parser) -> None:
     parser.add_argument("--out", required=True, metavar="FILE", help="the JSON Lines file to write")
-    add_overwrite_argument(parser, "--out")
-    add_count_argument(parser, "--episodes", "dialogues", 1_000)
+    parser.add_overwrite("--out")
+    parser.add_count("--episodes", "dialogues", 1_000)
     parser.add_argument("--tools", action="store_true", help="write the actions as tool calls")
     parser.add_argument(
         "--seed", type=int, default=1, metavar="N", help="default: 1, so the customers are not the exam's"
     )
-    add_shop_arguments(parser, seed=False, budget=True)
+    parser.add_shop(seed=False, budget=True)
 
 
 def run(args: argparse.Namespace) -> dict[str, Any]:

@@ -15,16 +15,8 @@ from typing import Any
 from ..._evaluate import UNNAMED
 from ..._output import check_plot_path, percent
 from ..._studies.feedback import FeedbackStudy, feedback_study, plot_feedback_sweep
-from ..arguments import (
-    add_agent_argument,
-    add_count_argument,
-    add_shop_arguments,
-    flags,
-    load_log_argument,
-    load_shop,
-    refuse_with_log,
-)
-from ..feedback_display import add_model_argument, quiet_model_loading, show_examples, show_shares
+from ..arguments import Parser, flags, load_log_argument, load_shop, refuse_with_log
+from ..feedback_display import quiet_model_loading, show_examples, show_shares
 from ..study_outputs import write_plot
 from ..terminal import say, show_table, warn_of, with_progress
 
@@ -32,20 +24,14 @@ _SHOWN_METRICS = 12
 _SHOWN_THRESHOLDS = (0.05, 0.1, 0.2, 0.3, 0.4, 0.6, 0.8)
 
 
-def add_arguments(parser: argparse.ArgumentParser) -> None:
-    add_agent_argument(parser)
-    add_count_argument(parser, "--customers", "for each agent (default: 600)")
+def add_arguments(parser: Parser) -> None:
+    parser.add_agent()
+    parser.add_count("--customers", "for each agent (default: 600)")
     parser.add_argument("--from-log", metavar="FILE", help="simulate feedback on a log's dialogues instead")
-    parser.add_argument(
-        "--threshold",
-        type=float,
-        default=0.2,
-        metavar="θ",
-        help="the least similarity to merge (default: 0.2)",
-    )
-    add_model_argument(parser)
+    parser.add_number("--threshold", "θ", "the least similarity to merge", 0.2)
+    parser.add_model()
     parser.add_argument("--plot", metavar="FILE", help="draw the sweep over θ as PNG, SVG or PDF")
-    add_shop_arguments(parser, log=True)
+    parser.add_shop(log=True)
 
 
 def run(args: argparse.Namespace) -> dict[str, Any]:

@@ -23,33 +23,23 @@ from garden_gym._io.tables import counted
 from ..._fit import Fit, comments, figures, fit_population, interval_text
 from ..._logs import skipped_lines
 from ..._output import check_output, figure
-from ..arguments import (
-    add_log_arguments,
-    add_overwrite_argument,
-    add_reading_arguments,
-    add_seed_argument,
-    load_log_argument,
-)
+from ..arguments import POPULATION_HELP, Parser, load_log_argument
 from ..terminal import say, show_table, warn
 
 
-def add_arguments(parser: argparse.ArgumentParser) -> None:
+def add_arguments(parser: Parser) -> None:
     parser.add_argument("log", metavar="LOG", help="a garden-gym log, or a table of events (CSV, xlsx, JSON)")
     parser.add_argument("--out", metavar="FILE.toml", help="write the population, for use as --population")
-    add_overwrite_argument(parser, "--out")
-    parser.add_argument(
-        "--base",
-        default="realistic",
-        metavar="NAME",
-        help="supplies what the log cannot show: realistic (default), llm-like, ideal, or a TOML file",
-    )
+    parser.add_overwrite("--out")
+    text = f"supplies what the log cannot show: {POPULATION_HELP}"
+    parser.add_argument("--base", default="realistic", metavar="NAME", help=text)
     parser.add_argument("--strict", action="store_true", help="stop at a bad line instead of skipping it")
     parser.add_argument(
         "--catalog", metavar="FILE", help="the catalog of a table of events (default: garden)"
     )
-    add_seed_argument(parser)
-    add_reading_arguments(parser)
-    add_log_arguments(parser)
+    parser.add_seed()
+    parser.add_reading()
+    parser.add_log()
 
 
 def run(args: argparse.Namespace) -> dict[str, Any]:

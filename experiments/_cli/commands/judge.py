@@ -27,37 +27,26 @@ from ..._studies.judge import (
     audit_judges,
     plot_audit,
 )
-from ..arguments import (
-    add_agent_argument,
-    add_count_argument,
-    add_shop_arguments,
-    flags,
-    load_log_argument,
-    load_shop,
-    refuse_with_log,
-)
-from ..study_outputs import PLOT_SIZE, add_out_argument, check_folder, write_study
+from ..arguments import Parser, flags, load_log_argument, load_shop, refuse_with_log
+from ..study_outputs import PLOT_SIZE, check_folder, write_study
 from ..terminal import say, show_table, warn_of, with_progress
 
 _FILES = ("judge.json", "judge.csv", "judge.png")
 
 
-def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument(
+def add_arguments(parser: Parser) -> None:
+    parser.add_list(
         "--judge",
-        action="append",
-        metavar="SPEC",
-        help="zero-shot, calibrated (default: both), or module:name or file.py:name of a callable "
+        "SPEC",
+        "zero-shot, calibrated (default: both), or module:name or file.py:name of a callable "
         "from transcript text to score; repeatable",
     )
-    add_agent_argument(parser)
-    add_count_argument(parser, "--episodes", f"dialogues to score per agent (default: {DEFAULT_EPISODES})")
-    add_count_argument(
-        parser, "--calibration", "other dialogues to fit the calibrated judge on", DEFAULT_CALIBRATION
-    )
+    parser.add_agent()
+    parser.add_count("--episodes", f"dialogues to score per agent (default: {DEFAULT_EPISODES})")
+    parser.add_count("--calibration", "other dialogues to fit the calibrated judge on", DEFAULT_CALIBRATION)
     parser.add_argument("--from-log", metavar="FILE", help="score the rated dialogues of a log instead")
-    add_out_argument(parser)
-    add_shop_arguments(parser, log=True)
+    parser.add_out()
+    parser.add_shop(log=True)
 
 
 def run(args: argparse.Namespace) -> dict[str, Any]:

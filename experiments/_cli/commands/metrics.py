@@ -19,30 +19,28 @@ from garden_gym._io.tables import Table, tidy
 
 from ..._output import check_output, figure, percent, write_csv
 from ..._studies.feedback import DEFAULT_TOP, Feedback, Themes, induce_metrics, read_feedback
-from ..arguments import add_count_argument, add_overwrite_argument, add_seed_argument, flags
-from ..feedback_display import add_model_argument, quiet_model_loading, show_examples, show_shares
+from ..arguments import Parser, flags
+from ..feedback_display import quiet_model_loading, show_examples, show_shares
 from ..terminal import say, show_table, warn_of, with_progress
 
 
-def add_arguments(parser: argparse.ArgumentParser) -> None:
+def add_arguments(parser: Parser) -> None:
     parser.add_argument(
         "file", metavar="FILE", help="a table, a text with an entry a line, or a dialogue log"
     )
     parser.add_argument("--column", metavar="NAME", help="the column that holds the feedback")
     parser.add_argument("--by", metavar="NAME", help="a column to group by, such as the agent")
-    parser.add_argument(
-        "--score", action="append", metavar="NAME", help="a column of numbers to relate to; repeatable"
-    )
-    add_count_argument(parser, "--top", "how many themes", DEFAULT_TOP)
+    parser.add_list("--score", "NAME", "a column of numbers to relate to; repeatable")
+    parser.add_count("--top", "how many themes", DEFAULT_TOP)
     parser.add_argument(
         "--threshold", type=float, metavar="θ", help="the least similarity to merge, 0 to 1 (default: chosen)"
     )
-    add_model_argument(parser)
+    parser.add_model()
     parser.add_argument("--out", metavar="FILE", help="write the table again as CSV, with the themes")
     parser.add_argument("--sheet", metavar="NAME", help="the sheet of an xlsx file")
     parser.add_argument("--encoding", metavar="NAME", help="the file's encoding, if it is misread")
-    add_overwrite_argument(parser, "--out")
-    add_seed_argument(parser)
+    parser.add_overwrite("--out")
+    parser.add_seed()
 
 
 def run(args: argparse.Namespace) -> dict[str, Any]:

@@ -20,33 +20,28 @@ from garden_gym._io.tables import counted
 from ..._output import check_plot_path, figure
 from ..._studies import Ceiling
 from ..._studies.personalize import Personalization, personalize, plot_learning_curve
-from ..arguments import UNPICKLED, add_count_argument, add_shop_arguments, flags, load_shop
+from ..arguments import UNPICKLED, Parser, flags, load_shop
 from ..study_outputs import write_plot
 from ..terminal import salvaged, say, show_table, warn_of
 
 
-def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument(
+def add_arguments(parser: Parser) -> None:
+    parser.add_list(
         "--agent",
-        action="append",
-        metavar="SPEC",
-        help="fixed, ucb, thompson, bayes, oracle, planner (default: these six), always:agent=NAME, "
+        "SPEC",
+        "fixed, ucb, thompson, bayes, oracle, planner (default: these six), always:agent=NAME, "
         f"module:Class or file.py:Class, each with optional :key=value,..., or sb3:model.zip {UNPICKLED}; "
         "repeatable",
     )
-    add_count_argument(parser, "--customers", "", 300)
-    add_count_argument(parser, "--visits", "by each customer", DEFAULT_VISITS)
-    parser.add_argument(
-        "--rating-noise", type=float, default=0.0, metavar="SD", help="Gaussian noise on ratings (default: 0)"
-    )
-    parser.add_argument(
-        "--rating-chance", type=float, default=1.0, metavar="P", help="that a visit is rated (default: 1)"
-    )
+    parser.add_count("--customers", "", 300)
+    parser.add_count("--visits", "by each customer", DEFAULT_VISITS)
+    parser.add_number("--rating-noise", "SD", "Gaussian noise on ratings", 0.0)
+    parser.add_number("--rating-chance", "P", "that a visit is rated", 1.0)
     parser.add_argument(
         "--assume", metavar="NAME", help="the population that personalizers assume (default: the true one)"
     )
     parser.add_argument("--plot", metavar="FILE", help="draw the learning curves as .png, .svg or .pdf")
-    add_shop_arguments(parser, budget=True)
+    parser.add_shop(budget=True)
 
 
 def run(args: argparse.Namespace) -> dict[str, Any]:

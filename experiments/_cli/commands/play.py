@@ -23,13 +23,13 @@ from garden_gym._solver import shared_solver
 from garden_gym._support import check_count
 
 from ..._output import figure, stamp
-from ..arguments import AGENT_HELP, add_count_argument, add_seed_argument, add_shop_arguments, load_shop
+from ..arguments import AGENT_HELP, Parser, load_shop
 from ..play_assistant import brief_assistant, serve_customer
 from ..play_customer import brief_customer, visit_shop
 from ..terminal import out, say
 
 
-def add_arguments(parser: argparse.ArgumentParser) -> None:
+def add_arguments(parser: Parser) -> None:
     parser.add_argument(
         "--role",
         choices=["assistant", "customer"],
@@ -37,10 +37,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
     parser.add_argument("--coach", action="store_true", help="show the regret of each of your turns")
     parser.add_argument("--agent", metavar="SPEC", help=f"who serves you: {AGENT_HELP} (default: optimal)")
-    add_count_argument(parser, "--episodes", "stop after N dialogues (default: at quit)")
+    parser.add_count("--episodes", "stop after N dialogues (default: at quit)")
     parser.add_argument("--log", metavar="FILE", help="the log to add to (default: play-ROLE.jsonl)")
-    add_seed_argument(parser, default=None)
-    add_shop_arguments(parser, seed=False)
+    parser.add_seed(default=None)
+    parser.add_shop(seed=False)
 
 
 def run(args: argparse.Namespace) -> dict[str, Any]:

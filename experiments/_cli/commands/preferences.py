@@ -26,22 +26,21 @@ from ..._studies.preferences import (
     plot_reward_weights,
     preference_study,
 )
-from ..arguments import add_count_argument, add_overwrite_argument, add_shop_arguments, flags, load_shop
+from ..arguments import Parser, flags, load_shop
 from ..study_outputs import write_plot
 from ..terminal import progress_bar, say, show_table
 
 MAX_SEEDS = 1_000
 
 
-def add_arguments(parser: argparse.ArgumentParser) -> None:
-    add_count_argument(parser, "--customers", "", 1_500)
-    add_count_argument(parser, "--pairs", "to label", 600)
-    parser.add_argument(
+def add_arguments(parser: Parser) -> None:
+    parser.add_count("--customers", "", 1_500)
+    parser.add_count("--pairs", "to label", 600)
+    parser.add_number(
         "--temperature",
-        type=float,
-        default=DEFAULT_TEMPERATURE,
-        metavar="T",
-        help="how erratic labellers are; at 0 the better dialogue always wins (default: %(default)s)",
+        "T",
+        "how erratic labellers are; at 0 the better dialogue always wins",
+        DEFAULT_TEMPERATURE,
     )
     parser.add_argument("--ungraded", action="store_true", help='make the feature "agrees" a yes or no')
     parser.add_argument(
@@ -51,8 +50,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "--out", metavar="DIR", help="save the models as customers.json and success-only.json"
     )
     parser.add_argument("--plot", metavar="FILE", help="draw the weights as .png, .svg or .pdf")
-    add_overwrite_argument(parser, "--out")
-    add_shop_arguments(parser, budget=True)
+    parser.add_overwrite("--out")
+    parser.add_shop(budget=True)
 
 
 def run(args: argparse.Namespace) -> dict[str, Any]:

@@ -13,22 +13,21 @@ from typing import Any
 
 from ..._evaluate import Progress
 from ..._studies.reproduce import FILES, Reproduction, reproduce, write_report
-from ..arguments import AGENT_HELP, add_overwrite_argument, add_shop_arguments, load_shop
+from ..arguments import AGENT_HELP, Parser, load_shop
 from ..study_outputs import check_folder
 from ..terminal import err, progress_bar, say, show_table, warn
 
 
-def add_arguments(parser: argparse.ArgumentParser) -> None:
+def add_arguments(parser: Parser) -> None:
     parser.add_argument("--out", required=True, metavar="DIR", help="the folder for report.html and the data")
-    parser.add_argument(
+    parser.add_list(
         "--agent",
-        action="append",
+        "SPEC",
+        f"an agent to show beside the published seven: {AGENT_HELP}; repeatable",
         default=[],
-        metavar="SPEC",
-        help=f"an agent to show beside the published seven: {AGENT_HELP}; repeatable",
     )
-    add_overwrite_argument(parser, "--out")
-    add_shop_arguments(parser, budget=True)
+    parser.add_overwrite("--out")
+    parser.add_shop(budget=True)
 
 
 def run(args: argparse.Namespace) -> dict[str, Any]:

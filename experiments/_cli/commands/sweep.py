@@ -14,27 +14,27 @@ from typing import Any
 
 from ..._output import figure
 from ..._studies.compare import DEFAULT_VALUES, Flip, Sweep, plot_sweep, plot_transfer, shown, sweep
-from ..arguments import add_agent_argument, add_count_argument, add_shop_arguments, flags, load_shop
-from ..study_outputs import PLOT_SIZE, add_out_argument, check_folder, write_study
+from ..arguments import Parser, flags, load_shop
+from ..study_outputs import PLOT_SIZE, check_folder, write_study
 from ..terminal import salvaged, say, show_table, warn_of
 
 _FILES = ("sweep.json", "sweep.csv", "sweep.png", "transfer.csv", "transfer.png")
 _COLUMNS = 6  # More values go into further tables, so that none outgrows a terminal.
 
 
-def add_arguments(parser: argparse.ArgumentParser) -> None:
+def add_arguments(parser: Parser) -> None:
     parser.add_argument("trait", help=", ".join(DEFAULT_VALUES).replace("_", "-"))
     parser.add_argument(
         "--values", type=_values, metavar="A,B", help="the trait's values; patience may be unlimited"
     )
-    add_agent_argument(parser)
-    add_count_argument(parser, "--jobs", "worker processes; -1 is every core (default: 1)")
+    parser.add_agent()
+    parser.add_count("--jobs", "worker processes; -1 is every core (default: 1)")
     parser.add_argument(
         "--no-transfer", action="store_true", help="skip trying each value's optimal agent on the others"
     )
-    add_count_argument(parser, "--episodes", "sample N dialogues, even for pure agents")
-    add_out_argument(parser)
-    add_shop_arguments(parser, budget=True)
+    parser.add_count("--episodes", "sample N dialogues, even for pure agents")
+    parser.add_out()
+    parser.add_shop(budget=True)
 
 
 def run(args: argparse.Namespace) -> dict[str, Any]:

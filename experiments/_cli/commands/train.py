@@ -18,28 +18,22 @@ from garden_gym._support import parse_options
 from ..._output import figure, percent
 from ..._rl import DEFAULT_ALGO, FILES, RECIPES, TrainingRun, recipe, train
 from ..._salvage import Interrupted
-from ..arguments import UNPICKLED, add_shop_arguments, flags, load_shop
+from ..arguments import UNPICKLED, Parser, flags, load_shop
 from ..terminal import say, show_table, warn, with_progress
 
 _ROWS = 6
 
 
-def add_arguments(parser: argparse.ArgumentParser) -> None:
+def add_arguments(parser: Parser) -> None:
     parser.add_argument("--out", required=True, metavar="DIR", help=f"the folder for {', '.join(FILES)}")
     parser.add_argument("--algo", choices=list(RECIPES), help=f"default: {DEFAULT_ALGO}")
     parser.add_argument(
         "--steps", type=_steps, metavar="N", help="environment steps in all (default: the recipe's)"
     )
-    parser.add_argument(
-        "--set",
-        action="append",
-        default=[],
-        metavar="KEY=VALUE",
-        help="change a setting of the recipe; repeatable",
-    )
+    parser.add_list("--set", "KEY=VALUE", "change a setting of the recipe; repeatable", default=[])
     parser.add_argument("--resume", action="store_true", help=f"go on from the checkpoint in DIR {UNPICKLED}")
     parser.add_argument("--overwrite", action="store_true", help="replace the run in DIR")
-    add_shop_arguments(parser, budget=True)
+    parser.add_shop(budget=True)
     parser.set_defaults(seed=None)  # A resumed run keeps its own.
 
 

@@ -15,12 +15,13 @@ from garden_gym import Catalog, Dialogue, InputError, Log, Population
 from garden_gym._io.shops import CatalogSource, PopulationSource
 from garden_gym._support import Floats, StrPath, check_count, construct, describe_exception, require, resolve
 
-from ..._evaluate import Agents, Progress, no_progress, unused_name
+from ..._evaluate import Agents, Progress, named_agents, no_progress
 from ..._output import stamp
+from ..._shop import Shop
 from ..._statistics import Interval, estimate
 from ..ranking import kendall_tau, leaders, middle_95, ranks
 from .judges import MIN_RATED, TranscriptJudge, true_score
-from .material import Material, Truth, from_log, from_simulation
+from .material import Truth, from_log, from_simulation
 
 Judge = Callable[[str], float]
 Judges = str | Judge | Sequence[str | Judge] | Mapping[str, str | Judge]
@@ -131,12 +132,15 @@ def audit_judges(
     "calibrated" is fitted on `calibration` others, which no judge is scored on.
     """
     require("scipy", "studies")
-    named, seed = _named_judges(judges), check_count("seed", seed)
+    if judges in (None, (), [], {}):
+        raise InputError("there are no judges to audit")
+    named = cast(dict[str, str | Judge], named_agents(cast(Agents, judges)))
+    seed = check_count("seed", seed)
     calibration = check_count("calibration", calibration, MIN_RATED, 1_000_000)
     wanted = calibration if any(map(_is_calibrated, named.values())) else 0
     if log is None:
-        shop = "garden" if catalog is None else catalog
-        material = from_simulation(agents, shop, population, max_turns, episodes, wanted, seed, progress)
+        shop = Shop.load("garden" if catalog is None else catalog, population, max_turns)
+        material = from_simulation(agents, shop, episodes, wanted, seed, progress)
     elif agents is None:
         material = from_log(log, catalog, wanted, seed)
     else:
@@ -149,16 +153,15 @@ def audit_judges(
     callables = {
         name: built[name] if name in built else TranscriptJudge.calibrated(training) for name in named
     }
-    truth = {agent: np.array([true_score(dialogue) for dialogue in own]) for agent, own in scored.items()}
-    hearing = _Hearing(material, scored, truth, seed, progress)
+    hearing = _Hearing(scored, material.paired, seed, progress)
     return Audit(
         catalog=material.catalog,
         population=material.population,
         seed=seed,
         dialogues={agent: len(own) for agent, own in scored.items()},
         calibration=len(training),
-        satisfaction=_means(truth),
-        intervals={agent: estimate(scores).interval for agent, scores in truth.items()},
+        satisfaction=_means(hearing.truth),
+        intervals={agent: estimate(scores).interval for agent, scores in hearing.truth.items()},
         verdicts=tuple(hearing.verdict(name, judge) for name, judge in callables.items()),
         judges=callables,
         notes=material.notes,
@@ -170,14 +173,10 @@ class _Hearing:
     """Puts the same transcripts before each judge."""
 
     def __init__(
-        self,
-        material: Material,
-        scored: Mapping[str, Sequence[Dialogue]],
-        truth: Mapping[str, Floats],
-        seed: int,
-        progress: Progress,
+        self, scored: Mapping[str, Sequence[Dialogue]], paired: bool, seed: int, progress: Progress
     ) -> None:
-        self._paired, self._truth, self._seed, self._progress = material.paired, truth, seed, progress
+        self._paired, self._seed, self._progress = paired, seed, progress
+        self.truth = {agent: np.array([true_score(d) for d in own]) for agent, own in scored.items()}
         self._transcripts = {agent: [d.transcript() for d in own] for agent, own in scored.items()}
         pool = [dialogue for own in scored.values() for dialogue in own]
         self._probes = [
@@ -195,13 +194,13 @@ class _Hearing:
                     self._progress(f"judging with {name}", done, total)
                 scores[agent][index], done = score(transcript), done + 1
         means = _means(scores)
-        pooled = np.array([np.concatenate(list(side.values())) for side in (scores, self._truth)])
+        pooled = np.array([np.concatenate(list(side.values())) for side in (scores, self.truth)])
         return Verdict(
             judge=name,
             scores=means,
             intervals={agent: estimate(own).interval for agent, own in scores.items()},
             leaders=leaders(means),
-            tau=kendall_tau(means, _means(self._truth)),
+            tau=kendall_tau(means, _means(self.truth)),
             tau_interval=self._tau_interval(scores),
             correlation=float(np.corrcoef(pooled)[0, 1]) if np.ptp(pooled, axis=1).all() else math.nan,
             courtesy_bonus=estimate([score(polite) - score(plain) for plain, polite in self._probes]).mean,
@@ -216,26 +215,13 @@ class _Hearing:
             for agent, own in scores.items():
                 if picks is None or not self._paired:
                     picks = generator.integers(len(own), size=len(own))
-                judged[agent], true[agent] = own[picks].mean(), self._truth[agent][picks].mean()
+                judged[agent], true[agent] = own[picks].mean(), self.truth[agent][picks].mean()
             taus.append(kendall_tau(judged, true))
         return middle_95(taus)
 
 
 def _means(scores: Mapping[str, Floats]) -> dict[str, float]:
     return {agent: float(own.mean()) for agent, own in scores.items()}
-
-
-def _named_judges(judges: Judges) -> dict[str, str | Judge]:
-    named: dict[str, str | Judge] = {}
-    if isinstance(judges, Mapping):
-        named = dict(judges)
-    else:
-        for judge in judges if isinstance(judges, Sequence) and not isinstance(judges, str) else [judges]:
-            name = judge if isinstance(judge, str) else getattr(judge, "__name__", type(judge).__name__)
-            named[unused_name(name, named)] = judge
-    if not named:
-        raise InputError("there are no judges to audit")
-    return named
 
 
 def _is_calibrated(judge: str | Judge) -> bool:

@@ -7,9 +7,9 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
-from garden_gym import Catalog, Dialogue, GardenShopEnv, InputError, Log, Population
+from garden_gym import Catalog, Dialogue, InputError, Log, Population
 from garden_gym._core import Caller
-from garden_gym._io.shops import CatalogSource, PopulationSource
+from garden_gym._io.shops import CatalogSource
 from garden_gym._io.tables import counted
 from garden_gym._support import StrPath, check_count
 
@@ -41,20 +41,13 @@ class Material(NamedTuple):
 
 
 def from_simulation(
-    agents: Agents | None,
-    catalog: CatalogSource,
-    population: PopulationSource,
-    max_turns: int | None,
-    episodes: int,
-    calibration: int,
-    seed: int,
-    progress: Progress,
+    agents: Agents | None, shop: Shop, episodes: int, calibration: int, seed: int, progress: Progress
 ) -> Material:
     """The agents share the calibration dialogues evenly, each with customers of its own."""
-    env = GardenShopEnv(catalog, population, max_turns=max_turns)
+    env = shop.env()
     check_count("episodes", episodes, 1, MAX_EPISODES)
     named = named_agents(SEVEN_AGENTS if agents is None else agents)
-    callers = [Caller(Shop.of(env).policy(agent), name) for name, agent in named.items()]
+    callers = [Caller(shop.policy(agent), name) for name, agent in named.items()]
 
     def load() -> Split:
         scored: dict[str, list[Dialogue]] = {caller.name: [] for caller in callers}

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import itertools
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import asdict, dataclass, field
 from typing import Any, cast
 
 import numpy as np
@@ -103,13 +103,8 @@ class Personalization:
             **{name: getattr(self, name) for name in settings},
             "ceilings": {name: vars(ceiling).copy() for name, ceiling in self.ceilings.items()},
             "results": [
-                {
-                    "agent": result.agent,
-                    "satisfaction": result.satisfaction,
-                    "interval": result.interval,
-                    "blocks": [vars(block).copy() for block in result.blocks],
-                    "by_visit": result.by_visit.tolist(),
-                }
+                {key: value for key, value in vars(result).items() if key != "scores"}
+                | {"blocks": list(map(asdict, result.blocks)), "by_visit": result.by_visit.tolist()}
                 for result in self.results
             ],
             "differences": [

@@ -24,6 +24,7 @@ from ..._evaluate import (
     unused_name,
 )
 from ..._output import stamp
+from ..._shop import Shop
 from ..compare import Comparison, Sweep, compare_populations, sweep, vary
 from ..feedback import FeedbackStudy, feedback_study
 from ..judge import Audit, audit_judges
@@ -109,10 +110,9 @@ def reproduce(
     """
     for module in ("scipy", "sklearn", "joblib", "jinja2"):
         require(module, "studies")
-    items, customers, seed = load_catalog(catalog), load_population(population), check_count("seed", seed)
-    limit = turn_limit(items, max_turns)
-    place: dict[str, Any] = {"catalog": items, "max_turns": limit, "seed": seed}
-    shop: dict[str, Any] = place | {"population": customers}
+    loaded, seed = Shop.load(catalog, population, max_turns), check_count("seed", seed)
+    place: dict[str, Any] = {"catalog": loaded.catalog, "max_turns": loaded.max_turns, "seed": seed}
+    shop: dict[str, Any] = place | {"population": loaded.population}
     everyone, steps = _with_extras(agents), enumerate(STEPS, 1)
 
     def step() -> Progress:
@@ -121,12 +121,12 @@ def reproduce(
         progress(f"{heading}: starting", 0, 1)
         return lambda task, done, total: progress(f"{heading}: {task}", done, total)
 
-    populations: list[PopulationSource] = [customers, "llm-like", "ideal"]
+    populations: list[PopulationSource] = [loaded.population, "llm-like", "ideal"]
     comparison = compare_populations(
         everyone, populations=populations, budget=budget, progress=step(), **place
     )
     base, llm_like, ideal = comparison.evaluations.values()
-    unlimited = vary(customers, "patience", float("inf"))
+    unlimited = vary(loaded.population, "patience", float("inf"))
     patient = evaluate(SEVEN, population=unlimited, budget=budget, progress=step(), **place)
     swept = {name: SEVEN[name] for name in ("direct", "ask-all", *VOIS[1:])}
     swept["VOI 0.4 + tell"] = "voi:threshold=0.4,tell=last"

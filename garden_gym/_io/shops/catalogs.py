@@ -50,15 +50,7 @@ def load_catalog(
     it they are proposed. `merge` makes one item of all rows with the same values, adding their
     popularity. Columns that were left out, and other guesses, are reported in one `UserWarning`.
     """
-    reading = read_catalog(
-        source,
-        attributes=attributes,
-        merge=merge,
-        name_column=name_column,
-        popularity_column=popularity_column,
-        sheet=sheet,
-        encoding=encoding,
-    )
+    reading = read_catalog(source, attributes, merge, name_column, popularity_column, sheet, encoding)
     if reading.warnings:
         warnings.warn(f"catalog {reading.catalog.name!r}: {' '.join(reading.warnings)}", stacklevel=2)
     return reading.catalog
@@ -66,7 +58,6 @@ def load_catalog(
 
 def read_catalog(
     source: CatalogSource = "garden",
-    *,
     attributes: Sequence[str] | str | None = None,
     merge: bool = False,
     name_column: str | None = None,

@@ -6,6 +6,7 @@ import datetime
 import json
 import math
 import numbers
+import re
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
@@ -16,6 +17,7 @@ from .cells import composed, listed, name_key, number_text, tidy
 from .table import Table, check_size
 
 _MAX_DEPTH = 8
+_VALUE_START = re.compile(r"[^\s,]")
 
 
 def cell_text(value: object) -> str:
@@ -167,11 +169,8 @@ def _json_values(text: str) -> Iterator[tuple[int, object]]:
     """Each value in a row of them, with the line that it starts on."""
     decoder = json.JSONDecoder(strict=False)
     position, counted_to, line = 0, 0, 1
-    while True:
-        while position < len(text) and (text[position].isspace() or text[position] == ","):
-            position += 1
-        if position == len(text):
-            return
+    while start := _VALUE_START.search(text, position):
+        position = start.start()
         line += text.count("\n", counted_to, position)
         counted_to = position
         value, position = decoder.raw_decode(text, position)
