@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 
 Interval = tuple[float, float]
 
-_Z = 1.959963984540054
+Z_95 = 1.959963984540054
 _Z_999 = 3.0902
 _SMALL_T = {1: 12.7062, 2: 4.3027, 3: 3.1824, 4: 2.7764, 5: 2.5706}
 
@@ -40,9 +40,9 @@ def estimate(values: ArrayLike) -> Estimate:
 
 def share_interval(share: float, count: int) -> Interval:
     """Wilson's interval for a share, which stays honest at 0 and 1."""
-    pull = _Z**2 / count
+    pull = Z_95**2 / count
     centre = (share + pull / 2) / (1 + pull)
-    margin = _Z * math.sqrt(share * (1 - share) / count + pull / (4 * count)) / (1 + pull)
+    margin = Z_95 * math.sqrt(share * (1 - share) / count + pull / (4 * count)) / (1 + pull)
     return max(0.0, min(share, centre - margin)), min(1.0, max(share, centre + margin))
 
 
@@ -60,8 +60,8 @@ def is_significant(statistic: float, degrees: int) -> bool:
 def _t_quantile(degrees: int) -> float:
     # The Cornish-Fisher series is within 0.1% from 6 degrees of freedom on.
     terms = (
-        (_Z**3 + _Z) / 4,
-        (5 * _Z**5 + 16 * _Z**3 + 3 * _Z) / 96,
-        (3 * _Z**7 + 19 * _Z**5 + 17 * _Z**3 - 15 * _Z) / 384,
+        (Z_95**3 + Z_95) / 4,
+        (5 * Z_95**5 + 16 * Z_95**3 + 3 * Z_95) / 96,
+        (3 * Z_95**7 + 19 * Z_95**5 + 17 * Z_95**3 - 15 * Z_95) / 384,
     )
-    return _SMALL_T.get(degrees) or _Z + sum(term / degrees**power for power, term in enumerate(terms, 1))
+    return _SMALL_T.get(degrees) or Z_95 + sum(term / degrees**power for power, term in enumerate(terms, 1))

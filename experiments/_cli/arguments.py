@@ -13,7 +13,7 @@ from garden_gym._support import check_count
 
 from .._logs import load_log
 from .._shop import Shop
-from .terminal import warn
+from .terminal import warn_of
 
 UNPICKLED = "(which is unpickled, so it can run any code)"
 AGENT_HELP = f"name, name:key=value,..., module:Class, file.py:Class or sb3:model.zip {UNPICKLED}"
@@ -143,8 +143,7 @@ def refuse_with_log(args: argparse.Namespace, *options: str) -> None:
 
 def _catalog_read_aloud(args: argparse.Namespace) -> Catalog:
     reading = read_catalog_argument(args)
-    for warning in reading.warnings:
-        warn(warning)
+    warn_of(reading.warnings)
     return reading.catalog
 
 

@@ -12,6 +12,7 @@ from garden_gym import Catalog, InputError, Population
 from garden_gym._support import atomic_path, check_version
 
 from .._output import stamp, write_csv, write_json
+from .._shop import Shop
 from .settings import RECIPES, Settings
 
 if TYPE_CHECKING:
@@ -74,9 +75,7 @@ def save(run: TrainingRun, model: BaseAlgorithm) -> None:
     write_csv(run.folder / CURVE, record["curve"])
 
 
-def read_checkpoint(
-    folder: Path, catalog: Catalog, population: Population, max_turns: int
-) -> tuple[Settings, tuple[CurvePoint, ...]]:
+def read_checkpoint(folder: Path, shop: Shop) -> tuple[Settings, tuple[CurvePoint, ...]]:
     """The settings and the curve of a run in this shop. No pickled code is run."""
     file = folder / MODEL
     if not file.is_file():
@@ -85,13 +84,13 @@ def read_checkpoint(
         with zipfile.ZipFile(file) as archive:
             record = json.loads(archive.read("data"))[_RECORD]
         check_version(record["format_version"], RUN_VERSION, file)
-        for name, given in (("catalog", catalog), ("population", population)):
+        for name, given in (("catalog", shop.catalog), ("population", shop.population)):
             if record[name]["fingerprint"] != given.fingerprint:
                 raise InputError(
                     f"{file} was trained on another {name} ({record[name]['name']!r}): "
                     f"resume with the same --{name} and reading options"
                 )
-        if record["max_turns"] != max_turns:
+        if record["max_turns"] != shop.max_turns:
             raise InputError(
                 f"{file} was trained with another limit: resume with --max-turns {record['max_turns']}"
             )

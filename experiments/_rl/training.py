@@ -78,7 +78,7 @@ def train(
     changes = dict(settings or {}) | {k: v for k, v in (("steps", steps), ("seed", seed)) if v is not None}
     _check_folder(folder, resume, overwrite)
     if resume:
-        stored, curve = read_checkpoint(folder, *shop)
+        stored, curve = read_checkpoint(folder, shop)
         chosen = changed(stored, changes, shop.catalog)
         _check_same_run(stored, replace(chosen, algo=algo or stored.algo), folder)
     else:

@@ -24,7 +24,7 @@ from ..._fit import Fit, comments, figures, fit_population, interval_text
 from ..._logs import skipped_lines
 from ..._output import check_output, figure
 from ..arguments import POPULATION_HELP, Parser, load_log_argument
-from ..terminal import say, show_table, warn
+from ..terminal import say, show_table, warn_of
 
 
 def add_arguments(parser: Parser) -> None:
@@ -60,8 +60,7 @@ def _read(args: argparse.Namespace) -> Log:
     log = load_log_argument(args, args.log)
     if args.strict and log.problems:
         raise InputError(f"{args.log}, {log.problems[0]}")
-    for line in skipped_lines(log, f"{args.log}, "):
-        warn(line)
+    warn_of(skipped_lines(log, f"{args.log}, "))
     return log
 
 

@@ -13,9 +13,9 @@ from typing import Any
 
 from ..._evaluate import Progress
 from ..._studies.reproduce import FILES, Reproduction, reproduce, write_report
-from ..arguments import AGENT_HELP, Parser, load_shop
+from ..arguments import AGENT_HELP, Parser, flags, load_shop
 from ..study_outputs import check_folder
-from ..terminal import err, progress_bar, say, show_table, warn
+from ..terminal import err, progress_bar, say, show_table, warn, warn_of
 
 
 def add_arguments(parser: Parser) -> None:
@@ -35,16 +35,13 @@ def run(args: argparse.Namespace) -> dict[str, Any]:
     shop = load_shop(args)
     with progress_bar() as bar:
         progress = bar if err.is_terminal else _line_per_step()
-        result = reproduce(
-            args.agent, seed=args.seed, budget=args.budget, progress=progress, **shop._asdict()
-        )
+        result = reproduce(args.agent, **shop._asdict(), **flags(args, "seed", "budget"), progress=progress)
         progress("drawing the report", 0, 1)
         report = write_report(result, args.out)
     say(shop.describe(), "bold")
     _show(result)
     say(f"Wrote {report}, with results.json and CSV tables beside it.")
-    for note in result.comparison.notes:
-        warn(note)
+    warn_of(result.comparison.notes)
     return result.to_dict() | {"report": str(report)}
 
 

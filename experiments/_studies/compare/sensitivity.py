@@ -9,8 +9,7 @@ from dataclasses import asdict, dataclass, replace
 from functools import partial
 from typing import Any
 
-from garden_gym import AgentError, Catalog, Customer, InputError, Population, load_catalog, load_population
-from garden_gym._core import turn_limit
+from garden_gym import AgentError, Catalog, Customer, InputError, Population
 from garden_gym._io.shops import CatalogSource, PopulationSource
 from garden_gym._solver import DEFAULT_BUDGET
 from garden_gym._support import check_count, check_number, unknown_name
@@ -143,12 +142,13 @@ def sweep(
     """
     trait = trait.replace("-", "_")
     points = _checked_values(trait, values)
-    shop, base = load_catalog(catalog), load_population(population)
+    shop = Shop.load(catalog, population, max_turns)
+    base = shop.population
     varied = [vary(base, trait, value) for value in points]
     named = named_agents(DEFAULT_AGENTS if agents is None else agents)
     lineup = Lineup(
         agents={name: anchored(agent) for name, agent in named.items()},
-        assumed=Shop(shop, base, turn_limit(shop, max_turns)),
+        assumed=shop,
         episodes=None if episodes is None else check_count("episodes", episodes, 1, MAX_EPISODES),
         seed=check_count("seed", seed),
         budget=check_count("budget", budget, 1),
@@ -167,7 +167,7 @@ def sweep(
     result = Sweep(
         trait=trait,
         values=points[: len(evaluations)],
-        catalog=shop,
+        catalog=shop.catalog,
         population=base,
         seed=lineup.seed,
         evaluations=tuple(evaluations),

@@ -14,13 +14,11 @@ from garden_gym._core import posterior
 from garden_gym._support import Floats, StrPath, check_count, check_number, read_stored, require
 
 from ..._output import write_json
-from ..._statistics import Interval
+from ..._statistics import Z_95, Interval
 
 MODEL_FORMAT = "garden-gym-reward-model"
 MODEL_VERSION = 1
 FEATURES = ("questions", "left", "told", "agrees")
-
-_Z = 1.959963984540054
 
 Comparison = tuple[Dialogue, Dialogue, float]
 """Two dialogues, and 1 if the first was preferred, 0 if the second was, or 0.5 for a tie."""
@@ -129,7 +127,7 @@ def _fit(gaps: Floats, shares: Floats, penalty: float, graded: bool) -> RewardMo
     weights = regression.coef_[0]
     spread = (1 - np.tanh(gaps @ weights / 2) ** 2) / 4
     curvature = gaps.T @ (gaps * spread[:, None]) + penalty * np.eye(len(weights))
-    margins = _Z * np.sqrt(np.diag(np.linalg.inv(curvature)))
+    margins = Z_95 * np.sqrt(np.diag(np.linalg.inv(curvature)))
     rows = list(zip(FEATURES, weights.tolist(), margins.tolist(), strict=True))
     return RewardModel(
         weights={name: weight for name, weight, _ in rows},
