@@ -1,9 +1,11 @@
 """The question selector, policies, the advisor and personalizers."""
 
 from ._advisor import Advice, Advisor, Step
+from ._best_script import best_script
+from ._checklist import Checklist
 from ._endpoint import ChatEndpoint, TransportError
 from ._information import value_of_information
-from ._optimal import Optimal
+from ._optimal import Lookahead, Optimal
 from ._personalizers import (
     UCB,
     Bayes,
@@ -17,9 +19,10 @@ from ._personalizers import (
 )
 from ._policy_tree import TreePolicy, policy_tree
 from ._sb3 import SB3Agent
-from ._scripted import VOI, AskAll, Chatty, Direct, Forgetful, MaxEntropy, Random
+from ._scripted import AskAll, Chatty, Direct, Forgetful, MaxEntropy, Random
 from ._selector import VOIQuestion, VOISelection, explain_voi_selection, select_voi_question
 from ._specs import make_agent
+from ._voi import VOI
 
 __all__ = [
     "UCB",
@@ -30,9 +33,11 @@ __all__ = [
     "Bayes",
     "ChatEndpoint",
     "Chatty",
+    "Checklist",
     "Direct",
     "Fixed",
     "Forgetful",
+    "Lookahead",
     "MaxEntropy",
     "Optimal",
     "Oracle",
@@ -47,6 +52,7 @@ __all__ = [
     "TreePolicy",
     "VOIQuestion",
     "VOISelection",
+    "best_script",
     "explain_voi_selection",
     "load_personalizer",
     "make_agent",

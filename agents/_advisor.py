@@ -81,7 +81,7 @@ class Advisor:
         catalog = self.catalog
         view = self._view(_by_attribute("said", said), _by_attribute("answers", answers), told)
         appraisal = self._solver.appraise(view)
-        goals, chances = posterior_of(view, self.population.noise)
+        goals, chances = posterior_of(view, self.population)
         likeliest = catalog.first_item[goals[np.argsort(-chances, kind="stable")[:_ITEMS_LISTED]]]
         mask = view.action_mask()
         useful = [

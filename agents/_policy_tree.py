@@ -11,7 +11,7 @@ from typing import Any, ClassVar
 from garden_gym import Catalog, InputError, Solver, View, __version__, load_catalog
 from garden_gym._core import name_action, posterior_of, turn_limit
 from garden_gym._io.shops import CatalogSource
-from garden_gym._solver import Tree
+from garden_gym._solver import tree_of
 from garden_gym._support import StrPath, check_count, check_version, read_text
 
 Node = dict[str, Any]
@@ -35,7 +35,7 @@ def policy_tree(
     """
     check_count("max_nodes", max_nodes, 1, 200_000)
     catalog, population = solver.catalog, solver.population
-    tree = Tree(catalog, population, solver.max_turns)
+    tree = tree_of(catalog, population, solver.max_turns)
     waiting: list[tuple[float, int, View, Node]] = []
     order = itertools.count()
 
@@ -58,7 +58,7 @@ def policy_tree(
         kind, target = name_action(catalog, action)
         node = slot["next"] = {"action": kind}
         if kind == "recommend":
-            confidence = float(posterior_of(view, population.noise).chances.max())
+            confidence = float(posterior_of(view, population).chances.max())
             node.update(item=target, index=catalog.actions.item(action), confidence=confidence)
         elif kind == "tell":
             branch(view.after(action), -priority, node)

@@ -2,42 +2,49 @@
 
 from __future__ import annotations
 
-import math
 from dataclasses import dataclass
-from typing import ClassVar, Literal
+from typing import ClassVar, Literal, get_args
 
 import numpy as np
 
 from garden_gym import View
-from garden_gym._core import answer_chances, open_indices, posterior_of
-from garden_gym._support import TIE, check_count, check_number, first_best, unknown_name
+from garden_gym._core import offer_chances, open_indices, posterior_of
+from garden_gym._support import TIE, check_count, first_best, unknown_name
 
 Telling = Literal["never", "last", "first"]
 
 
+def check_telling(tell: object) -> None:
+    """Refuse an unknown way of telling."""
+    if tell not in get_args(Telling):
+        raise unknown_name("tell", tell, get_args(Telling))
+
+
 @dataclass(frozen=True, kw_only=True)
-class _Scripted:
+class Scripted:
+    """It heeds no warning and never hands over. After a refusal it offers the next likeliest item."""
+
     pure: ClassVar[bool] = True
     tell: Telling = "never"
 
     def __post_init__(self) -> None:
-        if self.tell not in ("never", "last", "first"):
-            raise unknown_name("tell", self.tell, ("never", "last", "first"))
+        check_telling(self.tell)
 
     def act(self, view: View) -> int:
         """The next action."""
-        if self.tell == "first" and not view.told:
-            return view.tell()
-        question = self._question(view)
-        if question is not None:
-            return question
-        if self.tell == "last" and not view.told:
-            return view.tell()
-        return view.catalog.offer(posterior_of(view, self._noise).likeliest())
+        if view.refused_index is None:
+            if self.tell == "first" and not view.told:
+                return view.tell()
+            question = self._question(view)
+            if question is not None:
+                return question
+            if self.tell == "last" and not view.told:
+                return view.tell()
+        return view.catalog.offer(offer_chances(view, self._noise).likeliest())
 
     def confidence(self, view: View) -> float:
         """The chance, by its own belief, that its recommendation is right."""
-        return float(posterior_of(view, self._noise).chances.max())
+        return float(offer_chances(view, self._noise).chances.max())
 
     @property
     def _noise(self) -> float:
@@ -48,12 +55,12 @@ class _Scripted:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Direct(_Scripted):
+class Direct(Scripted):
     """Asks nothing."""
 
 
 @dataclass(frozen=True, kw_only=True)
-class AskAll(_Scripted):
+class AskAll(Scripted):
     """Asks every open attribute, in order."""
 
     def _question(self, view: View) -> int | None:
@@ -69,56 +76,18 @@ class Chatty(AskAll):
 
 
 @dataclass(frozen=True, kw_only=True)
-class Forgetful(_Scripted):
+class Forgetful(Scripted):
     """As `AskAll`, but as if the opening had named only the first attribute."""
 
     def _question(self, view: View) -> int | None:
+        if view.rules != "v0":  # The view does not say what was asked, only how often.
+            return view.questions + 1 if view.questions + 1 in view.catalog.actions.asks else None
         heard = {view.catalog.attribute_of[value] for value in view.volunteered_ids + view.answer_ids}
         return next((a for a in range(1, len(view.catalog.attributes)) if a not in heard), None)
 
 
 @dataclass(frozen=True, kw_only=True)
-class VOI(_Scripted):
-    """Asks the open attribute with the highest value of information, if that is above `threshold`.
-
-    With the customers' `noise` it doubts answers, and its confidence is calibrated.
-    """
-
-    threshold: float = 0.1
-    noise: float = 0.0
-
-    def __post_init__(self) -> None:
-        super().__post_init__()
-        check_number("noise", self.noise, 0, 1)
-        if self.threshold != math.inf:
-            check_number("threshold", self.threshold)
-
-    def scores(self, view: View) -> dict[str, float]:
-        """For each open attribute, how much its answer raises the chance of the right item."""
-        catalog, (goals, chances) = view.catalog, posterior_of(view, self.noise)
-        scores, top = {}, chances.max()
-        for attribute in open_indices(view):
-            size = catalog.sizes[attribute]
-            best = np.zeros(size)
-            np.maximum.at(best, catalog.combinations[goals, attribute] - catalog.offsets[attribute], chances)
-            hit, miss = answer_chances(size, self.noise)
-            if miss:
-                rival = np.full(size, top)
-                rival[best.argmax()] = np.partition(best, -2)[-2]
-                best = np.maximum(hit * best, miss * rival)
-            scores[catalog.attributes[attribute]] = max(0.0, float(best.sum() - top))
-        return scores
-
-    @property
-    def _noise(self) -> float:
-        return self.noise
-
-    def _question(self, view: View) -> int | None:
-        return _top_question(view, self.scores(view), self.threshold)
-
-
-@dataclass(frozen=True, kw_only=True)
-class MaxEntropy(_Scripted):
+class MaxEntropy(Scripted):
     """Asks the open attribute whose answer is least certain, up to `questions` times."""
 
     questions: int = 2
@@ -136,7 +105,7 @@ class MaxEntropy(_Scripted):
             answers = np.bincount(catalog.combinations[goals, attribute], chances)
             answers = answers[answers > 0]
             entropies[catalog.attributes[attribute]] = float(-answers @ np.log(answers))
-        return _top_question(view, entropies, 0.0)
+        return top_question(view, entropies, 0.0)
 
 
 class Random:
@@ -156,7 +125,8 @@ class Random:
         return int(allowed[self._generator.integers(len(allowed))])
 
 
-def _top_question(view: View, scores: dict[str, float], threshold: float) -> int | None:
+def top_question(view: View, scores: dict[str, float], threshold: float) -> int | None:
+    """The attribute with the highest score, if that is strictly above the threshold."""
     if not scores or max(scores.values()) <= threshold + TIE:
         return None
     return view.ask(list(scores)[first_best(np.array(list(scores.values())))])

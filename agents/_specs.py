@@ -12,10 +12,13 @@ from garden_gym._io.shops import CatalogSource, PopulationSource
 from garden_gym._solver import DEFAULT_BUDGET
 from garden_gym._support import Factory, construct, resolve
 
-from ._optimal import Optimal
+from ._best_script import best_script
+from ._checklist import Checklist
+from ._optimal import Lookahead, Optimal
 from ._policy_tree import TreePolicy
 from ._sb3 import SB3Agent
-from ._scripted import VOI, AskAll, Chatty, Direct, Forgetful, MaxEntropy, Random
+from ._scripted import AskAll, Chatty, Direct, Forgetful, MaxEntropy, Random
+from ._voi import VOI
 
 if TYPE_CHECKING:
     from stable_baselines3.common.base_class import BaseAlgorithm
@@ -29,6 +32,9 @@ _BUILT_IN: dict[str, Factory] = {
     "max-entropy": MaxEntropy,
     "random": Random,
     "optimal": Optimal,
+    "lookahead": Lookahead,
+    "checklist": Checklist,
+    "best-script": best_script,
 }
 
 
@@ -42,9 +48,10 @@ def make_agent(
     spec: str | Policy | Callable[[View], int],
     *,
     catalog: CatalogSource = "garden",
-    population: PopulationSource = "realistic",
+    population: PopulationSource | None = None,
     max_turns: int | None = None,
     budget: int = DEFAULT_BUDGET,
+    rules: str | None = None,
 ) -> Policy:
     """The policy for `name`, `name:key=value,...`, `module:Class`, `file.py:Class` or `sb3:model.zip`.
 
@@ -54,7 +61,7 @@ def make_agent(
     An `sb3:` file is unpickled, which can run any code: load only models that you trust.
     """
     shop = load_catalog(catalog)
-    limit = turn_limit(shop, max_turns)
+    limit, customers = turn_limit(shop, max_turns), load_population(population, rules=rules)
     if isinstance(spec, str) and spec.startswith("sb3:"):
         return SB3Agent(spec.removeprefix("sb3:"), catalog=shop, max_turns=limit)
     if isinstance(spec, str) and spec.startswith("tree:"):
@@ -63,14 +70,15 @@ def make_agent(
         return SB3Agent(cast("BaseAlgorithm", spec), catalog=shop, max_turns=limit)
     name = spec if isinstance(spec, str) else getattr(spec, "__name__", None)
     agent, options = resolve(spec, _BUILT_IN, kind="agent") if isinstance(spec, str) else (spec, {})
-    context = {"catalog": shop, "population": load_population(population), "max_turns": limit}
-    if agent is Optimal:
+    context = {"catalog": shop, "population": customers, "max_turns": limit}
+    if agent in (Optimal, Lookahead, best_script):
         context["budget"] = budget
     if callable(agent) and (isinstance(agent, type) or not hasattr(agent, "act")):
         if isinstance(agent, type) or not _takes_a_view(agent, {*context, *options}):
-            return Caller(
-                cast(Policy, construct(agent, options, context, label=f"agent {name!r}")), name
-            ).policy
+            policy = construct(agent, options, context, label=f"agent {name!r}")
+            if isinstance(policy, Checklist):
+                policy.order(shop)  # An attribute that the catalog lacks is bad input, not a failing agent.
+            return Caller(cast(Policy, policy), name).policy
         return _FunctionPolicy(cast(Callable[[View], int], agent))
     return Caller(cast(Policy, agent), name).policy
 

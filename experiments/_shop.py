@@ -8,12 +8,13 @@ from garden_gym import (
     Catalog,
     GardenShopEnv,
     GardenShopTextEnv,
+    InputError,
     Policy,
     Population,
     load_catalog,
     load_population,
 )
-from garden_gym._core import turn_limit
+from garden_gym._core import check_rules, turn_limit
 from garden_gym._io.shops import CatalogSource, PopulationSource
 from garden_gym._solver import DEFAULT_BUDGET
 from garden_gym.agents import make_agent
@@ -30,10 +31,16 @@ class Shop(NamedTuple):
     max_turns: int
 
     @classmethod
-    def load(cls, catalog: CatalogSource, population: PopulationSource, max_turns: int | None) -> Shop:
+    def load(
+        cls,
+        catalog: CatalogSource,
+        population: PopulationSource | None,
+        max_turns: int | None,
+        rules: str | None = None,
+    ) -> Shop:
         """The shop that a study's arguments name."""
         items = load_catalog(catalog)
-        return cls(items, load_population(population), turn_limit(items, max_turns))
+        return cls(items, load_population(population, rules=rules), turn_limit(items, max_turns))
 
     @classmethod
     def of(cls, env: GardenShopEnv | GardenShopTextEnv) -> Shop:
@@ -55,4 +62,13 @@ class Shop(NamedTuple):
     def describe(self) -> str:
         """For a heading."""
         catalog, customers = self.catalog, self.population.name
-        return f"{catalog.name} ({len(catalog):,} items) with simulated {customers} customers"
+        rules = ", v1 rules" * (self.population.rules == "v1")
+        return f"{catalog.name} ({len(catalog):,} items) with simulated {customers} customers{rules}"
+
+
+def require_v0(rules: str | None, what: str) -> None:
+    """Refuse the v1 rules, for work that belongs to v0."""
+    if check_rules(rules or "v0") != "v0":
+        raise InputError(
+            f"{what} works under the v0 rules only: leave out --rules v1, and use a v0 population or log"
+        )

@@ -25,7 +25,7 @@ class TypeBelief:
     """
 
     def __init__(self, population: Population, max_turns: int, rating_noise: float) -> None:
-        self._prior, self._noise = Types.of(population, max_turns), population.noise
+        self._prior, self._population = Types.of(population, max_turns), population
         self._spread = max(rating_noise, SHARPEST_RATING)
         self.stayed, self.left = 0, False
         self.evidence = np.zeros(len(population.types))
@@ -60,7 +60,7 @@ class TypeBelief:
         if dialogue.left or action is None:
             outcomes = [(1.0, -LEAVE_COST)]
         else:
-            right = chance_of_success(dialogue.views()[-2], action, self._noise)
+            right = chance_of_success(dialogue.views()[-2], action, self._population)
             outcomes = [(max(right, _LEAST_CHANCE), 1.0), (max(1 - right, _LEAST_CHANCE), 0.0)]
         farthest = max(1.0, _OUTLIER_SPREADS * self._spread)
         fits = [

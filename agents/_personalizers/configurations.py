@@ -15,7 +15,8 @@ from garden_gym._solver import (
     walked_profile,
 )
 
-from .._scripted import VOI, Direct, Telling
+from .._scripted import Direct, Telling
+from .._voi import VOI
 
 _TELLS: tuple[Telling, ...] = ("last", "never")
 _BUDGET_SHARE = 20

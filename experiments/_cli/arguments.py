@@ -6,7 +6,7 @@ import argparse
 from typing import Any, NoReturn
 
 from garden_gym import Catalog, InputError, Log, load_population
-from garden_gym._core import turn_limit
+from garden_gym._core import RULES, turn_limit
 from garden_gym._io.shops import CatalogReading, read_catalog
 from garden_gym._solver import DEFAULT_BUDGET
 from garden_gym._support import check_count
@@ -17,7 +17,8 @@ from .terminal import warn_of
 
 UNPICKLED = "(which is unpickled, so it can run any code)"
 AGENT_HELP = f"name, name:key=value,..., module:Class, file.py:Class or sb3:model.zip {UNPICKLED}"
-POPULATION_HELP = "realistic (default), llm-like, ideal, or a TOML file"
+POPULATION_HELP = "realistic (default), everyday (default under v1), llm-like, ideal, or a TOML file"
+RULES_HELP = "default: v0, unless the population, a log or a model says v1"
 
 
 class Parser(argparse.ArgumentParser):
@@ -70,7 +71,8 @@ class Parser(argparse.ArgumentParser):
             self.add_budget()
         group = self.add_argument_group("the shop")
         group.add_argument("--catalog", default="garden", metavar="FILE", help="garden (default), or a table")
-        group.add_argument("--population", default="realistic", metavar="NAME", help=POPULATION_HELP)
+        group.add_argument("--population", metavar="NAME", help=POPULATION_HELP)
+        group.add_argument("--rules", type=str.lower, choices=RULES, help=RULES_HELP)
         group.add_argument("--max-turns", type=int, metavar="N", help="default: 2 × attributes + 4")
         self.add_reading()
         if log:
@@ -122,7 +124,7 @@ def read_catalog_argument(args: argparse.Namespace) -> CatalogReading:
 
 def load_shop(args: argparse.Namespace) -> Shop:
     """The shop that the arguments name. Whatever the reader had to choose is said on standard error."""
-    population = load_population("realistic" if args.population is None else args.population)
+    population = load_population(args.population, rules=getattr(args, "rules", None))
     catalog = _catalog_read_aloud(args)
     return Shop(catalog, population, turn_limit(catalog, args.max_turns))
 

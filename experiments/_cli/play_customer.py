@@ -7,7 +7,7 @@ from contextlib import suppress
 from dataclasses import replace
 
 from garden_gym import Catalog, Dialogue, InputError, Turn, View
-from garden_gym._core import GOODBYE_IMPATIENT, Caller, open_indices, stated_value
+from garden_gym._core import GOODBYE_IMPATIENT, Caller, open_indices, word_on
 from garden_gym._io.shops import find_value
 from garden_gym._io.tables import listed
 from garden_gym._support import check_number
@@ -63,7 +63,7 @@ def _take_turn(caller: Caller, dialogue: Dialogue) -> Dialogue:
 
 def _read_reply(view: View, attribute: int) -> Turn:
     catalog = view.catalog
-    stated = stated_value(view, attribute)
+    stated = word_on(view, attribute)
     choices = catalog.values[attribute] if stated is None else [catalog.value_names[stated]]
     addable = [a for a in open_indices(view) if a != attribute and stated is None]
     while True:

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from garden_gym import Catalog, Population, View
+from garden_gym._core import one_noise
 from garden_gym.agents import VOI
 
 
@@ -37,7 +38,7 @@ def question_worths(catalog: Catalog, population: Population) -> list[QuestionWo
     """The worth of each attribute, in catalog order."""
     totals = {name: [0.0, 0.0] for name in catalog.attributes}
     for value, chance in enumerate(np.bincount(catalog.combinations[:, 0], catalog.prior).tolist()):
-        for column, noise in enumerate((0.0, population.noise)):
+        for column, noise in enumerate((0.0, one_noise(population))):
             for name, score in VOI(noise=noise).scores(View(catalog, 1, (value,))).items():
                 totals[name][column] += chance * score
     return [

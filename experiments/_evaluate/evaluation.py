@@ -5,23 +5,24 @@ from __future__ import annotations
 import itertools
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager, nullcontext
+from typing import cast
 
 import numpy as np
 
-from garden_gym import Dialogue, GardenShopEnv, InputError, View
-from garden_gym._core import Caller
+from garden_gym import Dialogue, GardenShopEnv, InputError
+from garden_gym._core import Caller, first_view
 from garden_gym._io.logs import open_log
 from garden_gym._io.shops import CatalogSource, PopulationSource
-from garden_gym._solver import DEFAULT_BUDGET, BudgetExceeded, Tree, shared_solver
+from garden_gym._solver import DEFAULT_BUDGET, BudgetExceeded, Tree, shared_solver, tree_of
 from garden_gym._support import Floats, StrPath, check_count
-from garden_gym.agents import Optimal, make_agent
+from garden_gym.agents import VOI, Optimal, best_script, make_agent
 
 from .._output import check_output
 from .._salvage import Salvage
 from .._statistics import estimate
 from .measures import Measures, measure_dialogue, measure_walk
 from .purity import NotPure, pure_walk
-from .results import AgentResult, Difference, Evaluation, exact_result, sampled_result
+from .results import AgentResult, Difference, Evaluation, Script, exact_result, sampled_result
 from .sampling import MAX_EPISODES, Agent, Player, agent_name
 
 Agents = Agent | Sequence[Agent] | Mapping[str, Agent]
@@ -40,6 +41,8 @@ LEADERBOARD = (
     "max-entropy",
     "optimal",
 )
+LEADERBOARD_V1 = ("direct", "ask-all", "max-entropy", "checklist", "voi", "lookahead:depth=1", "optimal")
+"""The leaderboard of `evaluate` adds the best script to either."""
 DEFAULT_EPISODES = 10_000
 EPISODES_BEYOND_BUDGET = 1_000
 
@@ -54,12 +57,12 @@ def unused_name(name: str, taken: Collection[str]) -> str:
     return next(candidate for candidate in names if candidate not in taken)
 
 
-def named_agents(agents: Agents | None) -> dict[str, Agent]:
+def named_agents(agents: Agents | None, rules: str = "v0") -> dict[str, Agent]:
     """Agents by name; None is the built-in leaderboard. A repeated name gets a number."""
     if isinstance(agents, Mapping):
         named = dict(agents)
     else:
-        agents = LEADERBOARD if agents is None else agents
+        agents = (LEADERBOARD if rules == "v0" else LEADERBOARD_V1) if agents is None else agents
         named = {}
         for agent in agents if isinstance(agents, Sequence) and not isinstance(agents, str) else [agents]:
             named[unused_name(agent_name(agent), named)] = agent
@@ -72,8 +75,9 @@ def evaluate(
     agents: Agents | None = None,
     *,
     catalog: CatalogSource = "garden",
-    population: PopulationSource = "realistic",
+    population: PopulationSource | None = None,
     max_turns: int | None = None,
+    rules: str | None = None,
     episodes: int | None = None,
     seed: int = 0,
     budget: int = DEFAULT_BUDGET,
@@ -84,19 +88,26 @@ def evaluate(
 ) -> Evaluation:
     """How satisfying each agent is, and how far from the best possible one.
 
-    `agents` is one agent, a list, or a mapping from names; the default is the built-in leaderboard.
+    `agents` is one agent, a list, or a mapping from names; the default is the built-in leaderboard,
+    with the best simple script for this shop. `rules` is "v0" or "v1", by default the population's.
     A pure policy whose tree fits in `budget` nodes is evaluated exactly, unless `episodes` forces
     sampling. `log` names a file for sampled dialogues, which must be new unless `overwrite`. A failing
     agent raises `AgentError` or, with `keep_going`, is listed in `errors` while the others go on.
     The `KeyboardInterrupt` of Ctrl-C holds what was finished, if anything, as `partial`.
     """
     check_output(log, overwrite=overwrite)
-    env = GardenShopEnv(catalog, population, max_turns=max_turns)
+    env = GardenShopEnv(catalog, population, max_turns=max_turns, rules=rules)
     seed, budget = check_count("seed", seed), check_count("budget", budget, 1)
     if episodes is not None:
         check_count("episodes", episodes, 1, MAX_EPISODES)
     salvage = Salvage(keep_going)
-    run = _Run(env, named_agents(agents), budget, salvage, progress)
+    named, script = named_agents(agents, env.rules), None
+    if agents is None:
+        progress("searching the scripts", 0, 1)
+        found = best_script(env.catalog, env.population, max_turns=env.max_turns, budget=budget)
+        script = Script(agent=found.spec(), description=found.describe(env.catalog, env.rules))
+        named[script.agent], named["optimal"] = found, named.pop("optimal")
+    run = _Run(env, named, budget, salvage, progress)
     with (
         nullcontext()
         if log is None
@@ -121,6 +132,7 @@ def evaluate(
         notes=tuple(run.notes),
         errors=tuple(salvage.errors),
         interrupted=salvage.interrupted,
+        best_script=script,
     )
     return salvage.deliver(evaluation)
 
@@ -158,15 +170,17 @@ class _Run:
                 f"The optimum needs more than the budget of {self._budget:,} nodes, so it is only bounded, "
                 "and regret is measured against the upper bound."
             )
-        start = View(self._env.catalog, self._env.max_turns)
+        start = first_view(self._env.catalog, self._env.max_turns, self._env.rules)
         for name, caller in self.callers.items():
-            if isinstance(caller.policy, Optimal) and not caller.policy.solver(start).exact:
+            policy = caller.policy
+            plans = isinstance(policy, Optimal) or (isinstance(policy, VOI) and start.rules != "v0")
+            if plans and not cast(Optimal, policy).solver(start).exact:
                 self.looks_ahead.add(name)
                 self.notes.append(f"{name} plans by bounded lookahead here, may fall short, and was sampled.")
 
     def sum_exactly(self) -> None:
         env = self._env
-        tree = Tree(env.catalog, env.population, env.max_turns)
+        tree = tree_of(env.catalog, env.population, env.max_turns)
         for done, (name, caller) in enumerate(list(self.callers.items())):
             self._progress("summing over dialogues", done, len(self.callers))
             if not caller.pure:
@@ -206,7 +220,7 @@ class _Run:
             caller.pure = False
             self.notes.append(f"{caller.name} declares pure = True, but {reason}, so it was sampled.")
         else:
-            rows, chances = measure_walk(walk, caller, tree.population.noise)
+            rows, chances = measure_walk(walk, caller)
             self.results[caller.name] = exact_result(caller.name, rows, chances, self.solver.bounds[1])
 
     @contextmanager

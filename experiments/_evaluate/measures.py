@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from garden_gym import Dialogue, Turn, View
-from garden_gym._core import Caller, posterior_of, satisfaction
+from garden_gym._core import Caller, posterior_of
 from garden_gym._solver import Walk
 from garden_gym._support import Floats, Ints
 
@@ -37,6 +37,8 @@ class Measures(NamedTuple):
     wrong_by_agent: float
     initiative_entropy: float
     rating: float
+    handed_over: float
+    refused: float
 
 
 def initiative_entropy(counts: Iterable[int]) -> float:
@@ -48,16 +50,28 @@ def initiative_entropy(counts: Iterable[int]) -> float:
     return -sum(count / total * math.log(count / total) for count in listed) / math.log(len(listed))
 
 
-def measure_walk(walk: Walk, caller: Caller, noise: float) -> tuple[Floats, Floats]:
+def measure_walk(walk: Walk, caller: Caller) -> tuple[Floats, Floats]:
     """A row of `Measures` for each ending, and each ending's chance."""
-    rows = []
-    for view, turn, _, _, left, success, cost, untold in walk.endings:
-        confidence, misled = None, NAN
-        if not left:
-            goals, chances = posterior_of(view, noise)
-            confidence, misled = caller.confidence(view, walk.story), _misled(view, turn, goals, chances)
-        score = satisfaction(success, cost, untold, left)
-        rows.append(_row(view, turn, score, success, left, cost, untold, confidence, misled))
+    rows, offers = [], walk.rules.catalog.actions.recommendations
+    for ending in walk.endings:
+        view, turn, confidence, misled = ending.view, ending.turn, None, ending.misled
+        if not ending.left and turn.action in offers:
+            confidence = caller.confidence(view, walk.story)
+            if misled is None:
+                misled = _misled(view, turn, *posterior_of(view, walk.rules.population))
+        repeated = _repeats(view, turn) if ending.repeated is None else ending.repeated
+        outcome = ending.satisfaction, ending.success, ending.left, ending.question_cost, ending.untold
+        rows.append(
+            _row(
+                view,
+                turn,
+                *outcome,
+                confidence,
+                NAN if misled is None else misled,
+                ending.questions,
+                repeated,
+            )
+        )
     return np.array(rows), np.array([ending.chance for ending in walk.endings])
 
 
@@ -70,14 +84,15 @@ def measure_dialogue(dialogue: Dialogue, last_view: View | None = None) -> Measu
         success = float(right)
         if right:
             misled = 0.0
-        elif dialogue.goal is not None:
+        elif dialogue.goal is not None and not dialogue.handed_over:
             misled = _misled(view, turn, np.array([dialogue.goal]), np.ones(1))
     if outcome is None:
         score, cost, untold = NAN if dialogue.rating is None else dialogue.rating, NAN, NAN
     else:
         score, success = outcome.satisfaction, outcome.success
         cost, untold = outcome.question_cost, outcome.untold
-    row = _row(view, turn, score, success, left, cost, untold, dialogue.confidence, misled)
+    path = dialogue.questions, _asked_twice(dialogue)
+    row = _row(view, turn, score, success, left, cost, untold, dialogue.confidence, misled, *path)
     return (
         row if dialogue.rating is None or dialogue.rating == score else row._replace(rating=dialogue.rating)
     )
@@ -101,6 +116,17 @@ def _repeats(view: View, turn: Turn) -> bool:
     return turn.action in raised or len(set(raised)) < len(raised)
 
 
+def _asked_twice(dialogue: Dialogue) -> bool:
+    catalog = dialogue.catalog
+    raised = set(map(catalog.about, dialogue.opening_ids))
+    for action, _, volunteered, *_ in dialogue.turns:
+        if action is not None and action in catalog.actions.asks:
+            if action in raised:
+                return True
+            raised.update([action] if volunteered is None else [action, catalog.about(volunteered)])
+    return False
+
+
 def _row(
     view: View,
     turn: Turn,
@@ -111,23 +137,31 @@ def _row(
     untold: float,
     confidence: float | None,
     misled: float,
+    questions: float,
+    repeated: float,
 ) -> Measures:
-    asks = view.catalog.actions.kind(turn.action) == "ask"
+    handed_over = turn.action == view.catalog.actions.hand_over
+    if left or handed_over:
+        accuracy, confidence, misled = NAN, None, NAN
+    else:
+        accuracy = success
+    # A v1 view does not say who brought what up.
     by_customer = 1 + len(view.volunteered_ids) + (turn.volunteered is not None) + left
-    accuracy = NAN if left else success
     return Measures(
         satisfaction=score,
         success=success,
         left=left,
-        questions=view.questions + asks,
+        questions=questions,
         question_cost=cost,
         untold=untold,
-        repeated=_repeats(view, turn),
-        confidence=NAN if left or confidence is None else confidence,
+        repeated=repeated,
+        confidence=NAN if confidence is None else confidence,
         accuracy=accuracy,
         wrong_item=1 - accuracy,
         wrong_by_answer=misled,
         wrong_by_agent=1 - accuracy - misled,
-        initiative_entropy=initiative_entropy((by_customer, view.turns + 1)),
+        initiative_entropy=initiative_entropy((by_customer, view.turns + 1)) if view.rules == "v0" else NAN,
         rating=score,
+        handed_over=handed_over,
+        refused=view.refused_index is not None,
     )

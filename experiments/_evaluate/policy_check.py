@@ -5,7 +5,7 @@ from __future__ import annotations
 from garden_gym import AgentError, GardenShopEnv
 from garden_gym._core import Caller
 from garden_gym._io.shops import CatalogSource, PopulationSource
-from garden_gym._solver import DEFAULT_BUDGET, BudgetExceeded, Tree
+from garden_gym._solver import DEFAULT_BUDGET, BudgetExceeded, tree_of
 from garden_gym._support import check_count
 from garden_gym.agents import make_agent
 
@@ -17,8 +17,9 @@ def check_policy(
     agent: Agent,
     *,
     catalog: CatalogSource = "garden",
-    population: PopulationSource = "realistic",
+    population: PopulationSource | None = None,
     max_turns: int | None = None,
+    rules: str | None = None,
     episodes: int = 300,
     seed: int = 0,
 ) -> list[str]:
@@ -27,7 +28,7 @@ def check_policy(
     Returns advice on what is legal but probably not meant. A pure policy is tried in every view
     that it can reach, and any policy in `episodes` dialogues, twice.
     """
-    env = GardenShopEnv(catalog, population, max_turns=max_turns)
+    env = GardenShopEnv(catalog, population, max_turns=max_turns, rules=rules)
     check_count("episodes", episodes, 1, MAX_EPISODES)
     policy = make_agent(agent, catalog=env.catalog, population=env.population, max_turns=env.max_turns)
     caller, advice = Caller(policy, agent_name(agent)), []
@@ -42,7 +43,7 @@ def check_policy(
         try:
             if not (repeatable and consistent):
                 raise NotPure("it chose different actions in the same view")
-            walk = pure_walk(Tree(env.catalog, env.population, env.max_turns), caller, DEFAULT_BUDGET)
+            walk = pure_walk(tree_of(env.catalog, env.population, env.max_turns), caller, DEFAULT_BUDGET)
             if any(walk.actions.get(view, action) != action for view, action in pairs):
                 raise NotPure("its actions depend on what it was asked before, or on reset()")
         except NotPure as reason:
@@ -62,7 +63,7 @@ def check_policy(
         advice.append(
             f"It takes masked actions, which never help, such as {view.action_name(action)!r} in {view}."
         )
-    late = sum(dialogue.left and not dialogue.lost_patience for dialogue in first)
+    late = sum(d.left and not d.lost_patience and len(d.turns) == d.max_turns for d in first)
     if late:
         advice.append(
             f"It ran out of turns in {late} of {episodes} dialogues. Recommend when view.turns_left is 1."

@@ -30,6 +30,8 @@ _SHARES = {
     "wrong_item",
     "wrong_by_answer",
     "wrong_by_agent",
+    "handed_over",
+    "refused",
 }
 
 
@@ -59,6 +61,8 @@ class AgentResult:
     rating: float
     episodes: int | None
     intervals: Mapping[str, Interval]
+    handed_over: float = 0.0
+    refused: float = 0.0
 
     def __repr__(self) -> str:
         return f"<AgentResult {_summary(self)}>"
@@ -72,6 +76,14 @@ class Difference:
     other: str
     difference: float
     interval: Interval | None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Script:
+    """The best simple script of a leaderboard: its name among the results, and what it does."""
+
+    agent: str
+    description: str
 
 
 @dataclass(frozen=True, kw_only=True, repr=False)
@@ -93,6 +105,7 @@ class Evaluation:
     notes: tuple[str, ...] = ()
     errors: tuple[AgentError, ...] = ()
     interrupted: bool = False
+    best_script: Script | None = None
 
     @property
     def regret_against(self) -> Literal["optimum", "upper bound"] | None:
@@ -127,6 +140,7 @@ class Evaluation:
                 {key: None if value != value else value for key, value in asdict(result).items()}
                 for result in self.results
             ],
+            "best_script": self.best_script and asdict(self.best_script),
             "differences": [asdict(difference) for difference in self.differences],
             "notes": list(self.notes),
             **mishaps(self.errors, self.interrupted),

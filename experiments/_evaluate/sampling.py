@@ -75,12 +75,13 @@ def sample_dialogues(
     episodes: int,
     *,
     catalog: CatalogSource = "garden",
-    population: PopulationSource = "realistic",
+    population: PopulationSource | None = None,
     max_turns: int | None = None,
+    rules: str | None = None,
     seed: int = 0,
 ) -> list[Dialogue]:
     """An agent's dialogues with simulated customers, who are the same for every agent with this seed."""
-    env = GardenShopEnv(catalog, population, max_turns=max_turns)
+    env = GardenShopEnv(catalog, population, max_turns=max_turns, rules=rules)
     policy = make_agent(agent, catalog=env.catalog, population=env.population, max_turns=env.max_turns)
     count = check_count("episodes", episodes, 1, MAX_EPISODES)
     played = Player(Caller(policy, agent_name(agent))).run(env, count, check_count("seed", seed))

@@ -37,7 +37,7 @@ def split_regret(solver: Solver, view: View, action: int | None) -> Causes:
     told = solver.appraise(replace(view, told=True))
     own = min(regret, told.regret(action))
     untold = regret - own if regret - own > 1e-12 else 0.0
-    likeliest = posterior_of(view, solver.population.noise).likeliest()
+    likeliest = posterior_of(view, solver.population).likeliest()
     stopping = told.regret(catalog.offer(likeliest))
     if action in catalog.actions.recommendations:
         early = min(own, stopping)

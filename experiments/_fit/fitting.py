@@ -10,6 +10,7 @@ from collections.abc import Iterable, Sequence
 import numpy as np
 
 from garden_gym import Catalog, Customer, Dialogue, InputError, Log, Population, load_population
+from garden_gym._core import one_noise
 from garden_gym._io.shops import CatalogSource, PopulationSource
 from garden_gym._io.tables import counted
 from garden_gym._support import StrPath, check_count
@@ -51,7 +52,7 @@ def fit_population(
     repeats = dialogues_per_customer(dialogues)
 
     talk = {
-        "noise": fit_noise(evidence, shop, fallback.noise),
+        "noise": fit_noise(evidence, shop, one_noise(fallback)),
         "extra": fit_extra(evidence, shop, fallback.extra),
         "volunteer": fit_volunteer(evidence, fallback.volunteer),
     }
@@ -63,7 +64,9 @@ def fit_population(
         types=list(types),
         weights=list(types.values()),
         name="fitted",
-        **{name: trait.used for name, trait in talk.items()},
+        noise=talk["noise"].used,
+        extra=talk["extra"].used,
+        volunteer=talk["volunteer"].used,
     )
     return Fit(
         population=population,

@@ -9,6 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from garden_gym import Dialogue, load_population
+from garden_gym._core import one_noise
 from garden_gym._io.tables import counted
 from garden_gym._support import Bools
 
@@ -59,7 +60,7 @@ def check_ratings(finished: Sequence[Dialogue]) -> Checked:
         return Checked(dialogues, False, [])
     catalog, base, rng = dialogues[0].catalog, load_population("realistic"), np.random.default_rng(0)
     evidence = [evidence_of(dialogues[at]) for at in places]
-    rated = rated_dialogues(evidence, catalog, fit_noise(evidence, catalog, base.noise).used)
+    rated = rated_dialogues(evidence, catalog, fit_noise(evidence, catalog, one_noise(base)).used)
     slips, reason, _ = screen(rated, fit_patience(evidence, base, rng), rng, 1.0)
     for at, slip in zip(places, slips.tolist(), strict=True):
         if reason or slip:

@@ -25,6 +25,7 @@ def stamp(catalog: Catalog | None, population: Population | None, seed: int | No
         "schema_version": SCHEMA_VERSION,
         "package_version": __version__,
         "seed": seed,
+        "rules": population and population.rules,
         "catalog": catalog
         and {
             "name": catalog.name,

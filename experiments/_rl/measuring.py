@@ -8,7 +8,7 @@ import numpy as np
 
 from garden_gym import GardenShopVectorEnv, View
 from garden_gym._core import Caller
-from garden_gym._solver import BudgetExceeded, Tree
+from garden_gym._solver import BudgetExceeded, tree_of
 from garden_gym._support import Floats
 from garden_gym.agents import SB3Agent
 
@@ -31,11 +31,11 @@ def measure(model: BaseAlgorithm, run: TrainingRun, budget: int) -> CurvePoint:
     share = 1 if model.num_timesteps >= run.settings.steps else _EARLY_BUDGET_SHARE
     nodes = int(share * min(budget, _WALKED_CELLS // cells_per_step(run.catalog)))
     try:
-        walk = Tree(run.catalog, run.population, run.max_turns).walk(Caller(agent), nodes)
+        walk = tree_of(run.catalog, run.population, run.max_turns).walk(Caller(agent), nodes)
     except BudgetExceeded:
         exact, (satisfaction, success, questions) = False, _sample(agent, run).tolist()
     else:
-        result = exact_result("", *measure_walk(walk, Caller(agent), run.population.noise), best)
+        result = exact_result("", *measure_walk(walk, Caller(agent)), best)
         exact, satisfaction, success, questions = True, result.satisfaction, result.success, result.questions
     return CurvePoint(
         steps=model.num_timesteps,

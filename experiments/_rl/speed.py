@@ -53,17 +53,23 @@ def measure_speed(
     """Time the single environment, then the batched one at each size, in CPU time and with resets."""
     check_count("rounds", rounds, 1, 10_000)
     shop: dict[str, Any] = {"catalog": catalog, "population": population, "max_turns": max_turns}
-    random = np.random.default_rng(seed)
+    random, name = np.random.default_rng(seed), f"GardenShop-{population.rules}"
     pairs: dict[int | None, tuple[Play, Play]] = {
         None: (
-            _single(gym.make("GardenShop-v0", **shop), mixed_actions(catalog, _SINGLE_STEPS, random), seed),
+            _single(
+                gym.make(name, **shop), mixed_actions(catalog, _SINGLE_STEPS, random, population.rules), seed
+            ),
             _single(gym.make("CartPole-v1"), random.integers(2, size=_SINGLE_STEPS), seed),
         )
     }
     for size in sizes:
         shape = max(10, min(_VECTOR_CALLS, _VECTOR_STEPS // check_count("envs", size, 1, 1_000_000))), size
         pairs[size] = (
-            _vector(gym.make_vec("GardenShop-v0", size, **shop), mixed_actions(catalog, shape, random), seed),
+            _vector(
+                gym.make_vec(name, size, **shop),
+                mixed_actions(catalog, shape, random, population.rules),
+                seed,
+            ),
             _vector(gym.make_vec("CartPole-v1", size), random.integers(2, size=shape), seed),
         )
     rates: dict[int | None, list[tuple[float, float]]] = {key: [] for key in pairs}
@@ -74,16 +80,20 @@ def measure_speed(
     return [_summary(key, own) for key, own in rates.items()]
 
 
-def mixed_actions(catalog: Catalog, shape: int | tuple[int, ...], random: np.random.Generator) -> Ints:
-    """60% asking or telling and 40% recommending, each uniform over its actions."""
+def mixed_actions(
+    catalog: Catalog, shape: int | tuple[int, ...], random: np.random.Generator, rules: str = "v0"
+) -> Ints:
+    """60% asking or telling and 40% recommending or handing over, each uniform over its actions."""
     talk = random.choice(catalog.actions.demands, shape)
-    recommend = random.choice(catalog.actions.recommendations, shape)
+    recommend = random.choice(range(catalog.actions.demands.stop, catalog.actions.count(rules)), shape)
     return np.where(random.random(shape) < TALK_SHARE, talk, recommend)
 
 
 def _single(env: gym.Env[Any, Any], actions: Ints, seed: int) -> Play:
     listed = actions.tolist()
     env.reset(seed=seed)
+    env.step(listed[0])  # A first step may have to be compiled.
+    env.reset()
 
     def play() -> int:
         for action in listed:
@@ -97,6 +107,7 @@ def _single(env: gym.Env[Any, Any], actions: Ints, seed: int) -> Play:
 
 def _vector(envs: gym.vector.VectorEnv[Any, Any, Any], actions: Ints, seed: int) -> Play:
     envs.reset(seed=seed)
+    envs.step(actions[0])
 
     def play() -> int:
         for row in actions:

@@ -1,20 +1,34 @@
 """The shop and its rules. Nothing here reads a file or draws a random number."""
 
 from .actions import Actions, Kind
-from .belief import Posterior, answer_chances, posterior
+from .belief import Evidence, Posterior, answer_chances, posterior
 from .calling import AgentError, Caller, Policy
-from .catalog import MAX_ATTRIBUTES, MAX_ITEMS, Catalog, Item, ValueIds, goal_combination
+from .catalog import MAX_ATTRIBUTES, MAX_ITEMS, Catalog, Item, ValueIds
 from .dialogue import Dialogue
 from .encoding import BeliefEncoder
+from .goals import goal_combination, read_goal
 from .labels import label_of, labelled
 from .layout import layout_of, observation_space
-from .mask import action_mask, statement_masks
-from .outcomes import Branch, Rules, chance_of_success
-from .patience import Standing, Stayers
-from .population import PRESETS, Customer, Population
+from .mask import mask_v0, statement_masks
+from .offers import MOST_CELLS, Offers, case_cells, most_doubts, prospects_in
+from .outcomes import Branch, Rules, RulesV0, RulesV1, chance_of_success, standing_in
+from .patience import Share, Standing, Stayers, about_to_leave
+from .population import V1_TRAITS, Customer, Population, one_noise, talk_of
+from .presets import DEFAULT_PRESETS, PRESETS
 from .scoring import LEAVE_COST, UNTOLD_COST, Outcome, satisfaction
+from .traits import RULES, RulesName, check_rules
 from .turn import Turn
-from .view import MAX_TURNS, View, open_indices, posterior_of, stated_value, turn_limit
+from .view import (
+    MAX_TURNS,
+    View,
+    first_view,
+    offer_chances,
+    open_indices,
+    posterior_of,
+    statement_ids,
+    turn_limit,
+    word_on,
+)
 from .wording import (
     GOODBYE_IMPATIENT,
     GOODBYE_OUT_OF_TURNS,
@@ -28,14 +42,34 @@ from .wording import (
     reply_words,
     unsure_reply,
 )
+from .words import (
+    ANSWERED,
+    INDIFFERENT,
+    NO_OFFER,
+    OPEN,
+    STATED,
+    STATUSES,
+    STOOD,
+    UNSURE,
+    flexibility,
+    refused_in,
+    shelf_items,
+    shelves,
+    weigh_words,
+    word_of,
+)
 
 __all__ = [
-    "GOODBYE_IMPATIENT", "GOODBYE_OUT_OF_TURNS", "LEAVE_COST", "MAX_ATTRIBUTES", "MAX_ITEMS", "MAX_TURNS",
-    "NOT_UNDERSTOOD", "PLAN_HEARD", "PRESETS", "UNTOLD_COST", "Actions", "AgentError", "BeliefEncoder",
-    "Branch", "Caller", "Catalog", "Customer", "Dialogue", "Item", "Kind", "Outcome", "Policy",
-    "Population", "Posterior", "Rules", "Standing", "Stayers", "Turn", "ValueIds", "View", "action_mask",
-    "answer_chances", "chance_of_success", "goal_combination", "item_phrase", "label_of", "labelled",
-    "layout_of", "name_action", "observation_space", "offer_words", "open_indices", "opening_words",
-    "posterior", "posterior_of", "printable", "reply_words", "satisfaction", "stated_value",
-    "statement_masks", "turn_limit", "unsure_reply",
+    "ANSWERED", "DEFAULT_PRESETS", "GOODBYE_IMPATIENT", "GOODBYE_OUT_OF_TURNS", "INDIFFERENT", "LEAVE_COST",
+    "MAX_ATTRIBUTES", "MAX_ITEMS", "MAX_TURNS", "MOST_CELLS", "NOT_UNDERSTOOD", "NO_OFFER", "OPEN",
+    "PLAN_HEARD", "PRESETS", "RULES", "STATED", "STATUSES", "STOOD", "UNSURE", "UNTOLD_COST", "V1_TRAITS",
+    "Actions", "AgentError", "BeliefEncoder", "Branch", "Caller", "Catalog", "Customer", "Dialogue",
+    "Evidence", "Item", "Kind", "Offers", "Outcome", "Policy", "Population", "Posterior", "Rules",
+    "RulesName", "RulesV0", "RulesV1", "Share", "Standing", "Stayers", "Turn", "ValueIds", "View",
+    "about_to_leave", "answer_chances", "case_cells", "chance_of_success", "check_rules", "first_view",
+    "flexibility", "goal_combination", "item_phrase", "label_of", "labelled", "layout_of", "mask_v0",
+    "most_doubts", "name_action", "observation_space", "offer_chances", "offer_words", "one_noise",
+    "open_indices", "opening_words", "posterior", "posterior_of", "printable", "prospects_in", "read_goal",
+    "refused_in", "reply_words", "satisfaction", "shelf_items", "shelves", "standing_in", "statement_ids",
+    "statement_masks", "talk_of", "turn_limit", "unsure_reply", "weigh_words", "word_of", "word_on",
 ]  # fmt: skip

@@ -7,7 +7,7 @@ from typing import Any, Literal
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-Kind = Literal["ask", "tell", "recommend", "unreadable"]
+Kind = Literal["ask", "tell", "recommend", "hand_over", "unreadable"]
 
 
 class Actions:
@@ -23,6 +23,12 @@ class Actions:
         """The questions and the tell."""
         self.recommendations = range(attributes + 1, attributes + 1 + items)
         """By item."""
+        self.hand_over = self.recommendations.stop
+        """Only the v1 rules have it."""
+
+    def count(self, rules: str) -> int:
+        """How many there are under these rules."""
+        return self.hand_over + (rules != "v0")
 
     def kind(self, action: int | None) -> Kind:
         """What sort of move an action is."""
@@ -30,18 +36,21 @@ class Actions:
             return "unreadable"
         if action < self.tell:
             return "ask"
-        return "tell" if action == self.tell else "recommend"
+        return "tell" if action == self.tell else "hand_over" if action == self.hand_over else "recommend"
 
     def item(self, action: int | None) -> int | None:
         """The index of the item that an action recommends, if it recommends one."""
         start, stop = self.recommendations.start, self.recommendations.stop
         return action - start if action is not None and start <= action < stop else None
 
-    def table(self, *, ask: ArrayLike, tell: ArrayLike, recommend: ArrayLike) -> NDArray[Any]:
+    def table(
+        self, *, ask: ArrayLike, tell: ArrayLike, recommend: ArrayLike, hand_over: ArrayLike | None = None
+    ) -> NDArray[Any]:
         """One entry an action, along the last axis. A single value stands for all of its kind."""
-        parts = [np.asarray(part) for part in (ask, tell, recommend)]
+        parts = [np.asarray(part) for part in (ask, tell, recommend, hand_over) if part is not None]
         rows = np.broadcast_shapes(*(part.shape[:-1] for part in parts))
-        table = np.empty((*rows, self.recommendations.stop), dtype=np.result_type(*parts))
-        tell_at, first = self.tell, self.recommendations.start
-        table[..., :tell_at], table[..., tell_at:first], table[..., first:] = parts
+        table = np.empty((*rows, self.hand_over + (hand_over is not None)), dtype=np.result_type(*parts))
+        starts = 0, self.tell, self.recommendations.start, self.hand_over, None
+        for part, start, stop in zip(parts, starts, starts[1:], strict=False):
+            table[..., start:stop] = part
         return table

@@ -8,12 +8,14 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
-from .._support import Floats, Ints, first_best, frozen
+from .._support import Bools, Floats, Ints, first_best, frozen
 from .catalog import Catalog, ValueIds
 
 _CACHED_WEIGHTS = 2_000_000
 _OUTRANKS_ANSWERS = 1e4
 _ALL = slice(None)
+
+Noise = float | tuple[float, ...]
 
 
 class Posterior(NamedTuple):
@@ -44,50 +46,81 @@ class Evidence:
     At noise 0 that is the scripted agents' trusting belief.
     """
 
-    def __init__(self, catalog: Catalog, noise: float) -> None:
+    def __init__(self, catalog: Catalog, noise: Noise, catch: float = 0.0) -> None:
         self._catalog = catalog
-        hit, miss = np.repeat(
-            [answer_chances(size, noise) for size in catalog.sizes], catalog.sizes, axis=0
-        ).T
-        # By value: what an answer adds to the log odds of the goals that agree or, where it could only be
-        # true or only be false, to their rank. Only the goals of the highest rank are kept.
-        self._ranks = np.sign(hit) - np.sign(miss)
-        self._log_odds = np.log(np.where(self._ranks, 1, hit)) - np.log(np.where(self._ranks, 1, miss))
+        chances = map(answer_chances, catalog.sizes, np.broadcast_to(noise, len(catalog.sizes)).tolist())
+        hit, miss = np.repeat(list(chances), catalog.sizes, axis=0).T
+        self._answered, self._stood = _worth(hit, miss), _worth(hit, miss * (1 - catch))
         self._wanted_ranks = (catalog.prior > 0) * _OUTRANKS_ANSWERS
         self._weights = np.where(catalog.prior > 0, catalog.prior, 1)
 
-    def weigh(self, stated: ArrayLike, answers: ArrayLike, goals: Ints | slice = _ALL) -> Floats:
-        """The chances of `goals`, from how often each value was stated and was an answer (the last axis)."""
-        ranks = np.multiply(stated, 2 * _OUTRANKS_ANSWERS) + np.multiply(answers, self._ranks)
-        by_value = np.array([ranks, np.multiply(answers, self._log_odds)])
+    def weigh(
+        self,
+        stated: ArrayLike,
+        answers: ArrayLike,
+        goals: Ints | slice = _ALL,
+        *,
+        stood: ArrayLike = 0,
+        ruled_out: Bools | bool = False,
+    ) -> Floats:
+        """The chances of `goals`, from counts by value (the last axis).
+
+        They count statements, answers, and answers that `stood` when read back, which are not in `answers`.
+        """
+        ranks, log_odds = (
+            np.multiply(answers, unread) + np.multiply(stood, read)
+            for unread, read in zip(self._answered, self._stood, strict=True)
+        )
+        by_value = np.array([ranks + np.multiply(stated, 4 * _OUTRANKS_ANSWERS), log_odds])
         ranks, log_odds = by_value.take(self._catalog.combinations[goals].T, axis=-1).sum(axis=-2)
-        ranks += self._wanted_ranks[goals]
+        ranks += self._wanted_ranks[goals] - 2 * _OUTRANKS_ANSWERS * ruled_out
         log_odds[ranks < ranks.max(axis=-1, keepdims=True)] = -np.inf
         weights = self._weights[goals] * np.exp(log_odds - log_odds.max(axis=-1, keepdims=True))
         belief: Floats = weights / weights.sum(axis=-1, keepdims=True)
         return belief
 
 
-def posterior(catalog: Catalog, stated: ValueIds, answers: ValueIds, noise: float) -> Posterior:
-    """The belief of one dialogue, from sorted value ids."""
-    return _memory(catalog, noise).posterior(stated, answers)
+def _worth(hit: Floats, miss: Floats) -> tuple[Floats, Floats]:
+    """By value: what a word adds to the rank of the goals that agree with it, and to their log odds.
+
+    It adds rank where it could only be true or only be false. Only the goals of the highest rank are kept.
+    """
+    doubtful = (hit > 0) & (miss > 0)
+    return np.sign(hit) - np.sign(miss), np.log(np.where(doubtful, hit, 1)) - np.log(
+        np.where(doubtful, miss, 1)
+    )
+
+
+def posterior(
+    catalog: Catalog, stated: ValueIds, answers: ValueIds, noise: Noise, catch: float = 0.0, *added: ValueIds
+) -> Posterior:
+    """The belief of one dialogue, from sorted value ids.
+
+    v1 adds the answers that stood, and the values of a refused item that the customer may mind.
+    """
+    return _memory(catalog, noise, catch).posterior(stated, answers, *added)
 
 
 class _Memory:
     """Recent posteriors of one catalog; fewer are kept the larger it is."""
 
-    def __init__(self, catalog: Catalog, noise: float) -> None:
-        self._catalog, self._evidence = catalog, Evidence(catalog, noise)
+    def __init__(self, catalog: Catalog, noise: Noise, catch: float) -> None:
+        self._catalog, self._evidence = catalog, Evidence(catalog, noise, catch)
         remember = lru_cache(maxsize=min(50_000, 16 + _CACHED_WEIGHTS // len(catalog.prior)))
         self.posterior = remember(self._posterior)
 
-    def _posterior(self, stated: ValueIds, answers: ValueIds) -> Posterior:
+    def _posterior(
+        self, stated: ValueIds, answers: ValueIds, stood: ValueIds = (), refused: ValueIds = ()
+    ) -> Posterior:
         catalog = self._catalog
         # In a large catalog, few goals outlive the statements.
-        goals = self.posterior(stated, ()).goals if answers else np.arange(len(catalog.prior))
-        said = stated, [value for value in answers if value not in stated]
-        counts = (np.bincount(np.array(ids, dtype=np.int64), minlength=catalog.n_values) for ids in said)
-        chances = self._evidence.weigh(next(counts), next(counts), goals)
+        goals = self.posterior(stated, ()).goals if answers or refused else np.arange(len(catalog.prior))
+        said = stated, [value for value in answers if value not in stated + stood], stood
+        sure, unread, read = (
+            np.bincount(np.array(ids, np.int64), minlength=catalog.n_values) for ids in said
+        )
+        suited = bool(refused) and np.isin(catalog.combinations[goals], refused).sum(axis=1) == len(refused)
+        chances = self._evidence.weigh(sure, unread, goals, stood=read, ruled_out=suited)
         return Posterior(frozen(goals[chances > 0]), frozen(chances[chances > 0]))
 
 

@@ -66,7 +66,7 @@ class Caller:
     def act_all(self, views: Sequence[View], story: Story) -> list[int]:
         """Its action in each view, in one call if it has `act_batch`."""
         act_batch = getattr(self.policy, "act_batch", None)
-        if act_batch is None:
+        if act_batch is None or _overrides_act(self.policy):
             return [self.act(view, story) for view in views]
         actions = self._call(lambda _: list(act_batch(views)), views[0], story)
         if len(actions) != len(views):
@@ -100,7 +100,16 @@ class Caller:
             index = -1 if isinstance(action, bool | np.bool_) else operator.index(action)  # type: ignore[arg-type]
         except TypeError:
             index = -1
-        if not 0 <= index < view.catalog.n_actions:
-            wanted = f"an action from 0 to {view.catalog.n_actions - 1}"
+        if not 0 <= index < view.n_actions:
+            wanted = f"an action from 0 to {view.n_actions - 1}"
             raise AgentError(self.name, f"returned {action!r:.80} instead of {wanted}", story(view))
         return index
+
+
+def _overrides_act(policy: Policy) -> bool:
+    """Whether its `act` is newer than its `act_batch`, which then no longer speaks for it."""
+    for owner in (policy, *type(policy).__mro__):
+        members = getattr(owner, "__dict__", ())
+        if "act" in members or "act_batch" in members:
+            return "act_batch" not in members
+    return False

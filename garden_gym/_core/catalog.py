@@ -9,13 +9,25 @@ from typing import Any
 
 import numpy as np
 
-from .._support import Floats, InputError, Ints, check_count, check_number, fingerprint, frozen, unknown_name
+from .._support import (
+    TIE,
+    Floats,
+    InputError,
+    Ints,
+    check_number,
+    fingerprint,
+    frozen,
+    unknown_name,
+)
 from .actions import Actions
 
 MAX_ITEMS = 1_000_000
 MAX_ATTRIBUTES = 32
 MAX_VALUES = 5_000
 """Of all attributes together."""
+
+ANY = "any"
+"""The name of what a customer says of an attribute that they do not mind."""
 
 ValueIds = tuple[int, ...]
 
@@ -33,6 +45,7 @@ class Catalog:
     """An ordered, immutable list of items. Catalogs with equal items and attributes are equal.
 
     A *value id* numbers every value of every attribute, in catalog order, as the observation does.
+    In a dialogue, `any_id(attribute)` stands where a customer says that any value will do.
     A *combination* is a distinct row of values, numbered in order of first appearance.
 
     With `adjectives=True`, dialogues use the first attribute as a noun and the others as its
@@ -88,12 +101,20 @@ class Catalog:
         """The chance that a customer wants each combination."""
 
         self.tell_action: int = self.actions.tell
-        self.n_actions: int = self.actions.recommendations.stop
+        self.n_actions: int = self.actions.count("v0")
 
     @cached_property
     def actions(self) -> Actions:
         """The numbering of its actions."""
         return Actions(len(self.attributes), len(self.items))
+
+    @cached_property
+    def by_popularity(self) -> Ints:
+        """The combinations, the most popular first. Ties within 1e-9 keep the catalog's order."""
+        weights = np.bincount(self.combination_of, [item.popularity for item in self.items])
+        order = np.argsort(-weights, kind="stable")
+        tier = np.append(0, np.diff(weights[order]) < -TIE).cumsum()
+        return frozen(order[np.lexsort((order, tier))])
 
     @cached_property
     def fingerprint(self) -> str:
@@ -129,9 +150,25 @@ class Catalog:
         """The action that recommends the first item of a combination."""
         return self.actions.recommendations[self.first_item.item(combination)]
 
+    def any_id(self, attribute: int) -> int:
+        """The id that stands for "any" of the attribute at this position."""
+        return self.n_values + attribute
+
+    def is_any(self, value: int) -> bool:
+        """Whether an id stands for "any"."""
+        return value >= self.n_values
+
+    def about(self, value: int) -> int:
+        """The position of the attribute that a value id, or an id for "any", belongs to."""
+        return value - self.n_values if value >= self.n_values else self.attribute_of[value]
+
+    def value_name(self, value: int) -> str:
+        """The name of a value id, or "any"."""
+        return ANY if value >= self.n_values else self.value_names[value]
+
     def named(self, ids: Iterable[int]) -> dict[str, str]:
         """Value ids as names, by attribute."""
-        return {self.attributes[self.attribute_of[value]]: self.value_names[value] for value in ids}
+        return {self.attributes[self.about(value)]: self.value_name(value) for value in ids}
 
     def to_dict(self) -> dict[str, Any]:
         """The catalog as plain data, which `from_dict` reads back exactly."""
@@ -215,24 +252,3 @@ def _checked_items(items: Iterable[Item], width: int) -> tuple[Item, ...]:
     if not checked:
         raise InputError("the catalog has no items")
     return tuple(checked)
-
-
-def goal_combination(catalog: Catalog, goal: object) -> int:
-    """The combination named by an item's name or index, or by one value per attribute."""
-    if isinstance(goal, str):
-        return int(catalog.combination_of[catalog.item_index(goal)])
-    if isinstance(goal, Mapping):
-        pairs = list(goal.items())
-    elif isinstance(goal, Sequence):
-        pairs = (
-            list(zip(catalog.attributes, goal, strict=False)) if len(goal) <= len(catalog.attributes) else []
-        )
-    else:
-        return int(catalog.combination_of[check_count("the goal's item index", goal, 0, len(catalog) - 1)])
-    ids = sorted(catalog.value_id(attribute, value) for attribute, value in pairs)
-    if len(ids) != len(catalog.attributes):
-        raise InputError(f"a goal needs one value for each of {', '.join(catalog.attributes)}")
-    matches = np.flatnonzero((catalog.combinations == ids).all(axis=1))
-    if not len(matches):
-        raise InputError(f"no item has the values {goal!r}")
-    return int(matches[0])

@@ -7,19 +7,23 @@ from dataclasses import dataclass, field
 
 from . import wording
 from .catalog import Catalog, ValueIds
+from .goals import Goal
+from .pickling import Growing
 from .population import Customer
 from .scoring import Outcome
+from .traits import RulesName
 from .turn import NamedTurn, Turn
-from .view import View, stated_value
+from .view import View, first_view, word_on
 
 
-@dataclass(frozen=True, kw_only=True, slots=True)
-class Dialogue:
+@dataclass(frozen=True, kw_only=True)
+class Dialogue(Growing):
     """What was said, turn by turn, and what is known once it is over.
 
     `goal` (a combination), `customer` and `outcome` are None before the end, and wherever the
     customer was not simulated. `rating` is on the scale of satisfaction. `confidence` is the chance
     of success that the agent claimed. `details` holds any further JSON data.
+    Under the v1 `rules`, `indifferent_ids` holds the attributes that the goal leaves free.
     """
 
     catalog: Catalog
@@ -36,10 +40,12 @@ class Dialogue:
     courteous: bool = False
     confidence: float | None = None
     details: Mapping[str, object] = field(default_factory=dict, hash=False)
+    rules: RulesName = "v0"
+    indifferent_ids: tuple[int, ...] = ()
 
     def views(self) -> list[View]:
         """The view before each turn, then the one after the last."""
-        views = [View(self.catalog, self.max_turns, self.opening_ids)]
+        views = [first_view(self.catalog, self.max_turns, self.rules, self.opening_ids)]
         for turn in self.turns:
             views.append(views[-1].after_turn(turn))
         return views
@@ -57,23 +63,37 @@ class Dialogue:
     @property
     def wanted(self) -> dict[str, str] | None:
         """The goal's values by attribute, if it is known."""
+        if self.goal is None:
+            return None
         catalog = self.catalog
-        return None if self.goal is None else catalog.named(catalog.combinations[self.goal].tolist())
+        return catalog.named(
+            [*catalog.combinations[self.goal].tolist(), *map(catalog.any_id, self.indifferent_ids)]
+        )
 
     @property
     def right(self) -> bool | None:
-        """Whether the recommended item was right, by `details["right"]` or else the goal, if either says."""
+        """Whether the last offer or the shelf was right, by `details["right"]` or else the goal, if known."""
         item, verdict = self.recommended, self.details.get("right")
-        if item is None:
+        if item is None and not self.handed_over:
             return None
         if isinstance(verdict, bool):
             return verdict
-        return None if self.goal is None else self.catalog.combination_of.item(item) == self.goal
+        shown = self.turns[-1].shelf if item is None else (item,)
+        if self.goal is None or not shown:
+            return None
+        if not self.indifferent_ids:
+            return self.goal in map(self.catalog.combination_of.item, shown)
+        return any(Goal(self.goal, self.indifferent_ids).suits(self.catalog, one) for one in shown)
 
     @property
     def recommended(self) -> int | None:
-        """The index of the recommended item, if there is one."""
-        return self.catalog.actions.item(self.turns[-1].action) if self.turns else None
+        """The index of the item whose recommendation ended the dialogue, if there is one."""
+        return None if self._last.refused else self.catalog.actions.item(self._last.action)
+
+    @property
+    def handed_over(self) -> bool:
+        """Whether the agent showed the shelf."""
+        return self._last.action == self.catalog.actions.hand_over
 
     @property
     def questions(self) -> int:
@@ -83,29 +103,35 @@ class Dialogue:
     @property
     def told(self) -> bool:
         """Whether the agent told its plan."""
-        return any(turn.action == self.catalog.actions.tell for turn in self.turns)
+        return any(turn.action == self.catalog.actions.tell and not turn.left for turn in self.turns)
 
     @property
     def lost_patience(self) -> bool:
-        """Whether the last question drove the customer away."""
-        last = self.turns[-1] if self.turns else Turn(None)
-        return self._asks(last) and last.answer is None and not last.unsure
+        """Whether the last demand was one too many for the customer."""
+        last = self._last
+        if self.rules == "v0":
+            return self._asks(last) and last.answer is None and not last.unsure
+        return last.left and len(self.turns) < self.max_turns and not any(turn.refused for turn in self.turns)
 
     @property
     def left(self) -> bool:
-        """Whether the customer left, out of patience or of turns."""
-        return self.lost_patience or (len(self.turns) >= self.max_turns and self.recommended is None)
+        """Whether the customer left: out of patience or of turns, or at a demand after a refusal."""
+        out_of_turns = len(self.turns) >= self.max_turns and self.recommended is None and not self.handed_over
+        return self._last.left or self.lost_patience or out_of_turns
 
     @property
     def finished(self) -> bool:
         """Whether the dialogue is over."""
-        return self.left or self.recommended is not None
+        return self.left or self.recommended is not None or self.handed_over
 
     def exchanges(self) -> list[tuple[str, str]]:
         """(the agent's words, the customer's) for the opening and for each turn. Silence is ""."""
-        pairs = [("", wording.opening_words(self.catalog, self.opening_ids))]
-        pairs += [self._exchange(view, turn) for view, turn in zip(self.views(), self.turns, strict=False)]
-        if self.left and not self.lost_patience:
+        pairs = [("", wording.opening_words(self.catalog, self.opening_ids, self.rules))]
+        for view, turn in zip(self.views(), self.turns, strict=False):
+            pairs.append(
+                (self._agent_words(view, turn), self._reply(view, turn) + f" {wording.WARNING}" * turn.warned)
+            )
+        if self.left and not self.lost_patience and not self._last.left:
             pairs[-1] = pairs[-1][0], f"{pairs[-1][1]} {wording.GOODBYE_OUT_OF_TURNS}"
         return pairs
 
@@ -118,27 +144,48 @@ class Dialogue:
             if words
         )
 
+    @property
+    def _last(self) -> Turn:
+        return self.turns[-1] if self.turns else Turn(None)
+
     def _asks(self, turn: Turn) -> bool:
         return self.catalog.actions.kind(turn.action) == "ask"
 
     def _step(self, turn: Turn) -> NamedTurn:
         catalog = self.catalog
-        answer = None if turn.answer is None else catalog.value_names[turn.answer]
+        answer = None if turn.answer is None else catalog.value_name(turn.answer)
         added = None if turn.volunteered is None else catalog.named([turn.volunteered])
         return NamedTurn(*wording.name_action(catalog, turn.action), answer, added)
 
-    def _exchange(self, view: View, turn: Turn) -> tuple[str, str]:
+    def _agent_words(self, view: View, turn: Turn) -> str:
         catalog, action = self.catalog, turn.action
         if action is None:
-            return (turn.text or "").strip()[:200] or "...", wording.NOT_UNDERSTOOD
+            return (turn.text or "").strip()[:200] or "..."
         if action == catalog.actions.tell:
-            return wording.PLAN, wording.PLAN_HEARD
+            return wording.PLAN if self.rules == "v0" else wording.read_back_words(catalog, view.answer_ids)
+        if action == catalog.actions.hand_over:
+            return wording.shelf_words(catalog, turn.shelf)
         if (item := catalog.actions.item(action)) is not None:
-            return wording.offer_words(catalog, item, courteous=self.courteous), ""
-        asked = wording.question_words(catalog, action, courteous=self.courteous)
+            return wording.offer_words(catalog, item, courteous=self.courteous)
+        return wording.question_words(catalog, action, courteous=self.courteous)
+
+    def _reply(self, view: View, turn: Turn) -> str:
+        catalog, action = self.catalog, turn.action
+        if action is None:
+            return wording.NOT_UNDERSTOOD
+        if action not in catalog.actions.demands:
+            return wording.REFUSAL * turn.refused
+        if turn.left and view.refused_index is not None:
+            return wording.GOODBYE_AFTER_REFUSAL
+        if turn.left and view.turns_left == 1:
+            return wording.GOODBYE_OUT_OF_TURNS
+        if action == catalog.actions.tell:
+            return (
+                wording.GOODBYE_AT_A_TELL if turn.left else wording.correction_words(catalog, turn.corrected)
+            )
         if turn.unsure:
-            return asked, wording.unsure_reply(catalog, turn.volunteered)
+            return wording.unsure_reply(catalog, turn.volunteered)
         if turn.answer is None:
-            return asked, wording.GOODBYE_IMPATIENT
-        repeated = stated_value(view, action) is not None
-        return asked, wording.reply_words(catalog, turn.answer, turn.volunteered, repeated=repeated)
+            return wording.GOODBYE_IMPATIENT
+        repeated = word_on(view, action) is not None
+        return wording.reply_words(catalog, turn.answer, turn.volunteered, repeated=repeated)

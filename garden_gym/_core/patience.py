@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -11,10 +12,14 @@ from .population import Population
 
 
 class Standing(NamedTuple):
-    """The customers who sit through `demands` or, with `leaving`, those of them whom one more drives away."""
+    """The customers who sat through `demands`, and `warned` or did not.
+
+    With `leaving`, those of the unwarned whom one more demand drives away.
+    """
 
     demands: int
     leaving: bool = False
+    warned: bool = False
 
 
 class Share(NamedTuple):
@@ -36,11 +41,27 @@ class Stayers:
             sums: list[float] = np.bincount(patience, trait, max_turns + 2)[::-1].cumsum()[::-1].tolist()
             return sums
 
+        self._warn = population.warn
         self.stay = among_stayers(weights)
         self.cost = among_stayers(weights * [t.question_cost for t in types])
         self.care = among_stayers(weights * [t.cares for t in types])
 
     def share(self, standing: Standing) -> Share:
         """The sums over these customers."""
-        at, leaving = standing
-        return Share(*(sums[at] - leaving * sums[at + 1] for sums in (self.stay, self.cost, self.care)))
+        at, leaving, warned = standing
+        shown = self._warn if at or warned else 0.0  # Nobody warns before the first demand.
+        everyone, spent = (0, shown) if warned else (0, 1 - shown) if leaving else (1, -shown)
+        sums = self.stay, self.cost, self.care
+        return Share(*(everyone * s[at] + spent * (s[at] - s[at + 1]) for s in sums))
+
+
+def about_to_leave(population: Population, standing: Standing) -> Population:
+    """For a standing that no type has: the nearest types, with no patience left."""
+    alive = [(t, w) for t, w in zip(population.types, population.weights, strict=True) if w > 0]
+    most = min(
+        standing.demands, max(standing.demands if t.patience is None else t.patience for t, _ in alive)
+    )
+    kept = [(replace(t, patience=standing.demands), w) for t, w in alive if t.tolerates(most)]
+    return replace(
+        population, types=[t for t, _ in kept], weights=[w for _, w in kept], warn=float(standing.warned)
+    )

@@ -1,18 +1,22 @@
-"""Simulated customers: their traits, and the invented presets."""
+"""Simulated customers: their types, and how they talk."""
 
 from __future__ import annotations
 
 import itertools
 import math
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
-from typing import Any
+from dataclasses import dataclass, field, replace
+from functools import cached_property, lru_cache
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from .._support import InputError, check_count, check_number, fingerprint
+from .catalog import MAX_ITEMS, Catalog
+from .traits import PerAttribute, RulesName, by_attribute, check_per_attribute, check_rules
 
 MAX_TYPES = 10_000
+V1_TRAITS = ("opens", "indifferent", "catch", "warn", "retry", "browse", "shelf")
 
 
 @dataclass(frozen=True, kw_only=True, slots=True)
@@ -38,21 +42,38 @@ class Customer:
 
 @dataclass(frozen=True, kw_only=True)
 class Population:
-    """How customers talk (`noise`, `extra`, `volunteer`), and a weighted table of their types.
+    """How customers talk, and a weighted table of their types. docs/populations.md defines each trait.
 
-    `weights` are scaled to add up to 1, and are equal if left out.
+    `weights` are scaled to add up to 1, and are equal if left out. `noise`, `opens` and `indifferent`
+    take one chance, a list by position or a table by attribute name.
+
+    `rules` are those that the customers follow. Any trait that v0 lacks makes them "v1".
     """
 
     types: Sequence[Customer]
     weights: Sequence[float] = ()
-    noise: float = 0.0
+    noise: PerAttribute = 0.0
     extra: float = 0.0
     volunteer: float = 0.0
     name: str = field(default="custom", compare=False)
+    opens: PerAttribute | None = None
+    indifferent: PerAttribute = 0.0
+    catch: float = 0.0
+    warn: float = 0.0
+    retry: float = 0.0
+    browse: float = 0.25
+    shelf: int = 4
+    rules: RulesName = "v0"
 
     def __post_init__(self) -> None:
-        for trait in ("noise", "extra", "volunteer"):
+        for trait in ("extra", "volunteer", "catch", "warn", "retry"):
             object.__setattr__(self, trait, check_number(trait, getattr(self, trait), 0, 1))
+        for trait in ("noise", "indifferent") + ("opens",) * (self.opens is not None):
+            object.__setattr__(self, trait, check_per_attribute(trait, getattr(self, trait)))
+        object.__setattr__(self, "browse", check_number("browse", self.browse, 0, 1e6))
+        object.__setattr__(self, "shelf", check_count("shelf", self.shelf, 1, MAX_ITEMS))
+        rules = check_rules(self.rules)
+        object.__setattr__(self, "rules", "v1" if self._beyond_v0() else rules)
         types = tuple(self.types)
         if not 1 <= len(types) <= MAX_TYPES or not all(isinstance(kind, Customer) for kind in types):
             raise InputError(f"types must list 1 to {MAX_TYPES:,} Customer objects")
@@ -74,12 +95,20 @@ class Population:
         patience: int | Mapping[Any, float] | Iterable[int | None] | None = None,
         question_cost: float | Mapping[float, float] | Iterable[float] = 0.0,
         cares: float = 0.0,
-        noise: float = 0.0,
+        noise: PerAttribute = 0.0,
         extra: float = 0.0,
         volunteer: float = 0.0,
         name: str = "custom",
+        opens: PerAttribute | None = None,
+        indifferent: PerAttribute = 0.0,
+        catch: float = 0.0,
+        warn: float = 0.0,
+        retry: float = 0.0,
+        browse: float = 0.25,
+        shelf: int = 4,
+        rules: RulesName = "v0",
     ) -> Population:
-        """A population whose three traits are independent.
+        """A population in which patience, question cost and caring are independent.
 
         `patience` and `question_cost` each take one value, a list of equally likely values, or a
         mapping from value to weight. `cares` is the share of customers who want to be told.
@@ -96,24 +125,45 @@ class Population:
             extra=extra,
             volunteer=volunteer,
             name=name,
+            opens=opens,
+            indifferent=indifferent,
+            catch=catch,
+            warn=warn,
+            retry=retry,
+            browse=browse,
+            shelf=shelf,
+            rules=rules,
         )
 
-    @property
+    def under(self, rules: str | None) -> Population:
+        """The same customers under these rules. None keeps their own."""
+        if rules is None or (name := check_rules(rules)) == self.rules:
+            return self
+        if traits := self._beyond_v0():
+            raise InputError(
+                f"the population {self.name!r} uses {', '.join(traits)}, which the v0 rules lack: "
+                'use GardenShop-v1 or another -v1 id, rules="v1" or --rules v1'
+            )
+        return replace(self, rules=name)
+
+    @cached_property
     def fingerprint(self) -> str:
         """A digest of everything but the name. Figures compare only where it is equal."""
         types = [
             (kind.patience, kind.question_cost, kind.cares, round(weight, 12))
             for kind, weight in zip(self.types, self.weights, strict=True)
         ]
-        return fingerprint([self.noise, self.extra, self.volunteer, types])
+        talk = [_plain(self.noise), self.extra, self.volunteer, types]
+        return fingerprint([*talk, self._v1_traits()] if self.rules == "v1" else talk)
 
     def to_dict(self) -> dict[str, Any]:
         """The population as plain data, which `from_dict` reads back exactly."""
         return {
             "name": self.name,
-            "noise": self.noise,
+            "noise": _plain(self.noise),
             "extra": self.extra,
             "volunteer": self.volunteer,
+            **(self._v1_traits() if self.rules == "v1" else {}),
             "types": [
                 {"patience": t.patience, "question_cost": t.question_cost, "cares": t.cares, "weight": weight}
                 for t, weight in zip(self.types, self.weights, strict=True)
@@ -134,9 +184,27 @@ class Population:
                 extra=data["extra"],
                 volunteer=data["volunteer"],
                 name=str(data["name"]),
+                **{key: data[key] for key in ("rules", *V1_TRAITS) if key in data},
             )
         except (KeyError, TypeError) as error:
             raise InputError(f"the stored population is damaged ({error!r})") from error
+
+    def _beyond_v0(self) -> list[str]:
+        used = [trait for trait in V1_TRAITS if getattr(self, trait) != getattr(Population, trait)]
+        return used if isinstance(self.noise, float) else [*used, "noise by attribute"]
+
+    def _v1_traits(self) -> dict[str, Any]:
+        traits = ((trait, getattr(self, trait)) for trait in ("rules", *V1_TRAITS))
+        return {trait: _plain(value) for trait, value in traits if value is not None}
+
+    def __hash__(self) -> int:
+        return hash(self.fingerprint)
+
+
+def _plain(value: object) -> object:
+    if isinstance(value, Mapping):
+        return dict(sorted(value.items()))
+    return list(value) if isinstance(value, tuple) else value
 
 
 def _table(trait: object) -> list[tuple[Any, float]]:
@@ -147,21 +215,29 @@ def _table(trait: object) -> list[tuple[Any, float]]:
     return [(trait, 1.0)]
 
 
-PRESETS: Mapping[str, Population] = {
-    preset.name: preset
-    for preset in (
-        Population.independent(
-            name="realistic",
-            noise=0.1,
-            extra=0.3,
-            volunteer=0.1,
-            patience={1: 0.25, 2: 0.5, 3: 0.25},
-            question_cost=[0.05, 0.1, 0.2],
-            cares=0.5,
-        ),
-        Population.independent(
-            name="llm-like", noise=0.02, extra=0.5, volunteer=0.5, question_cost=0.02, cares=0.2
-        ),
-        Population.independent(name="ideal", extra=0.3),
-    )
-}
+class Talk(NamedTuple):
+    """A population's chances for each attribute of one catalog.
+
+    `flexible` is the chance that they do not mind an attribute, given that it is still open.
+    """
+
+    opens: tuple[float, ...]
+    indifferent: tuple[float, ...]
+    noise: tuple[float, ...]
+    flexible: tuple[float, ...]
+
+
+@lru_cache(maxsize=64)
+def talk_of(catalog: Catalog, population: Population) -> Talk:
+    """Refuses a population that names an attribute which the catalog lacks."""
+    opens = by_attribute(catalog, "opens", population.opens, first=1.0)
+    indifferent = by_attribute(catalog, "indifferent", population.indifferent)
+    flexible = [i and i / (i + (1 - i) * (1 - o)) for o, i in zip(opens, indifferent, strict=True)]
+    return Talk(opens, indifferent, by_attribute(catalog, "noise", population.noise), tuple(flexible))
+
+
+def one_noise(population: Population) -> float:
+    """The noise under the v0 rules, where all attributes share it."""
+    noise = population.under("v0").noise
+    assert isinstance(noise, float)
+    return noise

@@ -2,18 +2,22 @@
 
 from __future__ import annotations
 
+from bisect import bisect_left
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from .._support import Floats, InputError, Mask, Observation, check_count, check_number
-from .belief import Posterior, posterior
+from .._support import Floats, InputError, Mask, Observation, check_count
+from .belief import Noise, Posterior, posterior
 from .catalog import Catalog, ValueIds
+from .goals import lookalikes, said_id
 from .layout import layout_of
-from .mask import action_mask
+from .mask import mask_v0, mask_v1
 from .pickling import Growing
+from .population import Population, talk_of
+from .traits import RULES, PerAttribute, RulesName, by_attribute, check_per_attribute, check_rules
 from .turn import Turn
 from .wording import action_name
 
@@ -26,6 +30,10 @@ class View(Growing):
 
     The `*_ids` fields are sorted value ids (see `Catalog`); the properties give the same by name.
     `unanswered` holds the attribute of each question that a real customer could not answer.
+
+    Under the v1 `rules` the observation does not say when a value was stated, so all statements count
+    as the opening, and a tell after the first counts among the `questions`. `indifferent_ids` holds
+    attributes' positions, `read_back_ids` the answers that stood, and `refused_index` an item's index.
     """
 
     catalog: Catalog
@@ -37,6 +45,11 @@ class View(Growing):
     told: bool = False
     turns: int = 0
     unanswered: tuple[int, ...] = field(default=(), kw_only=True)
+    rules: RulesName = field(default="v0", kw_only=True)
+    indifferent_ids: tuple[int, ...] = field(default=(), kw_only=True)
+    read_back_ids: ValueIds = field(default=(), kw_only=True)
+    refused_index: int | None = field(default=None, kw_only=True)
+    warned: bool = field(default=False, kw_only=True)
 
     @classmethod
     def from_names(
@@ -48,33 +61,72 @@ class View(Growing):
         answers: Mapping[str, str | Sequence[str]] | None = None,
         told: bool = False,
         max_turns: int | None = None,
+        rules: str = "v0",
+        read_back: Sequence[str] = (),
+        refused: str | int | None = None,
+        warned: bool = False,
     ) -> View:
-        """A view from attribute and value names. An attribute asked twice has a list of answers."""
+        """A view from attribute and value names. An attribute asked twice has a list of answers.
+
+        Under v1 a value can be "any", `read_back` lists the attributes whose answer was read back and
+        stood, which implies `told`, and `refused` is the item that was turned down.
+        """
+        version, limit = check_rules(rules), turn_limit(catalog, max_turns)
         opening_ids, volunteered_ids, answer_ids = (
-            _value_ids(catalog, said or {}) for said in (opening, volunteered, answers)
+            _value_ids(catalog, said or {}, version) for said in (opening, volunteered, answers)
         )
-        stated = {catalog.attribute_of[value]: value for value in opening_ids + volunteered_ids}
+        stated = {catalog.about(value): value for value in opening_ids + volunteered_ids}
         if len(stated) < len(opening_ids + volunteered_ids):
             raise InputError("a customer states each attribute at most once")
+        heard = dict(stated)
         for value in answer_ids:
-            if stated.get(catalog.attribute_of[value], value) != value:
-                name = catalog.attributes[catalog.attribute_of[value]]
+            known = stated if version == "v0" else heard
+            if known.get(catalog.about(value), value) != value:
+                name = catalog.attributes[catalog.about(value)]
                 raise InputError(
                     f"the answer about {name!r} contradicts what was stated: keep one of the two"
                 )
+            heard[catalog.about(value)] = value
         asked = len(answer_ids)
-        limit = turn_limit(catalog, max_turns)
-        return cls(catalog, limit, opening_ids, volunteered_ids, answer_ids, asked, told, asked + told)
+        if version == "v0":
+            if read_back or refused is not None or warned:
+                raise InputError('read_back, refused and warned need rules="v1"')
+            return cls(catalog, limit, opening_ids, volunteered_ids, answer_ids, asked, told, asked + told)
+        view = first_view(catalog, limit, version, tuple(stated.values()))
+        for value in answer_ids:
+            view = view.after(catalog.about(value), value)
+        read = {
+            catalog.attribute_index(name)
+            for name in ([read_back] if isinstance(read_back, str) else read_back)
+        }
+        stood = tuple(value for value in view.answer_ids if catalog.about(value) in read)
+        if len(stood) < len(read):
+            raise InputError("read_back must name attributes that are among the answers")
+        told, item = bool(told or stood), None if refused is None else _item(catalog, refused)
+        turns = asked + told + (item is not None)
+        return replace(
+            view, told=told, turns=turns, read_back_ids=stood, refused_index=item, warned=bool(warned)
+        )
 
     @classmethod
     def from_observation(
-        cls, observation: ArrayLike, catalog: Catalog, *, max_turns: int | None = None
+        cls,
+        observation: ArrayLike,
+        catalog: Catalog,
+        *,
+        max_turns: int | None = None,
+        rules: str | None = None,
     ) -> View:
-        """The inverse of `to_observation`."""
-        numbers, layout = np.asarray(observation, dtype=np.float64), layout_of(catalog)
-        if numbers.shape != (layout.size,):
-            raise InputError(f"this catalog's observation has shape ({layout.size},), not {numbers.shape}")
-        limit = turn_limit(catalog, max_turns)
+        """The inverse of `to_observation`. Without `rules`, the observation's size tells them, v0 first."""
+        numbers = np.asarray(observation, dtype=np.float64)
+        sizes = {
+            name: layout_of(catalog, name).size for name in (RULES if rules is None else [check_rules(rules)])
+        }
+        version = next((name for name, size in sizes.items() if numbers.shape == (size,)), None)
+        if version is None:
+            shapes = " or ".join(f"({size},) under {name}" for name, size in sizes.items())
+            raise InputError(f"this catalog's observation has shape {shapes}, not {numbers.shape}")
+        limit, layout = turn_limit(catalog, max_turns), layout_of(catalog, version)
         if not ((numbers >= 0) & (numbers <= limit) & (numbers == np.rint(numbers))).all():
             raise InputError(f"an observation holds whole numbers from 0 to max_turns ({limit})")
         counts = numbers.astype(np.int64)
@@ -83,21 +135,38 @@ class View(Growing):
             return tuple(np.arange(part.stop - part.start).repeat(counts[part]).tolist())
 
         said = ids(layout.opening), ids(layout.volunteered), ids(layout.answers)
-        questions, told, turns = counts[layout.counters].tolist()
-        return cls(catalog, limit, *said, questions, bool(told), turns)
+        demands, told, last = counts[layout.counters].tolist()
+        if version == "v0":
+            return cls(catalog, limit, *said, demands, bool(told), last)
+        refused, read = ids(layout.refused), ids(layout.read_back)
+        return cls(
+            *(catalog, limit, *said, demands - told, bool(told), demands + len(refused)),
+            rules=version,
+            indifferent_ids=ids(layout.indifferent),
+            read_back_ids=tuple(value for value in said[2] if catalog.about(value) in read),
+            refused_index=refused[0] if refused else None,
+            warned=bool(last),
+        )
 
     def to_observation(self) -> Observation:
         """The environment's observation for this view."""
-        layout = layout_of(self.catalog)
+        layout = layout_of(self.catalog, self.rules)
         observation = np.zeros(layout.size, dtype=np.float32)
         for part, ids in (
             (layout.opening, self.opening_ids),
             (layout.volunteered, self.volunteered_ids),
             (layout.answers, self.answer_ids),
+            (layout.indifferent, self.indifferent_ids),
+            (layout.read_back, map(self.catalog.about, self.read_back_ids)),
+            (layout.refused, () if self.refused_index is None else (self.refused_index,)),
         ):
             for value in ids:
                 observation[part.start + value] += 1
-        observation[layout.counters] = self.questions, self.told, self.turns
+        observation[layout.counters] = (
+            self.demands,
+            self.told,
+            self.turns if self.rules == "v0" else self.warned,
+        )
         return observation
 
     @property
@@ -132,13 +201,38 @@ class View(Growing):
         return answers
 
     @property
+    def indifferent(self) -> tuple[str, ...]:
+        """The attributes of which they said that any value will do."""
+        return tuple(self.catalog.attributes[a] for a in self.indifferent_ids)
+
+    @property
+    def read_back(self) -> dict[str, str]:
+        """The answers that were read back and stood."""
+        return self.catalog.named(self.read_back_ids)
+
+    @property
+    def refused(self) -> str | None:
+        """The name of the item that they turned down."""
+        return None if self.refused_index is None else self.catalog.items[self.refused_index].name
+
+    @property
+    def demands(self) -> int:
+        """What counts against their patience: the questions, and under v1 the tells too."""
+        return self.questions if self.rules == "v0" else self.questions + self.told
+
+    @property
+    def n_actions(self) -> int:
+        """How many actions there are under these rules."""
+        return self.catalog.actions.count(self.rules)
+
+    @property
     def open_attributes(self) -> tuple[str, ...]:
         """The attributes that were neither stated nor asked."""
         return tuple(self.catalog.attributes[a] for a in open_indices(self))
 
     @property
     def turns_left(self) -> int:
-        """Turns that remain, this one included. The last must be a recommendation."""
+        """Turns that remain, this one included. The last must end the dialogue."""
         return self.max_turns - self.turns
 
     def ask(self, attribute: str) -> int:
@@ -151,29 +245,41 @@ class View(Growing):
 
     def recommend(self, item: str | int | None = None) -> int:
         """The action that recommends an item, by name or index. The default is the likeliest one."""
-        catalog = self.catalog
         if item is None:
-            return catalog.offer(posterior_of(self).likeliest())
-        index = catalog.item_index(item) if isinstance(item, str) else item
-        return catalog.actions.recommendations[check_count("an item's index", index, 0, len(catalog) - 1)]
+            return self.catalog.offer(offer_chances(self).likeliest())
+        return self.catalog.actions.recommendations[_item(self.catalog, item)]
+
+    def hand_over(self) -> int:
+        """The action that shows the shelf and lets the customer choose."""
+        if self.rules == "v0":
+            raise InputError('handing over needs the v1 rules: use GardenShop-v1, rules="v1" or --rules v1')
+        return self.catalog.actions.hand_over
 
     def action_name(self, action: int | None) -> str:
-        """An action in words: "ask color", "tell" or "recommend plum". None is an unreadable turn."""
-        return action_name(self.catalog, action)
+        """An action in words: "ask color", "tell", "recommend plum" or "hand over". None is unreadable."""
+        return action_name(self.catalog, action, self.rules)
 
     def action_mask(self) -> Mask:
         """1 for each action that can help."""
-        return action_mask(self.catalog, self.stated_ids, told=self.told)
+        if self.rules == "v0":
+            return mask_v0(self.catalog, self.stated_ids, told=self.told)
+        news = not self.told or self.answer_ids != self.read_back_ids
+        return mask_v1(
+            self.catalog, open_indices(self), news=news, warned=self.warned, refused=self.refused_index
+        )
 
-    def belief(self, *, noise: float = 0.0) -> Floats:
+    def belief(self, *, noise: PerAttribute = 0.0) -> Floats:
         """The chance of each of `catalog.combinations`. At noise 0 it is the trusting belief."""
-        goals, chances = posterior_of(self, check_number("noise", noise, 0, 1))
+        chances_of_error = by_attribute(self.catalog, "noise", check_per_attribute("noise", noise))
+        goals, chances = posterior_of(self, chances_of_error)
         belief = np.zeros(len(self.catalog.prior))
         belief[goals] = chances
         return belief
 
     def after(self, action: int | None, answer: int | None = None, volunteered: int | None = None) -> View:
         """The view one turn later, given the value ids of the reply."""
+        if self.rules != "v0":
+            return _after_v1(self, Turn(action, answer, volunteered))
         kind = self.catalog.actions.kind(action)
         return View(
             self.catalog,
@@ -189,19 +295,69 @@ class View(Growing):
 
     def after_turn(self, turn: Turn) -> View:
         """The view after a turn of a dialogue."""
-        view = self.after(turn.action, turn.answer, turn.volunteered)
+        view = self.after(*turn[:3]) if self.rules == "v0" else _after_v1(self, turn)
         if turn.unsure and turn.action is not None:
             return replace(view, unanswered=_with(self.unanswered, turn.action))
         return view
 
     def __hash__(self) -> int:
-        return hash((self.opening_ids, self.volunteered_ids, self.answer_ids, self.told, self.turns))
+        said = (
+            self.opening_ids,
+            self.volunteered_ids,
+            self.answer_ids,
+            self.indifferent_ids,
+            self.read_back_ids,
+        )
+        return hash((said, self.told, self.turns, self.warned, self.refused_index or 0))
 
     def __repr__(self) -> str:
-        return (
-            f"View(opening={self.opening}, volunteered={self.volunteered}, answers={self.answers}, "
-            f"questions={self.questions}, told={self.told}, turns={self.turns})"
+        v1 = "indifferent", "read_back", "refused", "warned", "demands"
+        names = (
+            ("opening", "volunteered", "answers", "questions")
+            if self.rules == "v0"
+            else ("stated", "answers", *v1)
         )
+        return f"View({', '.join(f'{name}={getattr(self, name)!r}' for name in (*names, 'told', 'turns'))})"
+
+
+def first_view(catalog: Catalog, max_turns: int, rules: RulesName, opening: ValueIds = ()) -> View:
+    """The view after an opening, which under v1 may hold ids for "any"."""
+    if rules == "v0":
+        return View(catalog, max_turns, opening)
+    values, indifferent = _apart(catalog, opening)
+    return View(catalog, max_turns, values, rules=rules, indifferent_ids=indifferent)
+
+
+def _after_v1(view: View, turn: Turn) -> View:
+    catalog, (action, answer, volunteered, *_) = view.catalog, turn
+    kind, statements, answers = catalog.actions.kind(action), list(turn.corrected), view.answer_ids
+    if action is not None and answer is not None and word_on(view, action) is None:
+        if catalog.is_any(answer):
+            statements.append(answer)
+        else:
+            answers = _with(answers, answer)
+    if volunteered is not None:
+        statements.append(volunteered)
+    stated, indifferent = view.opening_ids, view.indifferent_ids
+    if statements:
+        # A statement replaces whatever they had said of its attribute.
+        latest = {catalog.about(value): value for value in (*statement_ids(view), *statements)}
+        stated, indifferent = _apart(catalog, tuple(latest.values()))
+        answers = tuple(value for value in answers if catalog.about(value) not in latest)
+    heard = kind == "tell" and not turn.left
+    told = view.told or heard
+    return View(
+        *(catalog, view.max_turns, stated, (), answers),
+        questions=view.demands + (kind in ("ask", "tell")) - told,
+        told=told,
+        turns=view.turns + 1,
+        unanswered=view.unanswered,
+        rules=view.rules,
+        indifferent_ids=indifferent,
+        read_back_ids=answers if heard else tuple(v for v in view.read_back_ids if v in answers),
+        refused_index=catalog.actions.item(action) if turn.refused else view.refused_index,
+        warned=view.warned or turn.warned,
+    )
 
 
 def turn_limit(catalog: Catalog, max_turns: int | None) -> int:
@@ -211,33 +367,73 @@ def turn_limit(catalog: Catalog, max_turns: int | None) -> int:
     return check_count("max_turns", max_turns, 1, MAX_TURNS)
 
 
-def posterior_of(view: View, noise: float = 0.0) -> Posterior:
-    """The belief over the goals that are still possible."""
-    return posterior(view.catalog, view.stated_ids, view.answer_ids, noise)
+def posterior_of(view: View, talk: Noise | Population = 0.0) -> Posterior:
+    """The belief over the combinations that are still possible, given the noise or the whole population.
+
+    A refusal rules out those that the item was sure to suit.
+    """
+    catalog = view.catalog
+    noise, catch = (talk_of(catalog, talk).noise, talk.catch) if isinstance(talk, Population) else (talk, 0.0)
+    if view.rules == "v0":
+        return posterior(catalog, view.stated_ids, view.answer_ids, noise)
+    refused: ValueIds = ()
+    if view.refused_index is not None:
+        values = catalog.combinations[catalog.combination_of[view.refused_index]].tolist()
+        refused = tuple(value for a, value in enumerate(values) if a not in view.indifferent_ids)
+    return posterior(catalog, view.opening_ids, view.answer_ids, noise, catch, view.read_back_ids, refused)
+
+
+def offer_chances(view: View, noise: Noise = 0.0) -> Posterior:
+    """The chance that each possible combination is right, if they mind all but what they called "any"."""
+    goals, chances = belief = posterior_of(view, noise)
+    if not view.indifferent_ids:
+        return belief
+    alike = lookalikes(view.catalog, sum(1 << a for a in view.indifferent_ids))[goals]
+    return Posterior(goals, np.bincount(alike, chances)[alike].astype(np.float64))
 
 
 def open_indices(view: View) -> list[int]:
     """The positions of the attributes that were neither stated nor asked."""
     attribute_of = view.catalog.attribute_of
     seen = {attribute_of[v] for v in view.opening_ids + view.volunteered_ids + view.answer_ids}
-    return [a for a in view.catalog.actions.asks if a not in seen and a not in view.unanswered]
+    seen.update(view.unanswered, view.indifferent_ids)
+    return [a for a in view.catalog.actions.asks if a not in seen]
 
 
-def stated_value(view: View, attribute: int) -> int | None:
-    """The value id that the customer stated for an attribute, if any."""
-    attribute_of = view.catalog.attribute_of
-    return next((v for v in view.opening_ids + view.volunteered_ids if attribute_of[v] == attribute), None)
+def statement_ids(view: View) -> ValueIds:
+    """All that was stated, "any" included."""
+    return (*view.stated_ids, *map(view.catalog.any_id, view.indifferent_ids))
+
+
+def word_on(view: View, attribute: int) -> int | None:
+    """What the customer repeats when asked about an attribute: a statement, or under v1 also an answer."""
+    said = view.stated_ids if view.rules == "v0" else statement_ids(view) + view.answer_ids
+    return next((value for value in said if view.catalog.about(value) == attribute), None)
+
+
+def _apart(catalog: Catalog, statements: ValueIds) -> tuple[ValueIds, tuple[int, ...]]:
+    """The values, and the attributes of which any will do."""
+    ids = sorted(statements)
+    values = bisect_left(ids, catalog.any_id(0))
+    return tuple(ids[:values]), tuple(map(catalog.about, ids[values:]))
+
+
+def _item(catalog: Catalog, item: str | int) -> int:
+    index = catalog.item_index(item) if isinstance(item, str) else item
+    return check_count("an item's index", index, 0, len(catalog) - 1)
 
 
 def _with(ids: ValueIds, value: int) -> ValueIds:
     return tuple(sorted((*ids, value)))
 
 
-def _value_ids(catalog: Catalog, said: Mapping[str, str | Sequence[str]]) -> ValueIds:
+def _value_ids(catalog: Catalog, said: Mapping[str, str | Sequence[str]], rules: str) -> ValueIds:
     return tuple(
         sorted(
-            catalog.value_id(attribute, value)
+            said_id(catalog, attribute, value, rules)
             for attribute, values in said.items()
-            for value in (values if isinstance(values, list | tuple) else [str(values)])
+            for value in (
+                values if isinstance(values, list | tuple) else [None if values is None else str(values)]
+            )
         )
     )

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Sequence
 
 from .._support import check_count
 from .actions import Kind
@@ -13,7 +14,12 @@ GOODBYE_OUT_OF_TURNS = "This is taking too long. Goodbye."
 NOT_UNDERSTOOD = "Sorry, I didn't follow that."
 PLAN = "I plan to narrow things down, then recommend one item."
 PLAN_HEARD = "All right."
+GOODBYE_AFTER_REFUSAL = "I wanted another offer, not more talk. Goodbye."
+GOODBYE_AT_A_TELL = "I have no time for this. Goodbye."
+REFUSAL = "No, that is not it. Do you have anything else?"
+WARNING = "I have to go soon."
 
+_MOST_NAMED = 12
 _UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 
 
@@ -30,20 +36,25 @@ def name_action(catalog: Catalog, action: int | None) -> tuple[Kind, str | None]
     return kind, None if item is None else catalog.items[item].name
 
 
-def action_name(catalog: Catalog, action: int | None) -> str:
+def action_name(catalog: Catalog, action: int | None, rules: str = "v0") -> str:
     """An action in words."""
-    checked = None if action is None else check_count("an action", action, 0, catalog.n_actions - 1)
-    kind, target = name_action(catalog, checked)
-    return kind if target is None else f"{kind} {target}"
+    last = catalog.actions.count(rules) - 1
+    kind, target = name_action(catalog, None if action is None else check_count("an action", action, 0, last))
+    return kind.replace("_", " ") if target is None else f"{kind} {target}"
 
 
-def opening_words(catalog: Catalog, ids: ValueIds) -> str:
+def opening_words(catalog: Catalog, ids: ValueIds, rules: str = "v0") -> str:
     """The customer's first words."""
-    if catalog.adjectives and ids and catalog.attribute_of[ids[0]] == 0:
-        words = " ".join(catalog.value_names[value] for value in reversed(ids))
-        return f"I want {'an' if words[:1].lower() in 'aeiou' else 'a'} {words}."
-    wishes = " and ".join(f"whose {_attribute(catalog, v)} is {catalog.value_names[v]}" for v in ids)
-    return f"I want something {wishes}." if wishes else "I want something."
+    values = [value for value in ids if not catalog.is_any(value)]
+    if catalog.adjectives and values and catalog.about(values[0]) == 0:
+        words = " ".join(catalog.value_names[value] for value in reversed(values))
+        request = f"I want {'an' if words[:1].lower() in 'aeiou' else 'a'} {words}."
+    elif values:
+        wishes = (f"whose {_attribute(catalog, v)} is {catalog.value_names[v]}" for v in values)
+        request = f"I want something {' and '.join(wishes)}."
+    else:
+        request = "I want something." if rules == "v0" else "I'm looking for something."
+    return " ".join([request, *(f"{_wish(catalog, value)}." for value in ids if catalog.is_any(value))])
 
 
 def question_words(catalog: Catalog, attribute: int, *, courteous: bool = False) -> str:
@@ -53,15 +64,34 @@ def question_words(catalog: Catalog, attribute: int, *, courteous: bool = False)
 
 def reply_words(catalog: Catalog, answer: int, volunteered: int | None, *, repeated: bool) -> str:
     """The customer's answer, and what they add."""
-    text = f"{'As I said, the' if repeated else 'The'} {_wish(catalog, answer)}."
-    return text if volunteered is None else f"{text} By the way, the {_wish(catalog, volunteered)}."
+    wish = _wish(catalog, answer)
+    text = f"As I said, {wish}." if repeated else f"{wish[0].upper()}{wish[1:]}."
+    return text + _by_the_way(catalog, volunteered)
 
 
 def unsure_reply(catalog: Catalog, volunteered: int | None) -> str:
     """The words of a customer who has no answer, and what they add."""
-    if volunteered is None:
-        return "I don't know."
-    return f"I don't know. By the way, the {_wish(catalog, volunteered)}."
+    return "I don't know." + _by_the_way(catalog, volunteered)
+
+
+def read_back_words(catalog: Catalog, answers: ValueIds) -> str:
+    """A tell under the v1 rules."""
+    if not answers:
+        return "I plan to go by what you tell me, and find you the best match."
+    return f"So {_listed([_wish(catalog, value) for value in answers], 'and')}. I plan to go by that."
+
+
+def correction_words(catalog: Catalog, corrected: ValueIds) -> str:
+    """The reply to a tell."""
+    wishes = [_wish(catalog, value) for value in corrected]
+    return f"Sorry, my mistake: {_listed(wishes, 'and')}." if wishes else PLAN_HEARD
+
+
+def shelf_words(catalog: Catalog, items: Sequence[int]) -> str:
+    """The agent's words on handing over."""
+    names = [item_phrase(catalog, item) for item in items[:_MOST_NAMED]]
+    names += [f"one of {len(items) - _MOST_NAMED:,} more"] * (len(items) > _MOST_NAMED)
+    return f"Have a look, and take your pick{': ' * bool(names)}{_listed(names, 'or')}."
 
 
 def offer_words(catalog: Catalog, item: int, *, courteous: bool = False) -> str:
@@ -76,8 +106,18 @@ def item_phrase(catalog: Catalog, item: int) -> str:
 
 
 def _attribute(catalog: Catalog, value: int) -> str:
-    return catalog.attributes[catalog.attribute_of[value]]
+    return catalog.attributes[catalog.about(value)]
 
 
 def _wish(catalog: Catalog, value: int) -> str:
-    return f"{_attribute(catalog, value)} should be {catalog.value_names[value]}"
+    if catalog.is_any(value):
+        return f"I don't mind the {_attribute(catalog, value)}"
+    return f"the {_attribute(catalog, value)} should be {catalog.value_names[value]}"
+
+
+def _by_the_way(catalog: Catalog, volunteered: int | None) -> str:
+    return "" if volunteered is None else f" By the way, {_wish(catalog, volunteered)}."
+
+
+def _listed(phrases: Sequence[str], conjunction: str) -> str:
+    return f" {conjunction} ".join(filter(None, [", ".join(phrases[:-1]), *phrases[-1:]]))

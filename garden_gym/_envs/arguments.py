@@ -11,7 +11,7 @@ from typing import Any, TypeVar, cast
 
 from gymnasium.envs.registration import EnvSpec
 
-from .._core import Catalog, Population, turn_limit
+from .._core import Catalog, Population, RulesName, turn_limit
 from .._io.shops import CatalogSource, PopulationSource, load_catalog, load_population
 from .._support import unknown_name
 
@@ -46,14 +46,16 @@ class ShopArguments:
     def _open_shop(
         self,
         catalog: CatalogSource,
-        population: PopulationSource,
+        population: PopulationSource | None,
         max_turns: int | None,
         attributes: Sequence[str] | str | None,
+        rules: str | None,
     ) -> None:
         if isinstance(catalog, Mapping) and catalog.keys() == _STORED_CATALOG:
             catalog = Catalog.from_dict(catalog)
         self.catalog: Catalog = load_catalog(catalog, attributes=attributes)
-        self.population: Population = load_population(population)
+        self.population: Population = load_population(population, rules=rules)
+        self.rules: RulesName = self.population.rules
         self.max_turns: int = turn_limit(self.catalog, max_turns)
 
     @property

@@ -5,30 +5,40 @@ from __future__ import annotations
 from collections.abc import Mapping
 from typing import NamedTuple
 
-from .._core import Catalog, Customer, goal_combination
+from .._core import Catalog, Customer, read_goal
 from .._support import InputError, unknown_name
 
 _OPTIONS = ("customer", "goal", "opening")
 
 
 class Fixed(NamedTuple):
-    """What the options fix; the rest is None. `second` is as in `Arrivals`."""
+    """What the options fix; the rest is None. `opening` and `indifferent` hold attributes' positions."""
 
     customer: Customer | None
     goal: int | None
-    second: int | None
+    opening: frozenset[int] | None
+    indifferent: tuple[int, ...] = ()
+
+    @property
+    def second(self) -> int | None:
+        """Under v0, the opening's second attribute, or 0 for none."""
+        return None if self.opening is None else max(self.opening, default=0)
 
 
-def read_options(catalog: Catalog, options: Mapping[str, object], *, strict: bool = True) -> Fixed:
+def read_options(
+    catalog: Catalog, options: Mapping[str, object], rules: str = "v0", *, strict: bool = True
+) -> Fixed:
     """Check the options. With `strict`, a key that is not one of ours is an error."""
     for key in options:
         if strict and key not in _OPTIONS:
             raise unknown_name("reset option", key, _OPTIONS)
     customer, goal, opening = (options.get(key) for key in _OPTIONS)
+    combination, indifferent = (None, ()) if goal is None else read_goal(catalog, goal, rules)
     return Fixed(
         None if customer is None else _customer(customer),
-        None if goal is None else goal_combination(catalog, goal),
-        None if opening is None else _second_attribute(catalog, opening),
+        combination,
+        None if opening is None else _opening(catalog, opening, rules),
+        indifferent,
     )
 
 
@@ -43,11 +53,11 @@ def _customer(customer: object) -> Customer:
     return Customer(**customer)
 
 
-def _second_attribute(catalog: Catalog, opening: object) -> int:
+def _opening(catalog: Catalog, opening: object, rules: str) -> frozenset[int]:
     names = [opening] if isinstance(opening, str) else opening
     if not isinstance(names, list | tuple):
         raise InputError(f"the opening must list attribute names, not {opening!r:.80}")
-    others = {catalog.attribute_index(name) for name in names} - {0}
-    if len(others) > 1:
+    attributes = frozenset(map(catalog.attribute_index, names))
+    if rules == "v0" and len(attributes - {0}) > 1:
         raise InputError(f"an opening names {catalog.attributes[0]!r} and at most one other attribute")
-    return others.pop() if others else 0
+    return attributes

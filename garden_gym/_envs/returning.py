@@ -1,4 +1,4 @@
-"""GardenShopReturning-v0, and the returning customers that it shares with the personalization study."""
+"""GardenShopReturning, and the returning customers that it shares with the personalization study."""
 
 from __future__ import annotations
 
@@ -73,10 +73,10 @@ def visit_summary(visit: Dialogue, share_over: float, space: gym.spaces.Box) -> 
 class GardenShopReturningEnv(ShopArguments, gym.Env[Observation, SupportsIndex]):
     """One episode is `visits` dialogues with the same simulated customer, who has a fresh goal each time.
 
-    Actions and the rules of a visit are those of `GardenShop-v0`. The step that ends a visit pays its
+    Actions and the rules of a visit are those of `GardenShopEnv`. The step that ends a visit pays its
     satisfaction and returns the next visit's opening. The step that ends the last one is `terminated`.
 
-    Observation, a float32 `Box` of 3V + 9: that of `GardenShop-v0`, then, of the last visit, its rating,
+    Observation, a float32 `Box`: that of `GardenShopEnv`, then, of the last visit, its rating,
     whether it was rated, its questions, whether the plan was told and whether the customer left (all
     0 in the first visit), and lastly the share of the visits that is over.
 
@@ -96,16 +96,17 @@ class GardenShopReturningEnv(ShopArguments, gym.Env[Observation, SupportsIndex])
     def __init__(
         self,
         catalog: CatalogSource = "garden",
-        population: PopulationSource = "realistic",
+        population: PopulationSource | None = None,
         *,
         max_turns: int | None = None,
         attributes: Sequence[str] | str | None = None,
+        rules: str | None = None,
         visits: int = DEFAULT_VISITS,
         rating_noise: float = 0.0,
         rating_chance: float = 1.0,
         render_mode: str | None = None,
     ) -> None:
-        self._open_shop(catalog, population, max_turns, attributes)
+        self._open_shop(catalog, population, max_turns, attributes, rules)
         self._shop = shop = GardenShopEnv(
             self.catalog, self.population, max_turns=max_turns, render_mode=render_mode
         )
@@ -115,12 +116,13 @@ class GardenShopReturningEnv(ShopArguments, gym.Env[Observation, SupportsIndex])
 
         dearest = max(kind.question_cost for kind in self.population.types)
         margin = _NOISE_SPREADS * self.rating_noise
-        lowest = satisfaction(0, max(dearest, 1) * self.max_turns, 1, 1) - margin
+        browsing = self.population.browse * (self.rules != "v0")
+        lowest = satisfaction(0, max(dearest, 1) * self.max_turns + browsing, 1, 1) - margin
         assert isinstance(shop.observation_space, gym.spaces.Box)
         low = np.append(shop.observation_space.low, [lowest, 0, 0, 0, 0, 0])
         high = np.append(shop.observation_space.high, [1 + margin, 1, self.max_turns, 1, 1, 1])
         space = gym.spaces.Box(low.astype(np.float32), high.astype(np.float32))
-        self._space = labelled(space, self.catalog, self.max_turns, visits=self.visits)
+        self._space = labelled(space, self.catalog, self.max_turns, self.rules, visits=self.visits)
         self.observation_space = cast("gym.Space[Observation]", self._space)
         self.action_space = shop.action_space
 
@@ -173,7 +175,7 @@ class GardenShopReturningEnv(ShopArguments, gym.Env[Observation, SupportsIndex])
         return self._last_visit
 
     def render(self) -> str | NDArray[np.uint8] | None:
-        """The current visit, as `GardenShop-v0` renders it."""
+        """The current visit, as `GardenShopEnv` renders it."""
         return self._shop.render()
 
     def _info(self, info: Info, over: bool) -> Info:

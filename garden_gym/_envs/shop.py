@@ -20,30 +20,37 @@ from .desk import Desk, Info, Step
 from .picture import draw_transcript
 from .reset_options import read_options
 from .v0 import DeskV0
+from .v1 import DeskV1
 
+_DESKS = {"v0": DeskV0, "v1": DeskV1}
 _NO_DIALOGUE = "no dialogue is under way: call reset() first"
 
 
 class GardenShopEnv(ShopArguments, gym.Env[Observation, SupportsIndex]):
     """A shop assistant serves one simulated customer with a hidden goal and hidden traits.
 
-    Actions, `Discrete(A + 1 + N)`: ask about one of A attributes, tell the plan, or recommend one
-    of N items, which ends the dialogue. The customer leaves at a question beyond their patience, and
-    if turn `max_turns` (default 2A + 4) is not a recommendation. Every ending is `terminated`.
+    `rules` is "v0" or "v1", by default the population's; docs/rules.md has both in full.
 
-    Observation, a float32 `Box` of 3V + 3 for V values: those stated in the opening, those
-    volunteered later, how often each was an answer, then questions asked, told, and turns taken.
+    Actions: ask about one of A attributes, tell the plan, or recommend one of N items. v1 adds a last
+    one, handing the choice over. The customer leaves at a demand beyond their patience, and if turn
+    `max_turns` (default 2A + 4) does not end the dialogue. Every ending is `terminated`.
 
-    Reward: 0 until the last step, which pays the satisfaction:
-    right item - question cost × questions - 0.3 × (cares and was not told) - 0.5 × left.
+    Observation, a float32 `Box`, for V values. Under v1, 2V + 2A + N + 3: values stated, values answered,
+    attributes stated as "any", attributes read back, the item refused, then demands, told and warned.
+    Under v0, 3V + 3: values in the opening, values volunteered, how often each was an answer, then
+    questions asked, told, and turns taken.
+
+    Reward: 0 until the last step, which pays the satisfaction: right item - question cost × (demands
+    + refusals) - 0.3 × (cares and was not told) - 0.5 × left - browse × handed over. In v0 a tell is free.
 
     Info, always with the same keys: `action_mask`, and the itemized outcome `success`,
     `question_cost`, `untold` and `left`, with SB3's `is_success`, which stay False or 0 before the last step.
+    v1 adds `handed_over` and `refused`.
 
     `reset(options=...)` can fix `customer` (a `Customer` or a dict of its traits), `goal` (an item's
     name or index, or its values) and `opening` (the attributes that it names).
 
-    With one seed, the n-th customer and the luck of their k-th answer are the same for every agent.
+    With one seed, the n-th customer and the luck of their answers are the same for every agent.
     """
 
     metadata: dict[str, Any] = {"render_modes": ["ansi", "human", "rgb_array"], "render_fps": 1}  # noqa: RUF012
@@ -52,29 +59,30 @@ class GardenShopEnv(ShopArguments, gym.Env[Observation, SupportsIndex]):
     def __init__(
         self,
         catalog: CatalogSource = "garden",
-        population: PopulationSource = "realistic",
+        population: PopulationSource | None = None,
         *,
         max_turns: int | None = None,
         attributes: Sequence[str] | str | None = None,
+        rules: str | None = None,
         render_mode: str | None = None,
     ) -> None:
         if render_mode is not None and render_mode not in self.metadata["render_modes"]:
             raise unknown_name("render mode", render_mode, self.metadata["render_modes"])
         self.render_mode = render_mode
-        self._open_shop(catalog, population, max_turns, attributes)
-        self._n_actions = self.catalog.n_actions
+        self._open_shop(catalog, population, max_turns, attributes, rules)
+        self._n_actions = self.catalog.actions.count(self.rules)
         self.action_space = gym.spaces.Discrete(self._n_actions)
         self.observation_space = cast(
-            "gym.Space[Observation]", observation_space(self.catalog, self.max_turns)
+            "gym.Space[Observation]", observation_space(self.catalog, self.max_turns, self.rules)
         )
-        self._desk: Desk = DeskV0(self.catalog, self.population, self.max_turns)
+        self._desk: Desk = _DESKS[self.rules](self.catalog, self.population, self.max_turns)
         self._started, self._over, self._lines_shown = False, True, 0
 
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
     ) -> tuple[Observation, Info]:
         """Greet the next customer."""
-        fixed = read_options(self.catalog, options) if options else None
+        fixed = read_options(self.catalog, options, self.rules) if options else None
         if seed is not None:
             self.reseed(seed)
         start = self._desk.start(self._np_random or self.np_random, fixed)
@@ -130,7 +138,12 @@ class GardenShopEnv(ShopArguments, gym.Env[Observation, SupportsIndex]):
         opening, turns = self._serving().said()
         ending = self._desk.ending() if self._over else {}
         return Dialogue(
-            catalog=self.catalog, max_turns=self.max_turns, opening_ids=opening, turns=turns, **ending
+            catalog=self.catalog,
+            max_turns=self.max_turns,
+            opening_ids=opening,
+            turns=turns,
+            rules=self.rules,
+            **ending,
         )
 
     def render(self) -> str | NDArray[np.uint8] | None:

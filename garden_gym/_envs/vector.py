@@ -20,6 +20,7 @@ from .desk import Info
 from .lanes import Lanes, Outcomes
 from .reset_options import read_options
 from .v0 import ComputedDialogues, TabulatedDialogues, fits_in_tables
+from .v1 import LanesV1
 
 MAX_BYTES = 4_000_000_000
 """Of all that the shops hold and that one step returns."""
@@ -47,10 +48,11 @@ class GardenShopVectorEnv(ShopArguments, VectorEnv[Observation, ArrayLike, NDArr
         self,
         num_envs: int = 1,
         catalog: CatalogSource = "garden",
-        population: PopulationSource = "realistic",
+        population: PopulationSource | None = None,
         *,
         max_turns: int | None = None,
         attributes: Sequence[str] | str | None = None,
+        rules: str | None = None,
         max_episode_steps: int | None = None,
         autoreset_mode: AutoresetMode | str = AutoresetMode.NEXT_STEP,
         render_mode: str | None = None,
@@ -62,23 +64,30 @@ class GardenShopVectorEnv(ShopArguments, VectorEnv[Observation, ArrayLike, NDArr
         self.num_envs = check_count("num_envs", num_envs, 1)
         self.autoreset_mode = _autoreset_mode(autoreset_mode)
         self.metadata = {**self.metadata, "autoreset_mode": self.autoreset_mode}
-        self._open_shop(catalog, population, max_turns, attributes)
+        self._open_shop(catalog, population, max_turns, attributes, rules)
         unlimited = max_episode_steps is None or max_episode_steps == -1
         self._most_steps = 0 if unlimited else check_count("max_episode_steps", max_episode_steps, 1)
-        space = observation_space(self.catalog, self.max_turns)
-        most = MAX_BYTES // bytes_per_env(space.low.size, self.catalog.n_actions)
+        space = observation_space(self.catalog, self.max_turns, self.rules)
+        self._n_actions = self.catalog.actions.count(self.rules)
+        most = MAX_BYTES // bytes_per_env(space.low.size, self._n_actions)
         if self.num_envs > most:
             raise InputError(
                 f"{self.num_envs:,} envs would take more than {MAX_BYTES / 1e9:g} GB: "
                 f"use at most {most:,} with this catalog, or merge its equal rows"
             )
         self.single_observation_space = space
-        self.single_action_space = spaces.Discrete(self.catalog.n_actions)
+        self.single_action_space = spaces.Discrete(self._n_actions)
         self.observation_space = batch_space(space, self.num_envs)
         self.action_space = batch_space(self.single_action_space, self.num_envs)
 
         shop = self.catalog, self.population, self.max_turns
-        engine = TabulatedDialogues if fits_in_tables(*shop) else ComputedDialogues
+        engine = (
+            LanesV1
+            if self.rules == "v1"
+            else TabulatedDialogues
+            if fits_in_tables(*shop)
+            else ComputedDialogues
+        )
         self._lanes: Lanes = engine(*shop, self.num_envs)
         self._everywhere = np.ones(self.num_envs, dtype=np.bool_)
         self._ended: Ints = np.empty(0, dtype=np.int64)
@@ -91,7 +100,7 @@ class GardenShopVectorEnv(ShopArguments, VectorEnv[Observation, ArrayLike, NDArr
         """Greet the next customer in every shop, or in those of `options["reset_mask"]`."""
         options = dict(options or {})
         chosen = self._chosen(options.pop("reset_mask", None))
-        fixed = read_options(self.catalog, options)
+        fixed = read_options(self.catalog, options, self.rules)
         lanes = chosen.nonzero()[0]
         self._seed(seed, lanes)
         self._lanes.start(lanes, fixed)
@@ -195,8 +204,8 @@ class GardenShopVectorEnv(ShopArguments, VectorEnv[Observation, ArrayLike, NDArr
             )
         checked = given.astype(np.int64)
         worst = checked.view(np.uint64).argmax()  # Negative numbers are the highest of all, seen so.
-        if not 0 <= checked[worst] < self.catalog.n_actions:
-            last = self.catalog.n_actions - 1
+        if not 0 <= checked[worst] < self._n_actions:
+            last = self._n_actions - 1
             raise InputError(
                 f"an action is a whole number from 0 to {last}, not {given[worst]} (env {worst})"
             )

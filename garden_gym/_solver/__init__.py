@@ -3,11 +3,30 @@
 from .appraisal import Appraisal
 from .plan import budget_of_each, solve_plan
 from .profiles import Menu, Profile, Types, bands, profiling_tree, sampled_profile, walked_profile
-from .solver import DEFAULT_BUDGET, DEFAULT_LOOKAHEAD, Solver, shared_solver
+from .solver import DEFAULT_BUDGET, DEFAULT_LOOKAHEAD, Solver, shared_solver, tree_of
 from .tree import BudgetExceeded, Tree, Walk
+from .v1 import ROUGH_CELLS, AppraisalV1, Graph
 
 __all__ = [
-    "DEFAULT_BUDGET", "DEFAULT_LOOKAHEAD", "Appraisal", "BudgetExceeded", "Menu", "Profile", "Solver", "Tree",
-    "Types", "Walk", "bands", "budget_of_each", "profiling_tree", "sampled_profile", "shared_solver",
-    "solve_plan", "walked_profile",
+    "DEFAULT_BUDGET",
+    "DEFAULT_LOOKAHEAD",
+    "ROUGH_CELLS",
+    "Appraisal",
+    "AppraisalV1",
+    "BudgetExceeded",
+    "Graph",
+    "Menu",
+    "Profile",
+    "Solver",
+    "Tree",
+    "Types",
+    "Walk",
+    "bands",
+    "budget_of_each",
+    "profiling_tree",
+    "sampled_profile",
+    "shared_solver",
+    "solve_plan",
+    "tree_of",
+    "walked_profile",
 ]  # fmt: skip

@@ -2,146 +2,54 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
-from dataclasses import replace
-from functools import cached_property
+from abc import ABC, abstractmethod
 
-import numpy as np
-
-from .._core import View, posterior_of
-from .._support import TIE, Floats, check_count
-from .bundles import bundle_values
-from .search import Search, Track
-from .stakes import Stakes
+from .._core import View
+from .._support import Floats, check_count
 
 
-class Appraisal:
+class Appraisal(ABC):
     """Expected satisfactions in one view, for the whole dialogue, if the agent plays best afterwards.
 
     Unless `exact`, they are lower bounds from a bounded lookahead, and the best action is truly worth
     between `value` and `upper`. Get one from `Solver.appraise`.
     """
 
-    def __init__(
-        self,
-        view: View,
-        noise: float,
-        stakes: Stakes,
-        search: Search,
-        node: int,
-        appraise: Callable[[View], Appraisal],
-    ) -> None:
-        self.view = view
-        self._noise, self._stakes, self._appraise = noise, stakes, appraise
-        self._stay = stakes.stay[view.questions]
-        self._belief = posterior_of(view, noise)
-        top = float(self._belief.chances.max())
-        self._recommend = top + stakes.recommend(view.questions, view.told) / self._stay
-        self.expected_confidence: Floats = search.expected_top(view.questions, node)
-        """The likeliest goal's expected chance after each question; -inf for what was stated."""
+    view: View
+    value: float
+    """The value of the best action."""
+    upper: float
+    """An upper bound on the value of the best action."""
+    exact: bool
+    """Whether the values are the true ones."""
 
-        self._questions = self._question_values(search, node, False)
-        self._tell = self._idle_value(search, node, True, False)
-        self._skip = self._idle_value(search, node, view.told, False)
-        upper = max(self._recommend, self._tell, float(self._questions.max()))
-        self.exact: bool = search.complete
-        """Whether the values are the true ones."""
-        if not search.complete:
-            lows = np.append(self._questions, self._tell)
-            highs = np.append(
-                self._question_values(search, node, True), self._idle_value(search, node, True, True)
-            )
-            upper = max(upper, float(highs.max()))
-            self.exact = bool((highs <= lows + 1e-12).all())
-        if not self.exact:
-            self._try_bundles()
-        self.value: float = max(self._recommend, self._tell, float(self._questions.max()))
-        """The value of the best action."""
-        self.upper: float = max(upper, self.value)
-        """An upper bound on the value of the best action."""
-
-    @cached_property
+    @property
+    @abstractmethod
     def best_action(self) -> int:
-        """Among the best actions: telling, else recommending, else the question that gains most at once."""
-        view, good_enough = self.view, self.value - TIE
-        if not view.told and self._tell >= good_enough:
-            return view.tell()
-        if self._recommend >= good_enough or self._questions.max() < good_enough:
-            return view.catalog.offer(self._belief.likeliest())
-        asked = [view.catalog.attribute_of[value] for value in view.answer_ids]
-        tied = np.flatnonzero(self._questions >= good_enough).tolist()
-        return int(max(tied, key=lambda a: (round(self.expected_confidence.item(a), 9), -asked.count(a))))
+        """One of the best actions, and never a masked one."""
+
+    @property
+    @abstractmethod
+    def expected_confidence(self) -> Floats:
+        """The best offer's expected chance after each question; -inf for one that can teach nothing."""
+
+    @abstractmethod
+    def action_values(self) -> Floats:
+        """The value of every action, masked ones too."""
 
     def action_value(self, action: int | None) -> float:
         """The value of one action. None is a turn spent on nothing."""
-        catalog = self.view.catalog
         if action is None:
-            return self._skip
-        action = check_count("an action", action, 0, catalog.n_actions - 1)
-        if action in catalog.actions.asks:
-            return float(self._questions[action]) if self.expected_confidence[action] >= 0 else self._repeat
-        combination = catalog.offered(action)
-        if combination is None:
-            return self._tell
-        return self._recommend + self._belief.chance_of(combination) - float(self._belief.chances.max())
-
-    def action_values(self) -> Floats:
-        """The value of every action, masked ones too."""
-        catalog = self.view.catalog
-        belief = self.view.belief(noise=self._noise)
-        asking = [self.action_value(action) for action in catalog.actions.asks]
-        offering = self._recommend + belief[catalog.combination_of] - belief.max()
-        return catalog.actions.table(ask=asking, tell=self._tell, recommend=offering)
+            return self._idle()
+        return self._value_of(check_count("an action", action, 0, self.view.n_actions - 1))
 
     def regret(self, action: int | None) -> float:
         """How much less than the best action this one is worth."""
         loss = self.value - self.action_value(action)
         return loss if loss > 1e-12 else 0.0
 
-    @cached_property
-    def _repeat(self) -> float:
-        """Asking what was stated, or got no answer, costs a question and teaches nothing."""
-        view, stakes = self.view, self._stakes
-        if view.turns_left == 1:
-            return stakes.time_out(view.questions, view.told, asking=True) / self._stay
-        value, stay = stakes.lose(view.questions, view.told), stakes.stay[view.questions + 1]
-        if stay > 0:
-            value += (
-                stay * self._appraise(replace(view, questions=view.questions + 1, turns=view.turns + 1)).value
-            )
-        return min(value / self._stay, self.value)
+    @abstractmethod
+    def _value_of(self, action: int) -> float: ...
 
-    def _question_values(self, search: Search, node: int, upper: bool) -> Floats:
-        view = self.view
-        if view.turns_left == 1:
-            lost = self._stakes.time_out(view.questions, view.told, asking=True)
-            return np.where(self.expected_confidence >= 0, lost / self._stay, -np.inf)
-        track = Track(view.told, view.turns - view.questions)
-        return search.question_values(view.questions, node, track, upper=upper) / self._stay
-
-    def _idle_value(self, search: Search, node: int, told: bool, upper: bool) -> float:
-        """The value of a turn without a question, after which the plan is or is not `told`."""
-        view, stakes = self.view, self._stakes
-        if view.turns_left == 1:
-            return stakes.time_out(view.questions, told, asking=False) / self._stay
-        gain = search.gain(view.questions, node, Track(told, view.turns - view.questions + 1), upper=upper)
-        finish = stakes.finish(view.questions, told, view.turns_left - 1)
-        return float(self._belief.chances.max()) + (finish + gain) / self._stay
-
-    def _try_bundles(self) -> None:
-        view = self.view
-
-        def bundles(told: bool, turns_left: int) -> Floats:
-            values = bundle_values(
-                view.catalog,
-                self._belief,
-                np.flatnonzero(self.expected_confidence >= 0).tolist(),
-                noise=self._noise,
-                stay=np.array(self._stakes.stay[view.questions + 1 :]),
-                prices=self._stakes.prices(view.questions, told, turns_left),
-            )
-            return values / self._stay
-
-        self._questions = np.maximum(self._questions, bundles(view.told, view.turns_left))
-        self._tell = max(self._tell, float(bundles(True, view.turns_left - 1).max()))
-        self._skip = max(self._skip, float(bundles(view.told, view.turns_left - 1).max()))
+    @abstractmethod
+    def _idle(self) -> float: ...

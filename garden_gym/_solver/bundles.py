@@ -5,9 +5,11 @@ A shallow search cannot see that six questions pay when no two do. These plans c
 
 from __future__ import annotations
 
+from collections.abc import Sequence
+
 import numpy as np
 
-from .._core import Catalog, Posterior, answer_chances
+from .._core import Catalog, Population, Posterior, answer_chances, talk_of
 from .._support import Floats, Ints
 
 
@@ -16,13 +18,14 @@ def bundle_values(
     belief: Posterior,
     askable: list[int],
     *,
-    noise: float,
+    hits: Sequence[float],
     stay: Floats,
     prices: Floats,
     cell: Ints | None = None,
 ) -> Floats:
     """For each attribute, the raw value of a bundle that starts with it; -inf where there is none.
 
+    `hits` holds the chance that each attribute is answered with its true value.
     `stay[m]` and `prices[m]` belong to a bundle of m + 1 questions. `cell` separates goals that can
     already be told apart. Only dialogues in which every answer is right count as successes.
     """
@@ -30,7 +33,6 @@ def bundle_values(
     remaining, chosen, all_right = list(askable), list[int](), 1.0
     cell = np.zeros_like(belief.goals) if cell is None else cell
     for size in range(min(len(prices), len(askable))):
-        hits = {a: answer_chances(catalog.sizes[a], noise)[0] for a in remaining}
         cells = {
             a: cell * catalog.sizes[a] + catalog.combinations[belief.goals, a] - catalog.offsets[a]
             for a in remaining
@@ -48,6 +50,13 @@ def bundle_values(
             detour = prices[size + 1] + stay[size + 1] * success[best]
             values[remaining] = np.maximum(values[remaining], detour)
     return values
+
+
+def answer_hits(catalog: Catalog, population: Population) -> list[float]:
+    """For each attribute, at least the chance that asking it gives its true value."""
+    talk = talk_of(catalog, population)
+    by_attribute = zip(catalog.sizes, talk.noise, talk.flexible, strict=True)
+    return [(1 - flexible) * answer_chances(size, noise)[0] for size, noise, flexible in by_attribute]
 
 
 def _best_per_cell(cell: Ints, chances: Floats) -> float:

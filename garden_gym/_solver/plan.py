@@ -8,10 +8,8 @@ import numpy as np
 
 from .._core import Catalog, Population, View, posterior_of
 from .._support import TIE, InputError, Ints
-from .frontier import Expander
 from .profiles import Profile
-from .search import Search, Track
-from .stakes import Stakes
+from .v0 import Expander, Search, Stakes, Track
 
 _BUDGETS_PER_FAMILY = 10
 """The searches for all the segments of a population may together spend this many times the budget."""
@@ -41,7 +39,7 @@ class Plan:
                 return question
             if not view.told:
                 return view.tell()
-        return catalog.offer(posterior_of(view, self._expander.population.noise).likeliest())
+        return catalog.offer(posterior_of(view, self._expander.population).likeliest())
 
 
 class _PlanSearch(Search):

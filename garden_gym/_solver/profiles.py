@@ -25,6 +25,7 @@ from .._core import (
 )
 from .._envs import GardenShopEnv
 from .._support import Bools, Floats, Ints
+from .solver import tree_of
 from .tree import Tree
 
 SAMPLED_DIALOGUES = 2_000
@@ -131,7 +132,7 @@ class Menu:
 def profiling_tree(catalog: Catalog, population: Population, max_turns: int, depth: int) -> Tree:
     """A tree in which someone leaves at every question up to `depth` + 1, so that each is an ending."""
     types = [Customer(patience=patience) for patience in range(depth + 1)]
-    return Tree(catalog, replace(population, types=types, weights=()), max_turns)
+    return tree_of(catalog, replace(population, types=types, weights=()), max_turns)
 
 
 def walked_profile(policy: Policy, tree: Tree, budget: int) -> Profile:
@@ -164,5 +165,5 @@ def sampled_profile(policy: Policy, tree: Tree, depth: int) -> Profile:
                 profile.add_question(view, share)
             over = env.step(action)[2]
         if action not in catalog.actions.asks or view.questions < depth:
-            profile.add_ending(view, action, share, chance_of_success(view, action, population.noise))
+            profile.add_ending(view, action, share, chance_of_success(view, action, population))
     return profile

@@ -2,22 +2,22 @@
 
 from __future__ import annotations
 
+from collections.abc import Collection, Sequence
 from functools import cached_property, lru_cache
 
-import numpy as np
-
-from .._core import Catalog, Population, View, posterior, posterior_of, turn_limit
+from .._core import Catalog, Population, View, talk_of, turn_limit
 from .._io.shops import CatalogSource, PopulationSource, load_catalog, load_population
-from .._support import InputError, check_count
+from .._support import InputError, check_count, unknown_name
 from .appraisal import Appraisal
-from .bundles import bundle_values
-from .frontier import Expander
-from .search import Search
-from .stakes import Stakes, outlasting
+from .planner import Planner
+from .tree import Tree
+from .v0 import PlannerV0, TreeV0
+from .v1 import PlannerV1, TreeV1
 
 DEFAULT_BUDGET = 200_000
 DEFAULT_LOOKAHEAD = 1_000
 
+_OPTIONAL_MOVES = ("ask", "tell", "hand_over")
 _CACHED_WEIGHTS = 8_000_000
 
 
@@ -27,31 +27,44 @@ class Solver:
     Nothing is computed before it is asked for. The search may spend `budget` nodes. If the whole
     problem does not fit, `exact` is False, `bounds` brackets the optimum, and each view is planned
     afresh with `lookahead` nodes. A budget of 0 goes straight to that.
+
+    Under v1, `without` lists moves that the plan never makes, of "ask", "tell" and "hand_over".
+    The optimum then falls by what those moves are worth.
     """
 
     def __init__(
         self,
         catalog: CatalogSource = "garden",
-        population: PopulationSource = "realistic",
+        population: PopulationSource | None = None,
         *,
         max_turns: int | None = None,
         budget: int = DEFAULT_BUDGET,
         lookahead: int = DEFAULT_LOOKAHEAD,
+        rules: str | None = None,
+        without: Collection[str] = (),
     ) -> None:
         self.catalog = load_catalog(catalog)
-        self.population = load_population(population)
+        self.population = load_population(population, rules=rules)
         self.max_turns = turn_limit(self.catalog, max_turns)
         self.budget = check_count("budget", budget)
         self.lookahead = check_count("lookahead", lookahead)
-        self._expander = Expander(self.catalog, self.population)
-        self._stakes = Stakes(self.population, self.max_turns)
+        talk_of(self.catalog, self.population)
+        banned = {without} if isinstance(without, str) else set(without)
+        for move in banned - set(_OPTIONAL_MOVES):
+            raise unknown_name("move", move, _OPTIONAL_MOVES)
+        if banned and self.population.rules == "v0":
+            raise InputError('without needs rules="v1"')
+        problem = self.catalog, self.population, self.max_turns, self.budget, self.lookahead, self.appraise
+        self._planner: Planner = (
+            PlannerV0(*problem) if self.population.rules == "v0" else PlannerV1(*problem, frozenset(banned))
+        )
         self._appraisals: dict[View, Appraisal] = {}
         self._max_appraisals = min(50_000, 16 + _CACHED_WEIGHTS // len(self.catalog.prior))
 
     @property
     def exact(self) -> bool:
         """Whether the whole problem was solved within the budget."""
-        return self.budget > 0 and self._whole.complete
+        return self.budget > 0 and self._planner.exact
 
     @property
     def optimum(self) -> float | None:
@@ -61,32 +74,17 @@ class Solver:
     @cached_property
     def bounds(self) -> tuple[float, float]:
         """A lower and an upper bound on the optimum, equal when it is exact."""
-        lower = self._whole.opening_value()
-        if self.exact:
-            return lower, lower
-        belief = posterior(self.catalog, (), (), 0.0)
-        told = self.max_turns > 1
-        bundles = bundle_values(
-            self.catalog,
-            belief,
-            list(range(1, len(self.catalog.attributes))),
-            noise=self.population.noise,
-            stay=np.array(self._stakes.stay[1:]),
-            prices=self._stakes.prices(0, told, self.max_turns - told),
-            cell=self.catalog.combinations[belief.goals, 0],
-        )
-        return max(lower, float(bundles.max())), self._whole.opening_value(upper=True)
+        return self._planner.bounds()
 
     def best_action(self, view: View) -> int:
-        """`appraise(view).best_action`, without the search where no question can gain anything."""
-        self._check(view)
-        belief = posterior_of(view, self.population.noise)
-        bound = self._stakes.gain_bound(view.questions, view.turns_left, self._expander.branching)
-        if bound.low < belief.chances.max() < bound.high:
-            return self.appraise(view).best_action
-        if not view.told and view.turns_left > 1:
-            return view.tell()
-        return self.catalog.offer(belief.likeliest())
+        """`appraise(view).best_action`, but quicker."""
+        return self.best_actions([view])[0]
+
+    def best_actions(self, views: Sequence[View], *, depth: int | None = None) -> list[int]:
+        """The best action in each view, for an agent that plans at most `depth` demands ahead if given."""
+        for view in views:
+            self._check(view)
+        return self._planner.best_actions(views, None if depth is None else check_count("depth", depth))
 
     def appraise(self, view: View) -> Appraisal:
         """The value of each action in any view, the best action, and the regret of the others."""
@@ -94,33 +92,26 @@ class Solver:
         if appraisal is None:
             if len(self._appraisals) >= self._max_appraisals:
                 self._appraisals.clear()
-            appraisal = self._appraisals[view] = self._appraise(view)
+            self._check(view)
+            appraisal = self._appraisals[view] = self._planner.appraise(view)
         return appraisal
-
-    @cached_property
-    def _whole(self) -> Search:
-        return Search(self._expander, self._stakes, None, self.budget)
 
     def _check(self, view: View) -> None:
         if view.catalog != self.catalog:
             raise InputError(f"this plan is for {self.catalog!r}, but the view is of {view.catalog!r}")
+        if view.rules != self.population.rules:
+            raise InputError(
+                f"this plan is for the {self.population.rules} rules: give it rules={view.rules!r}"
+            )
         if view.max_turns != self.max_turns:
             raise InputError(f"this plan is for max_turns={self.max_turns}, not {view.max_turns}")
         if view.turns_left < 1:
             raise InputError(f"all {view.max_turns} turns are spent, so the dialogue is over")
 
-    def _appraise(self, view: View) -> Appraisal:
-        self._check(view)
-        expander, stakes = self._expander, self._stakes
-        if stakes.stay[view.questions] <= 0:
-            stakes = Stakes(outlasting(self.population, view.questions), self.max_turns)
-        if view.unanswered:
-            expander = Expander(self.catalog, self.population, view.unanswered)
-        known = self._whole if self.exact and expander is self._expander and stakes is self._stakes else None
-        if known is not None and (node := known.find(view)) is not None:
-            return Appraisal(view, self.population.noise, stakes, known, node, self.appraise)
-        search = Search(expander, stakes, view, self.budget if known else self.lookahead, known)
-        return Appraisal(view, self.population.noise, stakes, search, 0, self.appraise)
+
+def tree_of(catalog: Catalog, population: Population, max_turns: int) -> Tree:
+    """The dialogues of a shop, under its population's rules."""
+    return (TreeV0 if population.rules == "v0" else TreeV1)(catalog, population, max_turns)
 
 
 def shared_solver(

@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
+from abc import abstractmethod
 from typing import NamedTuple
 
-from .._core import Branch, Caller, Dialogue, Rules, Turn, View, satisfaction
+from .._core import Caller, Dialogue, Rules, Standing, Turn, View, satisfaction, statement_ids
 
 _GOALS_PER_NODE = 1_000
-_BATCH = 4_096
+VIEWS_A_BATCH = 4_096
 
 
 class BudgetExceeded(Exception):
@@ -17,8 +18,9 @@ class BudgetExceeded(Exception):
 class Ending(NamedTuple):
     """One way for a dialogue to end: `turn` is taken in `view`.
 
-    `reach` is its chance if patience were no object, and `chance` its real one. The last three are
-    the expected outcome, given this ending.
+    `reach` is its chance if patience were no object, and `chance` its real one, among the customers of
+    `standing`. The rest is expected, given this ending. `repeated` (something was asked twice) and
+    `misled` (the item follows a wrong answer) are None where the view says them.
     """
 
     view: View
@@ -29,30 +31,39 @@ class Ending(NamedTuple):
     success: float
     question_cost: float
     untold: float
+    standing: Standing
+    questions: float
+    browse_cost: float = 0.0
+    repeated: float | None = None
+    misled: float | None = None
 
     @property
     def satisfaction(self) -> float:
         """The expected reward, given this ending."""
-        return satisfaction(self.success, self.question_cost, self.untold, self.left)
+        return satisfaction(self.success, self.question_cost + self.browse_cost, self.untold, self.left)
 
 
 class Walk(NamedTuple):
-    """A policy's whole tree: its endings, its action in each view, and one way to reach each view."""
+    """A policy's whole tree: its endings, its action in each view, and a parent of each later view."""
 
+    rules: Rules
     endings: list[Ending]
     actions: dict[View, int]
-    parents: dict[View, tuple[View, Turn]]
+    parents: dict[View, View]
 
     def story(self, view: View) -> Dialogue:
         """A dialogue that leads to the view."""
         turns = []
         while view in self.parents:
-            view, turn = self.parents[view]
-            turns.append(turn)
+            child, view = view, self.parents[view]
+            turns.append(
+                next(b.turn for b in self.rules.outcomes(view, self.actions[view]) if b.following == child)
+            )
         return Dialogue(
             catalog=view.catalog,
             max_turns=view.max_turns,
-            opening_ids=view.opening_ids,
+            opening_ids=statement_ids(view),
+            rules=view.rules,
             turns=tuple(turns[::-1]),
         )
 
@@ -60,36 +71,10 @@ class Walk(NamedTuple):
 class Tree(Rules):
     """The dialogues of one shop. Replies are worked out as policies reach them, and then shared."""
 
+    @abstractmethod
     def walk(self, caller: Caller, budget: int) -> Walk:
-        """Ask the policy once in each view that it can reach.
+        """Ask the policy once in each view that it can reach. Raises `BudgetExceeded`."""
 
-        A view counts as one node, and one more for each 1,000 combinations of the catalog.
-        """
-        walk, layer = Walk([], {}, {}), self.openings()
-        views_left = budget / (1 + len(self.catalog.prior) // _GOALS_PER_NODE)
-        while layer:
-            views_left -= len(layer)
-            following: dict[View, float] = {}
-            views = list(layer)
-            for start in range(0, len(views), _BATCH):
-                if len(following) > views_left:
-                    raise BudgetExceeded
-                batch = views[start : start + _BATCH]
-                for view, action in zip(batch, caller.act_all(batch, walk.story), strict=True):
-                    walk.actions[view], reach = action, layer[view]
-                    for branch in self.outcomes(view, action):
-                        if (child := branch.following) is None:
-                            walk.endings.append(self._ending(view, branch, reach * branch.luck))
-                            continue
-                        if (known := following.get(child)) is None:
-                            walk.parents[child] = view, branch.turn
-                        following[child] = (known or 0.0) + reach * branch.luck
-                    if len(following) > views_left:
-                        raise BudgetExceeded
-            layer = following
-        return walk
-
-    def _ending(self, view: View, branch: Branch, reach: float) -> Ending:
-        (weight, cost, care), last = self.share(branch.standing), view.after_turn(branch.turn)
-        outcome = branch.left, branch.success, last.questions * cost / weight, (not last.told) * care / weight
-        return Ending(view, branch.turn, reach, reach * weight, *outcome)
+    def views_within(self, budget: int) -> float:
+        """A view counts as one node, and one more for each 1,000 combinations of the catalog."""
+        return budget / (1 + len(self.catalog.prior) // _GOALS_PER_NODE)

@@ -1,6 +1,19 @@
 """What any program needs: errors, files, stored formats and plugins."""
 
-from .arrays import TIE, Bools, Floats, Ints, Mask, Observation, first_best, frozen
+from .arrays import (
+    TIE,
+    Bools,
+    Floats,
+    Ints,
+    Mask,
+    Observation,
+    batches,
+    cumulative,
+    first_best,
+    first_bests,
+    frozen,
+    spans,
+)
 from .errors import (
     InputError,
     MissingExtraError,
@@ -17,8 +30,8 @@ from .text import MAX_BYTES, Remarks, decode, detect_encoding, read_bytes, read_
 
 __all__ = [
     "MAX_BYTES", "TIE", "Bools", "Factory", "Floats", "InputError", "Ints", "Mask", "MissingExtraError",
-    "Observation", "Remarks", "StrPath", "atomic_path", "check_count", "check_number", "check_version",
-    "construct", "decode", "describe_exception", "detect_encoding", "fingerprint", "first_best", "frozen",
-    "parse_options", "read_bytes", "read_stored", "read_text", "require", "resolve", "unknown_name",
-    "write_text",
+    "Observation", "Remarks", "StrPath", "atomic_path", "batches", "check_count", "check_number",
+    "check_version", "construct", "cumulative", "decode", "describe_exception", "detect_encoding",
+    "fingerprint", "first_best", "first_bests", "frozen", "parse_options", "read_bytes", "read_stored",
+    "read_text", "require", "resolve", "spans", "unknown_name", "write_text",
 ]  # fmt: skip

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 
-from .._core import LEAVE_COST, UNTOLD_COST, Catalog, Population, printable
+from .._core import LEAVE_COST, UNTOLD_COST, Catalog, Population, one_noise, printable
 from .._support import InputError
 from .parser import names_of
 
@@ -67,7 +67,8 @@ def _talk(attributes: list[str], population: Population) -> list[str]:
         f"They open with its {attributes[0]}, and {_share(population.extra)} add another attribute. "
         f"After {_share(population.volunteer)} of answers they add one that has not come up. "
         "What they say unprompted is true.",
-        f"{_share(population.noise)} of other answers are a random wrong value, afresh each time you ask.",
+        f"{_share(one_noise(population))} of other answers are a random wrong value, "
+        "afresh each time you ask.",
     ]
 
 

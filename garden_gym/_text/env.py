@@ -44,13 +44,14 @@ class GardenShopTextEnv(ShopArguments, gym.Env[str, str]):
     def __init__(
         self,
         catalog: CatalogSource = "garden",
-        population: PopulationSource = "realistic",
+        population: PopulationSource | None = None,
         *,
         max_turns: int | None = None,
         attributes: Sequence[str] | str | None = None,
+        rules: str | None = None,
         render_mode: str | None = None,
     ) -> None:
-        self._open_shop(catalog, population, max_turns, attributes)
+        self._open_shop(catalog, population, max_turns, attributes, rules)
         self._shop = GardenShopEnv(
             self.catalog, self.population, max_turns=max_turns, render_mode=render_mode
         )

@@ -14,13 +14,13 @@ from shops import grid_catalog
 
 from garden_gym import Solver, load_catalog, load_population
 from garden_gym._core import belief as _belief
+from garden_gym._core import outcomes as _outcomes
 from garden_gym._solver import solver as _solver
-from garden_gym._solver import tree as _tree
 from garden_gym.experiments import evaluate
 
 
 def timed(work):
-    for cache in (_belief._memory, _solver._recent_solver, _tree._openings):
+    for cache in (_belief._memory, _solver._recent_solver, _outcomes._value_masses):
         cache.cache_clear()
     start = time.process_time()
     result = work()

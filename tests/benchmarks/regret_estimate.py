@@ -7,11 +7,11 @@ import numpy as np
 
 from garden_gym import Solver
 from garden_gym._core.scoring import satisfaction
-from garden_gym._solver.tree import Tree
+from garden_gym._solver import tree_of
 from garden_gym.agents import make_agent
 
 SOLVER = Solver()
-TREE = Tree(SOLVER.catalog, SOLVER.population, SOLVER.max_turns)
+TREE = tree_of(SOLVER.catalog, SOLVER.population, SOLVER.max_turns)
 TYPES = list(zip(SOLVER.population.types, SOLVER.population.weights, strict=True))
 
 

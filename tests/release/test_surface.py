@@ -21,6 +21,9 @@ NAMES, FLAGS, KEYS = (
 )
 
 
+del NAMES["garden_gym.Appraisal"]["takes"]  # Only a Solver could make one: the arguments were private.
+
+
 def test_every_released_name_is_still_exported():
     assert set(NAMES) - set(public_names()) == set()
 

@@ -19,6 +19,7 @@ PACKAGES = ["garden_gym", "garden_gym.wrappers", "garden_gym.agents", "garden_gy
 FORMATS = Path(__file__).parents[1] / "data/formats"
 SPECIAL_METHODS = {"__call__", "__contains__", "__getitem__", "__iter__", "__len__"}
 KEYED_BY_RESULTS = {"counts", "picks"}
+LEFT_TO_THE_RULES = {("population", "'realistic'"), ("source", "'realistic'"), ("tell", "'never'")}
 REQUIRED = "<required>"
 
 # Attributes that are set in __init__ show only on an instance.
@@ -91,7 +92,7 @@ def members(kind):
     elif kind.__name__ in INSTANCES:
         names |= set(vars(INSTANCES[kind.__name__](kind)))
     elif (takes := constructor(kind)) is not None and all(value != REQUIRED for _, value in takes.values()):
-        names |= set(vars(kind()))
+        names |= set(vars(kind())) if not inspect.isabstract(kind) else set()
     return sorted(name for name in names if not name.startswith("_") or name in SPECIAL_METHODS)
 
 
@@ -194,8 +195,8 @@ def _lost_arguments(released, today, where):
         new_kind, new_default = today[name]
         if new_kind != kind:
             yield f"{where}: {name} was {kind} and is {new_kind}"
-        # None leaves the population to the rules. test_defaults.py checks that v0's is still realistic.
-        follows_rules = (name.lstrip("-"), default, new_default) == ("population", "'realistic'", "None")
+        # None leaves the choice to the rules. test_defaults.py checks that v0 chooses as before.
+        follows_rules = new_default == "None" and (name.lstrip("-"), default) in LEFT_TO_THE_RULES
         if default not in (REQUIRED, new_default) and not follows_rules:
             yield f"{where}: the default of {name} was {default} and is {new_default}"
     for name, (_, default) in today.items():

@@ -1,7 +1,9 @@
 """Seeded random shops, and the data that tests share."""
 
+import contextlib
 import json
 import random
+import warnings
 from pathlib import Path
 
 import pytest
@@ -10,6 +12,7 @@ from garden_gym import Catalog, Customer, Item, Population
 
 ROOT = Path(__file__).parents[2]
 REFERENCE = json.loads((ROOT / "tests/data/reference.json").read_text())
+REFERENCE_V1 = json.loads((ROOT / "tests/data/reference-v1.json").read_text())
 
 
 def public_data(name):
@@ -56,3 +59,12 @@ def grid_catalog(combinations, sizes, *, seed=0, skew=1.0):
         rows[tuple(f"v{rng.randrange(size)}" for size in sizes)] = None
     items = [Item(f"item {n}", row, n**-skew) for n, row in enumerate(rows, 1)]
     return Catalog([f"a{a}" for a in range(len(sizes))], items)
+
+
+@contextlib.contextmanager
+def no_warnings():
+    """Any warning fails, except Gymnasium's about every id that has a newer version."""
+    with warnings.catch_warnings():
+        warnings.simplefilter("error")
+        warnings.filterwarnings("ignore", ".*-v0 is out of date")
+        yield

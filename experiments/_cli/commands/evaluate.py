@@ -1,7 +1,7 @@
 """Show how satisfying each agent is, how far from the optimum, and how it fails.
 
 examples:
-  garden-gym evaluate
+  garden-gym evaluate --rules v1
   garden-gym evaluate --agent voi:threshold=0.2,tell=first --agent my_agent.py:MyAgent
   garden-gym evaluate --catalog restaurant_db.json --attributes area,food,pricerange
   garden-gym evaluate --agent ask-all --episodes 5000 --log dialogues.jsonl
@@ -13,6 +13,7 @@ from __future__ import annotations
 
 import argparse
 import math
+import shlex
 from typing import Any
 
 from garden_gym._io.tables import counted
@@ -69,17 +70,30 @@ def _show(evaluation: Evaluation, title: str) -> None:
     columns = ["agent", "rating" if by_rating else "satis-\nfaction", regret, "success", "left", "asks"]
     # Margins show which figures are sampled, and need the room of a column that says so.
     margins = any("regret" in result.intervals for result in ranked)
-    rows = [_score_row(result, score) + [result.method] * (not margins) for result in ranked]
+    script = evaluation.best_script
+    names = {
+        r.agent: "best script" if script and r.agent == script.agent else r.agent or UNNAMED for r in ranked
+    }
+    rows = [[names[r.agent], *_score_row(r, score), *[r.method] * (not margins)] for r in ranked]
     show_table("", columns + ["method"] * (not margins), rows)
-    columns = ["agent", "untold", "asked\ntwice", "left", "wrong:\nanswer", "wrong:\nagent", "initi-\native"]
-    show_table("Failures, and initiative entropy", columns, map(_failure_row, ranked))
+    if script and script.agent in names:
+        say(f"The best script found for this shop: {script.description}.")
+        say(f"It is --agent {shlex.quote(script.agent)}", "dim")
+        say()
+    v1 = all(math.isnan(result.initiative_entropy) for result in ranked)
+    columns = ["agent", "untold", "asked\ntwice", "left", "wrong:\nanswer", "wrong:\nagent"]
+    show_table(
+        "Failures, and endings" if v1 else "Failures, and initiative entropy",
+        columns + (["refused", "handed\nover"] if v1 else ["initi-\native"]),
+        ([names[result.agent], *_failure_row(result, v1)] for result in ranked),
+    )
     say('"wrong" is a share of the recommendations: misled by a wrong answer, or not.', "dim")
 
     gaps = {gap.agent: gap for gap in evaluation.differences if gap.other == ranked[0].agent}
     if gaps:
         say()
         rows = [
-            [r.agent, figure(gaps[r.agent].difference, gaps[r.agent].interval)]
+            [names[r.agent], figure(gaps[r.agent].difference, gaps[r.agent].interval)]
             for r in ranked
             if r.agent in gaps
         ]
@@ -95,7 +109,6 @@ def _show(evaluation: Evaluation, title: str) -> None:
 
 def _score_row(result: AgentResult, score: str) -> list[str]:
     return [
-        result.agent or UNNAMED,
         figure(getattr(result, score), result.intervals.get(score)),
         figure(result.regret, result.intervals.get("regret")),
         percent(result.success),
@@ -104,6 +117,8 @@ def _score_row(result: AgentResult, score: str) -> list[str]:
     ]
 
 
-def _failure_row(result: AgentResult) -> list[str]:
+def _failure_row(result: AgentResult, v1: bool) -> list[str]:
     shares = result.untold, result.repeated, result.left, result.wrong_by_answer, result.wrong_by_agent
-    return [result.agent or UNNAMED, *map(percent, shares), figure(result.initiative_entropy, digits=3)]
+    if v1:
+        return list(map(percent, (*shares, result.refused, result.handed_over)))
+    return [*map(percent, shares), figure(result.initiative_entropy, digits=3)]

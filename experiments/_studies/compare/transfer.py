@@ -8,7 +8,7 @@ from typing import Literal
 
 from garden_gym import Population, View
 from garden_gym._core import Caller
-from garden_gym._solver import BudgetExceeded, Tree
+from garden_gym._solver import BudgetExceeded, tree_of
 from garden_gym.agents import Optimal
 
 from ..._evaluate import EPISODES_BEYOND_BUDGET, Evaluation, Player
@@ -81,7 +81,7 @@ def transfer_rows(
 
 def _summed(shop: Shop, caller: Caller, budget: int) -> float | None:
     try:
-        walk = Tree(*shop).walk(caller, budget)
+        walk = tree_of(*shop).walk(caller, budget)
     except BudgetExceeded:
         return None
     return sum(e.chance * e.satisfaction for e in walk.endings)

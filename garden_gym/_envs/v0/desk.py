@@ -15,8 +15,9 @@ from ..._core import (
     Turn,
     ValueIds,
     View,
-    action_mask,
     layout_of,
+    mask_v0,
+    one_noise,
     satisfaction,
 )
 from ..._support import Floats, Mask, Observation
@@ -50,6 +51,7 @@ class DeskV0(Desk):
         self._offers: list[int] = catalog.actions.table(
             ask=-1, tell=-1, recommend=catalog.combination_of
         ).tolist()
+        self._noise = one_noise(population)
         self._masks: dict[ValueIds, Mask] = {}
         self._starts: dict[int, _Start] = {}
         self._max_masks = 1 + _CACHE_BYTES // (catalog.n_actions + 256)
@@ -84,7 +86,7 @@ class DeskV0(Desk):
             self._observation[self._layout.told], self._told = 1.0, True
             self._history.append((action, None, None))
             return self._go_on()
-        self._observation[self._layout.questions] = self._questions = questions = self._questions + 1
+        self._observation[self._layout.demands] = self._questions = questions = self._questions + 1
         patience = self._customer.patience
         if patience is not None and questions > patience:
             self._history.append((action, None, None))
@@ -156,7 +158,7 @@ class DeskV0(Desk):
             if len(self._masks) >= self._max_masks:
                 self._masks.clear()
                 self._starts.clear()  # They would keep the old masks alive.
-            mask = self._masks[stated] = action_mask(self._catalog, stated, told=False)
+            mask = self._masks[stated] = mask_v0(self._catalog, stated, told=False)
         return mask
 
     def _answer(self, attribute: int) -> None:
@@ -168,8 +170,8 @@ class DeskV0(Desk):
             column = DRAWS_PER_ARRIVAL + 2 * self._questions - 2
             # A draw below a chance is uniform again once divided by it, and so also picks the value.
             draw = self._luck.item(self._row, column)
-            if draw < population.noise and (size := self._catalog.sizes[attribute]) > 1:
-                wrong = self._catalog.offsets[attribute] + int(draw / population.noise * (size - 1))
+            if draw < self._noise and (size := self._catalog.sizes[attribute]) > 1:
+                wrong = self._catalog.offsets[attribute] + int(draw / self._noise * (size - 1))
                 answer = wrong + (wrong >= answer)
             draw = self._luck.item(self._row, column + 1)
             if draw < population.volunteer and _OPEN in status:
@@ -192,7 +194,7 @@ class DeskV0(Desk):
         turns = len(self._history)
         if turns == self._max_turns:
             return self._finish(False, True)
-        self._observation[self._layout.turns] = turns
+        self._observation[self._layout.last] = turns
         info = _NO_OUTCOME.copy()
         mask = info["action_mask"] = self._mask.copy()
         if self._told:
@@ -200,7 +202,7 @@ class DeskV0(Desk):
         return self._observation.copy(), 0.0, False, False, info
 
     def _finish(self, success: bool, left: bool) -> Step:
-        self._observation[self._layout.turns] = len(self._history)
+        self._observation[self._layout.last] = len(self._history)
         mask, customer = self._mask.copy(), self._customer
         if self._told:
             mask[self._tell] = 0

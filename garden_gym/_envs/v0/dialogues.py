@@ -7,7 +7,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from ..._core import Catalog, Customer, Population, layout_of, satisfaction, statement_masks
+from ..._core import Catalog, Customer, Population, layout_of, one_noise, satisfaction, statement_masks
 from ..._support import Bools, Floats, Ints, Mask, Observation
 from ..lanes import Lanes, Outcomes
 from ..reset_options import Fixed
@@ -37,7 +37,7 @@ class Dialogues(Lanes):
 
     def start(self, lanes: Ints, fixed: Fixed | None = None) -> None:
         (opening, kind), attributes = self._queues.draw(lanes), len(self._catalog.attributes)
-        customer, goal, second = fixed or (None, None, None)
+        customer, goal, second = (fixed.customer, fixed.goal, fixed.second) if fixed else (None, None, None)
         if goal is not None:
             opening = goal * attributes + opening % attributes
         if second is not None:
@@ -98,8 +98,8 @@ class ComputedDialogues(Dialogues):
 
     def observations(self) -> Observation:
         observations = self._observations.copy()
-        observations[:, self._layout.questions] = self._counters.questions
-        observations[:, self._layout.turns] = self._counters.turns
+        observations[:, self._layout.demands] = self._counters.questions
+        observations[:, self._layout.last] = self._counters.turns
         return observations
 
     def masks(self) -> Mask:
@@ -109,7 +109,7 @@ class ComputedDialogues(Dialogues):
         catalog, population = self._catalog, self._population
         # What was stated is masked. It is repeated truthfully, and nothing is added.
         luck = np.where(self._masks[lanes, attributes], random.random((2, len(lanes))), 1.0)
-        answers = answer(catalog, self._goal[lanes], attributes, luck[0], population.noise)
+        answers = answer(catalog, self._goal[lanes], attributes, luck[0], one_noise(population))
         self._observations[lanes, self._layout.answers.start + answers] += 1
         self._unmentioned[lanes, attributes] = False
         added = addition(self._unmentioned[lanes], luck[1], population.volunteer)

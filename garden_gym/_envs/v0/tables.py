@@ -11,7 +11,7 @@ import math
 import numpy as np
 from numpy.typing import NDArray
 
-from ..._core import Catalog, Customer, Population, layout_of, statement_masks
+from ..._core import Catalog, Customer, Population, layout_of, one_noise, statement_masks
 from ..._support import Bools, Floats, Ints, Mask, Observation
 from ..lanes import Outcomes
 from .dialogues import Dialogues, outcomes, rewards
@@ -148,7 +148,7 @@ class TabulatedDialogues(Dialogues):
         for asked in range(tell):
             stated, questions = status[:, asked] == _STATED, np.full_like(goal, asked)
             for slip, luck in enumerate(slips):
-                answers = answer(catalog, goal, questions, np.where(stated, 1, luck), population.noise)
+                answers = answer(catalog, goal, questions, np.where(stated, 1, luck), one_noise(population))
                 events[slip, :, asked] = _FIRST_ANSWER + answers
             for chat, luck in enumerate(chats):
                 after = status.copy()
@@ -189,7 +189,7 @@ def _events(catalog: Catalog) -> NDArray[np.uint8]:
     events[:, layout.answers][rows, answers] = events[:, layout.volunteered][
         rows[size:], added[size:] - 1
     ] = 1
-    events[_NO_ANSWER:, layout.questions] = events[_FIRST_TELL, layout.told] = events[:, layout.turns] = 1
+    events[_NO_ANSWER:, layout.demands] = events[_FIRST_TELL, layout.told] = events[:, layout.last] = 1
     return events
 
 
@@ -203,7 +203,7 @@ def _counter_shape(max_turns: int) -> tuple[int, ...]:
 
 def _luck_edges(catalog: Catalog, population: Population) -> tuple[Floats, Floats]:
     return (
-        luck_edges(population.noise, {size - 1 for size in catalog.sizes[1:]}),
+        luck_edges(one_noise(population), {size - 1 for size in catalog.sizes[1:]}),
         luck_edges(population.volunteer, set(range(len(catalog.attributes) - 1))),
     )
 

@@ -147,7 +147,7 @@ def check_order(dialogue: Dialogue) -> None:
 
 
 def _fields(traits: Customer | Outcome) -> Record:
-    return {name: getattr(traits, name) for name in traits.__dataclass_fields__}
+    return {name: getattr(traits, name) for name in list(traits.__dataclass_fields__)[:4]}
 
 
 def _ids(catalog: Catalog, said: Mapping[str, str]) -> ValueIds:

@@ -12,7 +12,7 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from ..._core import PRESETS, Customer, Population
+from ..._core import DEFAULT_PRESETS, PRESETS, V1_TRAITS, Customer, Population, check_rules
 from ..._support import (
     InputError,
     StrPath,
@@ -33,10 +33,11 @@ else:
 
 PopulationSource = str | os.PathLike[str] | Population | Mapping[str, object]
 
-VERSION = 1
-_TALK = ("noise", "extra", "volunteer")
+VERSION = 2
+"""Version 2 adds `rules` and the v1 traits. A v0 population is still written as version 1."""
+_TALK = ("noise", "extra", "volunteer", *V1_TRAITS)
 _TRAITS = ("patience", "question_cost", "cares")
-_KEYS = ("version", "name", "base", *_TALK, *_TRAITS, "types")
+_KEYS = ("version", "name", "base", "rules", *_TALK, *_TRAITS, "types")
 _TRUTHS = {"true": True, "yes": True, "false": False, "no": False}
 _HINTS = {
     r"=\s*\d+,\d|(?<![\d.])0,\d+\s*[,}\]]": "write decimals with a point (0.1), not a comma",
@@ -49,8 +50,15 @@ _HINTS = {
 }
 
 
-def load_population(source: PopulationSource = "realistic") -> Population:
-    """Load a preset ("realistic", "llm-like", "ideal"), a TOML file, a mapping like it, or a `Population`."""
+def load_population(source: PopulationSource | None = None, *, rules: str | None = None) -> Population:
+    """Load a preset, a TOML file, a mapping like it, or a `Population`, under `rules` or else its own.
+
+    The presets are "realistic" (the default), "llm-like", "ideal" and "everyday" (the default under v1).
+    """
+    return _load(DEFAULT_PRESETS[check_rules(rules or "v0")] if source is None else source).under(rules)
+
+
+def _load(source: PopulationSource) -> Population:
     if isinstance(source, Population):
         return source
     if preset := preset_named(source, "population", PRESETS):
@@ -74,8 +82,9 @@ def save_population(population: Population, path: StrPath, *, comments: Sequence
         raise InputError(f"expected a Population to save, not {population!r:.80}")
     remarks = [comments] if isinstance(comments, str) else comments
     lines = [f"# {tidy(line)}".rstrip() for comment in remarks for line in comment.splitlines() or [""]]
-    lines += [f"version = {VERSION}", f"name = {json.dumps(tidy(population.name), ensure_ascii=False)}"]
-    lines += [f"{trait} = {getattr(population, trait)!r}" for trait in _TALK]
+    data = population.to_dict() | {"name": tidy(population.name)}
+    lines.append(f"version = {1 if population.rules == 'v0' else VERSION}")
+    lines += [f"{key} = {_toml(data[key])}" for key in ("name", "rules", *_TALK) if key in data]
     for kind, weight in zip(population.types, population.weights, strict=True):
         lines += [
             "",
@@ -88,13 +97,21 @@ def save_population(population: Population, path: StrPath, *, comments: Sequence
     write_text(path, "\n".join(lines) + "\n")
 
 
+def _toml(value: object) -> str:
+    if isinstance(value, dict):
+        return f"{{ {', '.join(f'{_toml(name)} = {chance!r}' for name, chance in value.items())} }}"
+    return json.dumps(value, ensure_ascii=False).replace("\x7f", "\\u007f")
+
+
 def _parse(text: str, source: str) -> dict[str, Any]:
     text = re.sub("[\xa0\u202f\u3000]", " ", text)  # as in text copied from a web page
     lines = [line.partition("#")[0] for line in text.split("\n")]
     try:
         # TOML would read [0,1, 0,2] as four numbers.
         for number, line in enumerate(lines, 1):
-            if re.search(r"[\[ ]0,\d+ *[,\]]", line) and "cost" in line.lower():
+            if re.search(r"[\[ ]0,\d+ *[,\]]", line) and re.search(
+                "cost|noise|opens|indifferent", line.lower()
+            ):
                 raise InputError(f"{source}, line {number}: write decimals with a point (0.1), not a comma")
         return dict(json.loads(text) if text.lstrip().startswith("{") else tomllib.loads(text))
     except InputError:
@@ -135,8 +152,17 @@ def _from_settings(given: Mapping[Any, object], default_name: str) -> Population
         )
     else:
         mix = base
-    talk = {trait: _number(settings.get(trait, getattr(base, trait))) for trait in _TALK}
-    return dataclasses.replace(mix, name=str(settings.get("name", default_name)), **talk)
+    talk = {trait: _chances(settings.get(trait, getattr(base, trait))) for trait in _TALK}
+    talk |= {"shelf": _whole(talk["shelf"]), "rules": base.rules}
+    population = dataclasses.replace(mix, name=str(settings.get("name", default_name)), **talk)
+    return population.under(settings.get("rules"))
+
+
+def _chances(given: object) -> Any:
+    """One number, or a list or a table of them."""
+    if isinstance(given, Mapping):
+        return {name: _number(chance) for name, chance in given.items()}
+    return list(map(_number, given)) if isinstance(given, list | tuple) else _number(given)
 
 
 def _known_keys(given: Mapping[Any, object], keys: Sequence[str]) -> dict[str, Any]:

@@ -9,8 +9,8 @@ from shops import REFERENCE, small_shop
 
 from garden_gym import AgentError, Catalog, Item, Population, Solver, View, load_catalog, load_population
 from garden_gym._core import wording as _wording
+from garden_gym._solver import tree_of
 from garden_gym._solver.solver import shared_solver
-from garden_gym._solver.tree import Tree
 from garden_gym.agents import make_agent
 from garden_gym.experiments import exam, explain, sample_dialogues
 from garden_gym.experiments._exam.causes import Causes, split_regret
@@ -53,7 +53,7 @@ def test_the_customers_words_are_all_that_the_optimal_agent_needs():
 @pytest.mark.parametrize("spec", SCRIPTED)
 def test_the_per_turn_estimate_is_unbiased(spec):
     population, agent = load_population("realistic"), make_agent(spec)
-    solver, tree = shared_solver(GARDEN, population, 12), Tree(GARDEN, population, 12)
+    solver, tree = shared_solver(GARDEN, population, 12), tree_of(GARDEN, population, 12)
     types = list(zip(population.types, population.weights, strict=True))
 
     def expected(view):

@@ -1,7 +1,6 @@
 import copy
 import json
 import pickle
-import warnings
 from collections import Counter
 
 import gymnasium as gym
@@ -9,10 +8,10 @@ import numpy as np
 import pytest
 from gymnasium.utils.env_checker import check_env
 from scipy.stats import chisquare
-from shops import small_shop
+from shops import no_warnings, small_shop
 
 from garden_gym import Catalog, Customer, GardenShopEnv, InputError, Item, Population, View
-from garden_gym._solver.tree import Tree
+from garden_gym._solver import tree_of
 from garden_gym.agents import make_agent
 
 CHECK_CUSTOMER = {
@@ -52,8 +51,7 @@ def test_the_worked_example_of_the_rules(spec, actions, reward):
 
 @pytest.mark.parametrize("name", IDS)
 def test_gymnasiums_checker_passes_without_warnings(name):
-    with warnings.catch_warnings():
-        warnings.simplefilter("error")
+    with no_warnings():
         env = gym.make(f"garden_gym:{name}")
         check_env(env.unwrapped)
     assert env.spec.max_episode_steps is None
@@ -62,8 +60,7 @@ def test_gymnasiums_checker_passes_without_warnings(name):
 
 def test_sb3s_checker_passes_without_warnings():
     check_sb3 = pytest.importorskip("stable_baselines3.common.env_checker").check_env
-    with warnings.catch_warnings():
-        warnings.simplefilter("error")
+    with no_warnings():
         check_sb3(gym.make("GardenShop-v0", render_mode="rgb_array"), skip_render_check=False)
 
 
@@ -94,7 +91,7 @@ def test_observation_mask_view_and_info_agree_under_random_play(seed):
 def test_sampled_replies_follow_the_probabilities_of_the_rules():
     population = Population.independent(noise=0.3, extra=0.4, volunteer=0.5)
     env, seen, expected = GardenShopEnv("garden", population), Counter(), {}
-    tree = Tree(env.catalog, population, env.max_turns)
+    tree = tree_of(env.catalog, population, env.max_turns)
     for view, chance in tree.openings().items():
         for share, (_, answer, added, *_) in tree.replies(view, 1):
             expected[view.after(1, answer, added)] = chance * share

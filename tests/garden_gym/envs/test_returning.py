@@ -1,13 +1,13 @@
 """GardenShopReturning-v0."""
 
 import copy
-import warnings
 
 import gymnasium as gym
 import numpy as np
 import pytest
 from gymnasium.error import ResetNeeded
 from gymnasium.utils.env_checker import check_env
+from shops import no_warnings
 
 from garden_gym import Customer, InputError
 from garden_gym.agents import Bayes
@@ -25,8 +25,7 @@ def ask_until_they_leave(env):
 
 @pytest.mark.parametrize("settings", [{}, {"rating_noise": 0.5, "rating_chance": 0.5, "render_mode": "ansi"}])
 def test_it_passes_the_checker(settings):
-    with warnings.catch_warnings():
-        warnings.simplefilter("error")
+    with no_warnings():
         check_env(gym.make(ID, visits=3, **settings).unwrapped)
 
 

@@ -1,7 +1,6 @@
 import copy
 import pickle
 import tracemalloc
-import warnings
 from collections import Counter
 from types import SimpleNamespace
 
@@ -12,7 +11,7 @@ from gymnasium.error import ResetNeeded
 from gymnasium.vector import AutoresetMode
 from gymnasium.wrappers import vector as vector_wrappers
 from scipy.stats import chisquare
-from shops import grid_catalog, small_shop
+from shops import grid_catalog, no_warnings, small_shop
 
 from garden_gym import (
     Customer,
@@ -24,7 +23,7 @@ from garden_gym import (
     load_population,
 )
 from garden_gym._envs.v0 import dialogues, draws, tables
-from garden_gym._solver.tree import Tree
+from garden_gym._solver import tree_of
 from garden_gym.agents import make_agent
 from garden_gym.experiments import evaluate
 from garden_gym.experiments._rl.speed import mixed_actions
@@ -133,7 +132,7 @@ def test_openings_and_replies_have_the_chances_of_the_exact_tree(engine, populat
     assert type(envs._lanes) is engine
     envs.reset(seed=1)
     seen = Counter(map(bytes, envs.step(np.full(60_000, 1))[0]))
-    tree, chances = Tree(envs.catalog, envs.population, 12), Counter()
+    tree, chances = tree_of(envs.catalog, envs.population, 12), Counter()
     for view, chance in tree.openings().items():
         for share, (_, answer, added, *_) in tree.replies(view, 1):
             chances[view.after(1, answer, added).to_observation().tobytes()] += chance * share
@@ -320,8 +319,7 @@ def test_gymnasiums_statistics_wrapper_counts_each_dialogue(mode):
 def test_gymnasiums_vector_wrappers_work_without_warnings(wrap):
     if wrap is vector_wrappers.NormalizeObservation:
         pytest.importorskip("gymnasium", minversion="1.3")  # Until then, it keeps the unscaled space.
-    with warnings.catch_warnings():
-        warnings.simplefilter("error")
+    with no_warnings():
         envs = wrap(make(8))
         envs.reset(seed=0)
         for actions in mixed_actions(GARDEN, (10, 8), np.random.default_rng(0)):

@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 from garden_gym import Customer, InputError, Population, load_population, save_population
-from garden_gym._core.population import PRESETS
+from garden_gym._core import PRESETS
 
 SAMPLE = Path(__file__).parents[2] / "data" / "formats" / "population-v1.toml"
 
@@ -92,7 +92,7 @@ def test_decimal_keys_need_no_quotes(load):
 @pytest.mark.parametrize(
     ("text", "message"),
     [
-        ("version = 2\nmood = 1", "version 2, newer than 1"),
+        ("version = 3\nmood = 1", "version 3, newer than 2"),
         ("# nothing", "no settings"),
         ("nois = 0.1", "did you mean 'noise'"),
         ("noise = 0.1\nNoise = 0.2", "set twice"),

@@ -7,7 +7,7 @@ import gymnasium as gym
 import pytest
 from gymnasium.error import ResetNeeded
 from gymnasium.utils.env_checker import check_env
-from shops import public_data, small_shop
+from shops import no_warnings, public_data, small_shop
 
 from garden_gym import (
     Catalog,
@@ -30,8 +30,7 @@ FOREIGN = Catalog(
 
 @pytest.mark.parametrize("catalog", ["garden", FOREIGN])
 def test_gymnasium_finds_no_fault(catalog):
-    with warnings.catch_warnings():
-        warnings.simplefilter("error")
+    with no_warnings():
         warnings.filterwarnings("ignore", "rgb_array frames show")  # Ours, for letters that the font lacks.
         check_env(gym.make("GardenShopText-v0", catalog=catalog).unwrapped)
 

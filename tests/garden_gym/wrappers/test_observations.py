@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 from gymnasium.utils.env_checker import check_env
 from gymnasium.vector import AutoresetMode
-from shops import small_shop
+from shops import no_warnings, small_shop
 
 from garden_gym import GardenShopEnv, InputError, View, load_catalog
 from garden_gym.experiments._rl.speed import mixed_actions
@@ -43,8 +43,7 @@ def test_the_belief_is_that_of_the_view(seed, noise):
 )
 def test_gymnasiums_checker_passes_and_the_spec_rebuilds_the_wrappers(wrap):
     env = wrap(gym.make("GardenShop-v0"))
-    with warnings.catch_warnings():
-        warnings.simplefilter("error")
+    with no_warnings():
         warnings.filterwarnings("ignore", ".*different from the unwrapped")
         check_env(env, skip_render_check=True)
     assert gym.make(env.spec).observation_space == env.observation_space

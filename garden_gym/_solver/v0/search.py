@@ -12,8 +12,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .._core import View
-from .._support import Floats, Ints
+from ..._core import View
+from ..._support import Floats, Ints
 from .frontier import Children, Expander, Frontier, Groups, Keys
 from .stakes import GainBound, Stakes
 

@@ -12,8 +12,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from .._core import Catalog, Population, View, answer_chances, posterior_of
-from .._support import Bools, Floats, Ints
+from ..._core import Catalog, Population, View, answer_chances, one_noise, posterior_of
+from ..._support import Bools, Floats, Ints
 
 Keys = NDArray[np.uint64]
 
@@ -67,7 +67,7 @@ class Expander:
         codes[:, -1] = 0
         self._stated_code, self._answer_code = codes
         self._sizes = np.array(catalog.sizes)
-        chances = [answer_chances(size, population.noise) for size in catalog.sizes]
+        chances = [answer_chances(size, one_noise(population)) for size in catalog.sizes]
         self._hit, self._miss = np.array([*chances, (1.0, 1.0)]).T
         answering = max(size * max(pair) for size, pair in zip(catalog.sizes, chances, strict=True))
         self.branching = answering * (1 + population.volunteer * (max(catalog.sizes) - 1))
@@ -87,7 +87,7 @@ class Expander:
         stated[0, self._attribute[list(view.stated_ids)]] = True
         asked[0, self._attribute[list(view.answer_ids)]] = True
         asked[0, self.unanswerable] = True
-        goals, chances = posterior_of(view, self.population.noise)
+        goals, chances = posterior_of(view, self.population)
         return Frontier(np.array([self.key(view)]), stated, asked, np.zeros_like(goals), goals, chances)
 
     def openings(self) -> tuple[Groups, Children]:

@@ -6,12 +6,10 @@ about them. Values here are *raw*: multiplied by the chance of staying that long
 
 from __future__ import annotations
 
-from dataclasses import replace
-
 import numpy as np
 
-from .._core import Population, Standing, Stayers, satisfaction
-from .._support import Floats
+from ..._core import Population, Standing, Stayers, satisfaction
+from ..._support import Floats
 
 _NEGLIGIBLE = 1e-13
 _BOUND_DEPTH = 10
@@ -95,11 +93,3 @@ class GainBound:
         for slope, intercept in self._lines:
             np.minimum(gain, slope * top + intercept, out=gain)
         return gain.clip(min=0)
-
-
-def outlasting(population: Population, questions: int) -> Population:
-    """For a customer who stayed longer than any type would: the most patient types, about to leave."""
-    alive = [(t, w) for t, w in zip(population.types, population.weights, strict=True) if w > 0]
-    most = max(t.patience or 0 for t, _ in alive)
-    patient = [(replace(t, patience=questions), w) for t, w in alive if t.patience == most]
-    return replace(population, types=[t for t, _ in patient], weights=[w for _, w in patient])

@@ -1,0 +1,58 @@
+"""The versions of the rules, and traits that can differ by attribute."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Literal
+
+from .._support import InputError, check_number, unknown_name
+from .catalog import Catalog
+
+RulesName = Literal["v0", "v1"]
+RULES: tuple[RulesName, ...] = ("v0", "v1")
+
+PerAttribute = float | Sequence[float] | Mapping[str, float]
+"""One chance for all attributes, a list by position, or a table by name."""
+
+
+class ByName(dict[str, float]):
+    """A table that can be part of a population, which is hashable."""
+
+    def __hash__(self) -> int:  # type: ignore[override]
+        return hash(frozenset(self.items()))
+
+
+def check_rules(rules: object) -> RulesName:
+    """The name of a version of the rules, in any letter case."""
+    for name in RULES:
+        if str(rules).strip().lower() == name:
+            return name
+    raise unknown_name("rules", rules, RULES)
+
+
+def check_per_attribute(trait: str, given: object) -> PerAttribute:
+    """The trait in a hashable form. A list of equal chances becomes that chance."""
+    if isinstance(given, Mapping):
+        return ByName({str(name): check_number(f"{trait} of {name}", given[name], 0, 1) for name in given})
+    if isinstance(given, str) or not isinstance(given, Iterable):
+        return check_number(trait, given, 0, 1)
+    chances = tuple(check_number(f"each of {trait}", chance, 0, 1) for chance in given)
+    if not chances:
+        raise InputError(f"{trait} needs a chance, or a list of at least one")
+    return chances if len(set(chances)) > 1 else chances[0]
+
+
+def by_attribute(
+    catalog: Catalog, trait: str, given: PerAttribute | None, *, first: float = 0.0
+) -> tuple[float, ...]:
+    """One chance for each attribute. What is left out is `first` for the first attribute, and else 0."""
+    if given is not None and not isinstance(given, Mapping):
+        listed = given if isinstance(given, Sequence) else [given]
+        return tuple(listed[a % len(listed)] for a in catalog.actions.asks)
+    try:
+        named = {catalog.attribute_index(name): chance for name, chance in (given or {}).items()}
+    except InputError as error:
+        raise InputError(f"the population's {trait}: {error}") from error
+    if len(named) < len(given or {}):
+        raise InputError(f"the population's {trait} names an attribute twice: keep one")
+    return tuple(named.get(a, 0.0 if a else first) for a in catalog.actions.asks)

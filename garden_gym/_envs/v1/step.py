@@ -1,0 +1,304 @@
+"""The v1 rules for one lane, compiled by Numba. Importing this module takes a second, so it waits for a step.
+
+All of a customer's luck is a function of their number and of what it decides. So it is the same for every
+agent, in any order of questions. Arguments are typed `Any` because only Numba knows a record's fields.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Any, TypeVar, cast
+
+import numba
+import numpy as np
+
+from ..._core import MAX_ATTRIBUTES, satisfaction
+from .tables import DRAWN, HANDED_OVER, LEFT, OVER, REFUSED, RIGHT, WARNED
+
+_Function = TypeVar("_Function", bound=Callable[..., Any])
+
+_GOAL, _TYPE, _EXTRA, _WARN, _RETRY = range(5)
+_MIND, _ANSWER, _VOLUNTEER, _CATCH = range(5, 5 + 4 * MAX_ATTRIBUTES, MAX_ATTRIBUTES)
+"""What a draw decides. The second line has one draw for each attribute."""
+_GOLDEN = np.uint64(0x9E3779B97F4A7C15)
+_NOTHING = -1
+
+
+def _compiled(function: _Function) -> _Function:
+    # Nothing here allocates, and without reference counts the loops run several times as fast.
+    options: Any = {"_nrt": False, "error_model": "numpy"}
+    try:
+        return cast(_Function, numba.njit(cache=True, **options)(function))
+    except RuntimeError:  # No folder for the cache can be written to.
+        return cast(_Function, numba.njit(**options)(function))
+
+
+_satisfaction = _compiled(satisfaction)
+
+
+@_compiled
+def _scrambled(word: Any) -> Any:
+    """SplitMix64's output function."""
+    word = (word ^ (word >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
+    word = (word ^ (word >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
+    return word ^ (word >> np.uint64(31))
+
+
+@_compiled
+def _draw(lane: Any, purpose: int) -> Any:
+    return np.int64(_scrambled(lane.luck + np.uint64(purpose) * _GOLDEN) >> np.uint64(11)) * 2.0**-53
+
+
+@_compiled
+def _pick(records: Any, draw: float) -> int:
+    low, count = 0, len(records)
+    while count > 1:
+        half = count >> 1
+        low += half * (records[low + half - 1].below <= draw)
+        count -= half
+    return low
+
+
+@_compiled
+def _bring_up(shop: Any, lane: Any, draw: float, chance: float) -> int:
+    """The attribute that they state, if the draw is below the chance and one is open."""
+    if draw < chance:
+        raised, count = lane.stated | lane.answered, 0
+        for attribute in range(shop.attributes):
+            count += 1 - (raised >> attribute & 1)
+        # A draw below a chance is uniform again once divided by it.
+        chosen = min(int(draw / chance * count), count - 1)
+        for attribute in range(shop.attributes):
+            if not raised >> attribute & 1:
+                if chosen == 0:
+                    lane.stated |= 1 << attribute
+                    return attribute
+                chosen -= 1
+    return _NOTHING
+
+
+@_compiled
+def _greet(shop: Any, combinations: Any, types: Any, lane: Any, goal: int, loose: int, opening: int) -> int:
+    lane.key += _GOLDEN
+    lane.luck = _scrambled(lane.key)
+    kind = _pick(types, _draw(lane, _TYPE))
+    lane.patience, lane.cost, lane.cares = types[kind].patience, types[kind].cost, types[kind].cares
+    lane.goal = _pick(combinations, _draw(lane, _GOAL)) if goal == DRAWN else goal
+    indifferent = speaks = 0
+    for attribute in range(shop.attributes):
+        draw = _draw(lane, _MIND + attribute)
+        lane.said[attribute] = combinations[lane.goal].values[attribute]
+        indifferent |= (draw < shop.indifferent[attribute]) << attribute
+        speaks |= (draw < shop.speaks[attribute]) << attribute
+    if goal != DRAWN:
+        # Those who mind open as often as ever, whatever was drawn about minding.
+        speaks = 0
+        for attribute in range(shop.attributes):
+            least = shop.indifferent[attribute]
+            speaks |= (
+                least + _draw(lane, _MIND + attribute) * (1 - least) < shop.speaks[attribute]
+            ) << attribute
+        indifferent = loose
+    lane.indifferent, lane.stated = indifferent, speaks & ~indifferent if opening == DRAWN else opening
+    lane.answered = lane.read = lane.demands = lane.turns = 0
+    lane.told = lane.warned = False
+    lane.refused = _NOTHING
+    if opening == DRAWN and shop.extra > 0:
+        _bring_up(shop, lane, _draw(lane, _EXTRA), shop.extra)
+    return kind
+
+
+@_compiled
+def _differences(shop: Any, values: Any, others: Any, counted: int) -> int:
+    count = 0
+    for attribute in range(shop.attributes):
+        count += (values[attribute] != others[attribute]) & (counted >> attribute & 1)
+    return count
+
+
+@_compiled
+def _suits(shop: Any, combinations: Any, lane: Any, place: int) -> bool:
+    return (
+        _differences(shop, combinations[place].values, combinations[lane.goal].values, ~lane.indifferent) == 0
+    )
+
+
+@_compiled
+def _shelf_suits(shop: Any, combinations: Any, places: Any, lane: Any) -> bool:
+    refused = _NOTHING if lane.refused == _NOTHING else places[lane.refused]
+    spoken, room = (lane.stated | lane.answered) & ~lane.indifferent, shop.shelf
+    for differences in range(shop.attributes + 1):
+        for place in range(len(combinations)):
+            if (
+                place != refused
+                and _differences(shop, combinations[place].values, lane.said, spoken) == differences
+            ):
+                if _suits(shop, combinations, lane, place):
+                    return True
+                room -= 1
+                if room == 0:
+                    return False
+    return False
+
+
+@_compiled
+def _answer(shop: Any, lane: Any, attribute: int) -> int:
+    """Returns the attribute that they bring up. `said` holds a true value until an answer replaces it."""
+    if (lane.stated | lane.answered) >> attribute & 1:
+        return _NOTHING
+    loose = lane.indifferent >> attribute & 1
+    lane.stated |= loose << attribute
+    lane.answered |= (1 - loose) << attribute
+    draw, noise, others = _draw(lane, _ANSWER + attribute), shop.noise[attribute], shop.size[attribute] - 1
+    if draw < noise and others > 0:
+        wrong = shop.offset[attribute] + min(int(draw / noise * others), others - 1)
+        lane.said[attribute] = wrong + (wrong >= lane.said[attribute])
+    return _bring_up(shop, lane, _draw(lane, _VOLUNTEER + attribute), shop.volunteer)
+
+
+@_compiled
+def _read_back(shop: Any, combinations: Any, lane: Any) -> int:
+    """Returns the bits of the attributes that they correct."""
+    corrected, unread = 0, lane.answered & ~lane.read
+    for attribute in range(shop.attributes if unread else 0):
+        truth = combinations[lane.goal].values[attribute]
+        mistaken = (unread >> attribute & 1) & (lane.said[attribute] != truth)
+        if mistaken and _draw(lane, _CATCH + attribute) < shop.catch:
+            corrected |= 1 << attribute
+            lane.said[attribute] = truth
+    lane.stated |= corrected
+    lane.answered = lane.read = lane.answered & ~corrected
+    lane.told = True
+    return corrected
+
+
+@_compiled
+def _turn(shop: Any, combinations: Any, places: Any, lane: Any, action: int) -> tuple[int, int]:
+    """The news, and the attribute that was brought up or the bits that were corrected. -1 is no action."""
+    lane.turns += 1
+    last, item = lane.turns >= shop.max_turns, action - shop.attributes - 1
+    if action < 0:
+        return (OVER | LEFT) * last, 0
+    if item == shop.items:
+        return OVER | HANDED_OVER | RIGHT * _shelf_suits(shop, combinations, places, lane), 0
+    if item >= 0:
+        right = _suits(shop, combinations, lane, places[item])
+        if (_draw(lane, _RETRY) < shop.retry) & (not right) & (not last) & (lane.refused == _NOTHING):
+            lane.refused = item
+            return REFUSED, 0
+        return OVER | RIGHT * right, 0
+    lane.demands += 1
+    if last | (lane.refused != _NOTHING) | (lane.demands > lane.patience):
+        return OVER | LEFT, 0
+    lane.warned = (lane.demands == lane.patience) & (_draw(lane, _WARN) < shop.warn)
+    detail = (
+        _read_back(shop, combinations, lane) if action == shop.attributes else _answer(shop, lane, action)
+    )
+    return WARNED * lane.warned, detail
+
+
+@_compiled
+def _settle(shop: Any, lane: Any, news: int) -> tuple[float, float, bool]:
+    """The reward, the question cost, and whether they cared and were not told."""
+    cost, untold = lane.cost * (lane.demands + (lane.refused != _NOTHING)), lane.cares & (not lane.told)
+    browsing = shop.browse * (news & HANDED_OVER > 0)
+    return (
+        _satisfaction(1.0 * (news & RIGHT), cost + browsing, 1.0 * untold, 1.0 * (news & LEFT > 0)),
+        cost,
+        untold,
+    )
+
+
+@_compiled
+def _observe(shop: Any, lane: Any, observation: Any) -> None:
+    """Into zeros. It writes each attribute's cell even to leave it 0, because a branch would cost more."""
+    for attribute in range(shop.attributes):
+        stated, loose = lane.stated >> attribute & 1, lane.indifferent >> attribute & 1
+        observation[shop.opening_at + lane.said[attribute]] = stated & (1 - loose)
+        observation[shop.answers_at + lane.said[attribute]] = lane.answered >> attribute & 1
+        observation[shop.indifferent_at + attribute] = stated & loose
+        observation[shop.read_back_at + attribute] = lane.read >> attribute & 1
+    observation[shop.refused_at + max(lane.refused, 0)] = lane.refused != _NOTHING
+    observation[shop.demands_at] = lane.demands
+    observation[shop.told_at] = lane.told
+    observation[shop.warned_at] = lane.warned
+
+
+@_compiled
+def _mask(shop: Any, places: Any, lane: Any, mask: Any) -> None:
+    """Into ones."""
+    listening = (not lane.warned) & (lane.refused == _NOTHING)
+    for attribute in range(shop.attributes):
+        mask[attribute] = listening & ~((lane.stated | lane.answered) >> attribute) & 1
+    mask[shop.attributes] = listening & ((not lane.told) | (lane.answered != lane.read))
+    if lane.refused != _NOTHING:
+        offers, refused = mask[shop.attributes + 1 :], places[lane.refused]
+        for item in range(len(places)):
+            offers[item] = places[item] != refused
+
+
+@_compiled
+def greet_one(
+    shops: Any, combinations: Any, places: Any, types: Any, lanes: Any, goal: int, loose: int, opening: int,
+    observation: Any, mask: Any,
+) -> tuple[int, int, int, int]:  # fmt: skip
+    """Start lane 0, and show it. Returns the type, the goal, and the bits of indifference and the opening."""
+    shop, lane = shops[0], lanes[0]
+    kind = _greet(shop, combinations, types, lane, goal, loose, opening)
+    _observe(shop, lane, observation)
+    _mask(shop, places, lane, mask)
+    return kind, combinations[lane.goal].number, lane.indifferent, lane.stated
+
+
+@_compiled
+def step_one(
+    shops: Any, combinations: Any, places: Any, lanes: Any, action: int, observation: Any, mask: Any
+) -> tuple[int, int, int, float, float, bool]:
+    """A turn in lane 0: what `_turn` reports, the value that a question got, and what `_settle` gives."""
+    shop, lane = shops[0], lanes[0]
+    news, detail = _turn(shop, combinations, places, lane, action)
+    _observe(shop, lane, observation)
+    _mask(shop, places, lane, mask)
+    reward, cost, untold = _settle(shop, lane, news)
+    return news, detail, lane.said[action if 0 <= action < shop.attributes else 0], reward, cost, untold
+
+
+@_compiled
+def greet_many(
+    shops: Any, combinations: Any, places: Any, types: Any, lanes: Any, goal: int, loose: int, opening: int,
+    chosen: Any,
+) -> None:  # fmt: skip
+    """Start the chosen lanes."""
+    for index in chosen:
+        _greet(shops[0], combinations, types, lanes[index], goal, loose, opening)
+
+
+@_compiled
+def step_many(
+    shops: Any, combinations: Any, places: Any, lanes: Any, actions: Any, idle: int, flags: Any, amounts: Any
+) -> None:
+    """A turn in each lane that is not idle. Endings go into zeros, in the rows that `LanesV1` names."""
+    for index in range(len(lanes)):
+        if actions[index] != idle:
+            lane = lanes[index]
+            news, _ = _turn(shops[0], combinations, places, lane, actions[index])
+            reward, cost, untold = _settle(shops[0], lane, news)
+            over = news & OVER > 0
+            amounts[0, index], amounts[1, index] = reward * over + 0.0, cost * over
+            flags[0, index], flags[1, index], flags[2, index] = over, news & RIGHT > 0, untold & over
+            flags[3, index], flags[4, index] = news & LEFT > 0, news & HANDED_OVER > 0
+            flags[5, index] = over & (lane.refused != _NOTHING)
+
+
+@_compiled
+def observe_many(shops: Any, lanes: Any, observations: Any) -> None:
+    """Into zeros."""
+    for index in range(len(lanes)):
+        _observe(shops[0], lanes[index], observations[index])
+
+
+@_compiled
+def mask_many(shops: Any, places: Any, lanes: Any, masks: Any) -> None:
+    """Into ones."""
+    for index in range(len(lanes)):
+        _mask(shops[0], places, lanes[index], masks[index])

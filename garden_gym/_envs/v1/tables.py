@@ -1,0 +1,112 @@
+"""A shop and its customers as the plain arrays that the compiled step reads."""
+
+from __future__ import annotations
+
+import importlib
+from collections.abc import Iterable, Sequence
+from functools import cache
+from types import ModuleType
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ..._core import MAX_ATTRIBUTES, Catalog, Customer, Population, layout_of, talk_of
+from ..._support import Ints, cumulative
+from ..reset_options import Fixed
+
+Records = NDArray[np.void]
+Tables = tuple[Records, Records, Ints, Records]
+"""The shop (one record), its combinations by popularity, each item's place among them, and the types."""
+
+_CHANCES = ("extra", "volunteer", "catch", "warn", "retry", "browse")
+_PLACES = ("opening", "answers", "indifferent", "read_back", "refused")
+
+
+def _record(**fields: Any) -> np.dtype[np.void]:
+    return np.dtype(list(fields.items()), align=True)
+
+
+def _each(kind: str) -> tuple[str, int]:
+    """A fixed width, so that one compilation serves every catalog."""
+    return kind, MAX_ATTRIBUTES
+
+
+SHOP = _record(
+    **dict.fromkeys(_CHANCES, "f8"),
+    **dict.fromkeys(
+        ("attributes", "items", "max_turns", "shelf", "demands_at", "told_at", "warned_at"), "i8"
+    ),
+    **{f"{part}_at": "i8" for part in _PLACES},
+    **dict.fromkeys(("indifferent", "speaks", "noise"), _each("f8")),
+    **dict.fromkeys(("offset", "size"), _each("i8")),
+)
+COMBINATION = _record(below="f8", number="i8", values=_each("i2"))
+TYPE = _record(below="f8", cost="f8", patience="i8", cares="?")
+LANE = _record(
+    **dict.fromkeys(("key", "luck"), "u8"),
+    cost="f8",
+    **dict.fromkeys(("indifferent", "stated", "answered", "read"), "u4"),  # One bit an attribute.
+    **dict.fromkeys(("goal", "refused", "patience", "demands", "turns"), "i4"),
+    **dict.fromkeys(("cares", "told", "warned"), "?"),
+    said=_each("i2"),
+)
+RIGHT, LEFT, HANDED_OVER, OVER, REFUSED, WARNED = 1, 2, 4, 8, 16, 32
+"""The bits of what a turn reports."""
+DRAWN = -1
+"""In place of a goal or an opening that is not fixed."""
+
+
+def tables_of(catalog: Catalog, population: Population, max_turns: int) -> Tables:
+    """The arrays for one shop."""
+    talk, layout, attributes = talk_of(catalog, population), layout_of(catalog, "v1"), len(catalog.attributes)
+    shop = np.zeros(1, SHOP)
+    fields = {name: getattr(population, name) for name in (*_CHANCES, "shelf")}
+    fields |= {f"{part}_at": getattr(layout, part).start for part in _PLACES}
+    fields |= {"demands_at": layout.demands, "told_at": layout.told, "warned_at": layout.last}
+    for name, value in (
+        fields | {"attributes": attributes, "items": len(catalog), "max_turns": max_turns}
+    ).items():
+        shop[name] = value
+    # One draw decides both: below `indifferent` they do not mind, and from there to `speaks` they say it.
+    speaks = np.add(talk.indifferent, np.subtract(1, talk.indifferent) * talk.opens)
+    columns = talk.indifferent, speaks, talk.noise, catalog.offsets, catalog.sizes
+    for name, column in zip(("indifferent", "speaks", "noise", "offset", "size"), columns, strict=True):
+        shop[name][0, :attributes] = column
+
+    order = catalog.by_popularity
+    combinations = np.zeros(len(order), COMBINATION)
+    combinations["below"], combinations["number"] = cumulative(catalog.prior[order]), order
+    combinations["values"][:, :attributes] = catalog.combinations[order]
+    types = type_records(population.types, max_turns)
+    types["below"] = cumulative(population.weights)
+    return shop, combinations, np.argsort(order)[catalog.combination_of], types
+
+
+def type_records(customers: Sequence[Customer], max_turns: int) -> Records:
+    """Any patience that no dialogue exhausts is stored as one more than `max_turns`."""
+    rows = [
+        (1.0, c.question_cost, max_turns + 1 if c.tolerates(max_turns + 1) else c.patience, c.cares)
+        for c in customers
+    ]
+    return np.array(rows, TYPE)
+
+
+def greeting(catalog: Catalog, tables: Tables, fixed: Fixed) -> tuple[Tables, int, int, int]:
+    """What `greet` takes to honour reset options: the tables, the goal, its indifference and the opening."""
+    shop, combinations, places, types = tables
+    if fixed.customer is not None:
+        types = type_records([fixed.customer], int(shop["max_turns"][0]))
+    goal = DRAWN if fixed.goal is None else places.item(catalog.first_item[fixed.goal])
+    opening = DRAWN if fixed.opening is None else _bits(fixed.opening)
+    return (shop, combinations, places, types), goal, _bits(fixed.indifferent), opening
+
+
+def _bits(attributes: Iterable[int]) -> int:
+    return sum(1 << attribute for attribute in attributes)
+
+
+@cache
+def compiled() -> ModuleType:
+    """The step, which is slow to import."""
+    return importlib.import_module(".step", __package__)

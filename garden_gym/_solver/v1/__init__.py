@@ -1,0 +1,9 @@
+"""The search under the v1 rules."""
+
+from .appraisal import AppraisalV1
+from .graph import Graph
+from .planner import PlannerV1
+from .search import ROUGH_CELLS
+from .tree import TreeV1
+
+__all__ = ["ROUGH_CELLS", "AppraisalV1", "Graph", "PlannerV1", "TreeV1"]

@@ -1,0 +1,179 @@
+"""Planning under the v1 rules."""
+
+from __future__ import annotations
+
+import contextlib
+import itertools
+import math
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import cast
+
+import numpy as np
+
+from ..._core import (
+    ANSWERED,
+    INDIFFERENT,
+    OPEN,
+    STATED,
+    STATUSES,
+    STOOD,
+    Population,
+    Standing,
+    Stayers,
+    View,
+    about_to_leave,
+    first_view,
+    prospects_in,
+    standing_in,
+    word_of,
+)
+from ..planner import Planner
+from ..tree import BudgetExceeded
+from .appraisal import AppraisalV1, Place, after_refusal, bundles_from
+from .graph import Graph
+from .search import Search
+from .values import Values, most_demands
+
+_NEVER_BROWSE = 1e6
+
+
+@dataclass(eq=False)
+class PlannerV1(Planner):
+    """One search from the openings. A view outside it uses one of all words, or else its own."""
+
+    without: frozenset[str] = frozenset()
+
+    def __post_init__(self) -> None:
+        if "hand_over" in self.without:
+            self.population = replace(self.population, browse=_NEVER_BROWSE)
+        self._stayers = Stayers(self.population, self.max_turns)
+        self._depth = min(most_demands(self._stayers), self.max_turns - 1)
+
+    @property
+    def exact(self) -> bool:
+        return self._whole is not None
+
+    def bounds(self) -> tuple[float, float]:
+        if self._whole is not None:
+            optimum = self._opening_value(self._whole)
+            return optimum, optimum
+        search = Search(Graph(self.catalog, self.population, rough=True), None, self._depth, self.budget)
+        lower, upper = (self._values(search, upper=upper) for upper in (False, True))
+        dropped, start = max(0.0, 1 - search.chances.sum()), first_view(self.catalog, self.max_turns, "v1")
+        bundles = (
+            -np.inf
+            if "ask" in self.without
+            else bundles_from(start, lower, self.max_turns, self.without).max()
+        )
+        floor = self._opening_value(lower) + dropped * lower.blind(0, 0.0).item(0)
+        return float(max(floor, bundles, lower.blind(0, self.catalog.prior.max()).item(0))), float(
+            self._opening_value(upper) + dropped
+        )
+
+    def appraise(self, view: View) -> AppraisalV1:
+        return self._appraisal(view, None)
+
+    def best_actions(self, views: Sequence[View], depth: int | None) -> list[int]:
+        actions, alike = dict[int, int](), defaultdict[tuple[Values, int, bool, int], list[int]](list)
+        if refused := [at for at, view in enumerate(views) if view.refused_index is not None]:
+            rows = prospects_in([views[at] for at in refused], self.population)
+            actions |= {
+                at: after_refusal(views[at], row, self.population)
+                for at, row in zip(refused, rows, strict=True)
+            }
+        places = self._places(views)
+        for at, (view, place) in enumerate(zip(views, places, strict=True)):
+            if at in actions:
+                continue
+            if place is None or view.turns_left == 1 or len(views) == 1:
+                actions[at] = (
+                    self.recall(view) if depth is None else self._appraisal(view, depth)
+                ).best_action
+            else:
+                alike[place.values, view.demands, view.warned, view.turns_left].append(at)
+        for (values, demands, warned, turns_left), group in alike.items():
+            words = np.array([cast(Place, places[at]).word for at in group])
+            told = np.array([views[at].told for at in group], dtype=np.int64)
+            chosen = values.choices(words, told, Standing(demands, warned=warned), turns_left, depth)
+            actions |= zip(group, chosen.tolist(), strict=True)
+        return [actions[at] for at in range(len(views))]
+
+    def __getstate__(self) -> dict[str, object]:
+        return {name: value for name, value in vars(self).items() if name not in ("_whole", "_everywhere")}
+
+    def _appraisal(self, view: View, depth: int | None) -> AppraisalV1:
+        place = self._places([view])[0] or self._own_place(view, depth)
+        return AppraisalV1(view, place, self.without, self.recall, depth)
+
+    @cached_property
+    def _whole(self) -> Values | None:
+        with contextlib.suppress(BudgetExceeded):
+            return self._values(Search(Graph(self.catalog, self.population), None, self._depth, self.budget))
+        return None
+
+    @cached_property
+    def _everywhere(self) -> Values | None:
+        catalog = self.catalog
+        codes = [
+            [
+                OPEN,
+                INDIFFERENT,
+                *(STATUSES * v + s for v in range(o, o + n) for s in (STATED, ANSWERED, STOOD)),
+            ]
+            for o, n in zip(catalog.offsets, catalog.sizes, strict=True)
+        ]
+        graph = Graph(catalog, self.population)
+        if math.prod(map(len, codes)) * graph.word_price <= self.budget:
+            graph.add(np.array(list(itertools.product(*codes))))
+            with contextlib.suppress(BudgetExceeded):
+                return self._values(Search(graph, np.arange(len(graph.words)), 1, self.budget))
+        return None
+
+    def _places(self, views: Sequence[View]) -> list[Place | None]:
+        places = self._places_in(self._whole, views)
+        if self._whole is None or None not in places:
+            return places
+        return [
+            near or far for near, far in zip(places, self._places_in(self._everywhere, views), strict=True)
+        ]
+
+    def _places_in(self, values: Values | None, views: Sequence[View]) -> list[Place | None]:
+        if values is None or not views:
+            return [None] * len(views)
+        depths = values.search.depths
+        words = values.search.graph.find(np.array([word_of(view) for view in views])).tolist()
+        return [
+            Place(word, values)
+            if word >= 0 and depths[word] <= view.demands and self._is_possible(view)
+            else None
+            for view, word in zip(views, words, strict=True)
+        ]
+
+    def _own_place(self, view: View, depth: int | None) -> Place:
+        population = self.population
+        if not self._is_possible(view):
+            population = about_to_leave(population, standing_in(view))
+        ahead = max(1, min(self._depth - view.demands, self._depth if depth is None else depth))
+        ahead *= not view.warned and view.refused_index is None
+
+        def search(budget: int, *, rough: bool) -> Search:
+            graph = Graph(self.catalog, self.population, replace(view, refused_index=None), rough=rough)
+            return Search(graph, graph.add(np.array([word_of(view)])), ahead, budget)
+
+        with contextlib.suppress(BudgetExceeded):
+            complete = search(self.budget if self.exact else self.lookahead, rough=False)
+            return Place(0, self._values(complete, population))
+        rough = search(self.lookahead, rough=True)
+        return Place(0, self._values(rough, population), self._values(rough, population, upper=True))
+
+    def _is_possible(self, view: View) -> bool:
+        return self._stayers.share(standing_in(view)).weight > 0
+
+    def _values(self, search: Search, population: Population | None = None, *, upper: bool = False) -> Values:
+        return Values(search, population or self.population, self.max_turns, self.without, upper=upper)
+
+    def _opening_value(self, values: Values) -> float:
+        return float(values.search.chances @ values.best(0, self.max_turns)[0, values.search.roots])

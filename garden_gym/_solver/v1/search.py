@@ -1,0 +1,114 @@
+"""Growing a graph of words within a budget."""
+
+from __future__ import annotations
+
+from functools import cached_property
+
+import numpy as np
+
+from ..._core import MOST_CELLS, OPEN, case_cells, flexibility, most_doubts
+from ..._support import Floats, Ints
+from ..tree import BudgetExceeded
+from .endings import Endings, endings_of
+from .graph import CELLS_PER_NODE, Graph
+
+ROUGH_CELLS = 1_024
+_ROOT_OVERDRAFT = 20_000
+"""The nodes that a search from one view may spend on that view's own demands, whatever its budget."""
+
+
+class Search:
+    """All that `depth` demands can lead to from the `roots`, or else from the openings.
+
+    Unless the graph is rough, passing the budget raises `BudgetExceeded`. A rough search spends half of
+    what is left on each demand in turn, on the likeliest words, and leaves the others unexpanded.
+    """
+
+    def __init__(self, graph: Graph, roots: Ints | None, depth: int, budget: int) -> None:
+        self.graph, self._budget, self._counted = graph, budget, 0
+        self.cells = ROUGH_CELLS if graph.rough else MOST_CELLS
+        self.roots, self.chances = (
+            graph.openings(self._thin) if roots is None else (roots, np.ones(len(roots)))
+        )
+        layer, reach = self.roots, self.chances
+        self.depths: Ints = np.full(len(graph.words), depth + 1)
+        """The fewest demands that lead to each word."""
+        self.depths[layer] = 0
+        for demands in range(depth):
+            row, demand = np.nonzero(graph.useful(layer))
+            moves, reach = layer[row] * graph.demands + demand, reach[row]
+            if graph.rough:
+                least = _ROOT_OVERDRAFT * (roots is not None and not demands)
+                chosen = self._affordable(reach, graph.price(graph.branching(moves), new_words=True), least)
+                moves, reach = moves[chosen], reach[chosen]
+            else:
+                self._expand(moves)
+            row, children, chances = graph.follow(moves)
+            self.depths = np.append(self.depths, np.full(len(graph.words) - len(self.depths), depth + 1))
+            reach = np.bincount(children, reach[row] * chances, len(graph.words)).astype(np.float64)
+            layer = np.unique(children[self.depths[children] > depth])
+            reach, self.depths[layer] = reach[layer], demands + 1
+            if not len(layer):
+                break
+        self._charge(0)
+
+    @cached_property
+    def endings(self) -> Endings:
+        """By word."""
+        return endings_of(self.graph, self.cells)
+
+    @cached_property
+    def left_out(self) -> tuple[Floats, Floats]:
+        """By move of a rough graph: the chance that more is volunteered, and that of the missing edges."""
+        graph = self.graph
+        more = np.zeros((len(graph.words), graph.demands))
+        more[:, :-1] = graph.population.volunteer * ((graph.words == OPEN).sum(axis=1, keepdims=True) > 1)
+        return more.ravel(), (1 - np.bincount(graph.move, graph.chance, more.size)).clip(min=0)
+
+    @cached_property
+    def confidence(self) -> Floats:
+        """Words × demands: the best offer's expected chance afterwards."""
+        return self._gains(self.endings.top) + self.endings.top[:, None]
+
+    @cached_property
+    def information(self) -> Floats:
+        """Words × demands: the rise in the better of an offer's chance and the shelf's, less browsing."""
+        return self._gains(np.maximum(self.endings.top, self.endings.shelf - self.graph.population.browse))
+
+    def _gains(self, by_word: Floats) -> Floats:
+        graph = self.graph
+        steps = graph.chance * (by_word[graph.child] - by_word[graph.move // graph.demands])
+        gains = np.bincount(graph.move, steps, len(graph.edges)).reshape(-1, graph.demands)
+        return np.where(graph.useful(np.arange(len(by_word))), gains, -np.inf)
+
+    def _expand(self, moves: Ints) -> None:
+        """In portions, since how many of the edges bring new words shows only afterwards."""
+        graph = self.graph
+        edges = graph.branching(moves)
+        self._charge(float(graph.price(edges.sum())))
+        portion = (graph.price(edges, new_words=True).cumsum() // max(self._budget, 1)).astype(np.int64)
+        for part in np.split(moves, np.flatnonzero(np.diff(portion)) + 1):
+            graph.expand(part)
+            self._charge(0)
+
+    def _thin(self, chances: Floats, growth: int) -> Floats:
+        price = np.full(len(chances), growth * self.graph.word_price)
+        if not self.graph.rough:
+            self._charge(float(price.sum()))
+            return chances
+        kept = self._affordable(chances, price * self.graph.demands / 2, float(price[0] * self.graph.demands))
+        return np.bincount(kept, chances[kept], len(chances)).astype(np.float64)
+
+    def _affordable(self, reach: Floats, price: Floats, least: float) -> Ints:
+        order = np.argsort(-reach, kind="stable")
+        return order[price[order].cumsum() <= max((self._budget - self.graph.spent) / 2, least)]
+
+    def _charge(self, planned: float) -> None:
+        """Count the new words' endings, and stop a complete search that cannot stay complete."""
+        graph = self.graph
+        flexible = flexibility(graph.words[self._counted :], graph.talk.flexible)
+        graph.spent += case_cells(graph.catalog, flexible, self.cells).sum() / CELLS_PER_NODE
+        self._counted = len(graph.words)
+        too_doubtful = (((flexible > 0) & (flexible < 1)).sum(axis=1) > most_doubts(graph.catalog)).any()
+        if not graph.rough and (too_doubtful or graph.spent + planned > self._budget):
+            raise BudgetExceeded

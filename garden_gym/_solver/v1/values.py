@@ -1,0 +1,150 @@
+"""Backward induction over a search, for one mix of types.
+
+Values are *raw*: multiplied by the share of the customers who are concerned, so that they add up.
+A table's first axis is whether they have been told.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Collection
+from functools import cached_property, lru_cache
+
+import numpy as np
+
+from ..._core import ANSWERED, STATUSES, Population, Share, Standing, Stayers, satisfaction
+from ..._support import Floats, Ints, first_bests
+from .search import Search
+
+_CACHED_CELLS = 12_000_000
+
+
+def raw_reward(share: Share, success: Floats | float, charged: int, *, left: bool = False) -> Floats:
+    """Of ending now, after so many demands and refusals."""
+    weight, cost, care = share
+    reward: Floats = weight * success + np.array(
+        [[satisfaction(0, charged * cost, u, weight * left)] for u in (care, 0)]
+    )
+    return reward
+
+
+class Values:
+    """In a rough search they are lower bounds or, with `upper`, upper bounds."""
+
+    def __init__(
+        self,
+        search: Search,
+        population: Population,
+        max_turns: int,
+        without: Collection[str],
+        *,
+        upper: bool = False,
+    ) -> None:
+        self.search, self.population, self.stayers = search, population, Stayers(population, max_turns)
+        self._upper, graph = upper, search.graph
+        self._allowed = graph.useful(np.arange(len(graph.words)))
+        self._allowed[:, :-1] &= "ask" not in without
+        self._allowed[:, -1] &= "tell" not in without
+        self._most_demands = most_demands(self.stayers)
+        remembered = lru_cache(maxsize=4 + _CACHED_CELLS // (2 * self._allowed.size))
+        self._demands, self.ending = remembered(self._work_out), remembered(self._ending)
+
+    def demands(self, made: int, turns_left: int, depth: int | None = None) -> Floats:
+        """Told × words × demands, after `made` unwarned ones and with at most `depth` to come."""
+        # A question and a tell for each attribute, and a first tell, are all that can help.
+        most = min(turns_left - 1, self._most_demands - made, 2 * self.search.graph.demands - 1)
+        depth = max(1, most if depth is None else min(depth, most))
+        return self._demands(made, min(turns_left, depth + 2), depth)
+
+    def stopping(self, standing: Standing, turns_left: int) -> Floats:
+        """Told × words: the best ending."""
+        share = self.stayers.share(standing)
+        if share.weight <= 0:
+            return np.zeros((2, len(self._allowed)))
+        return raw_reward(
+            share, self.ending(round(share.cost / share.weight, 14), turns_left == 1), standing.demands
+        )
+
+    def best(self, made: int, turns_left: int, depth: int | None = None) -> Floats:
+        """Told × words, for those who have not warned."""
+        stopping = self.stopping(Standing(made), turns_left)
+        if depth == 0 or turns_left == 1 or self.stayers.stay[made + 1] <= 0:
+            return stopping
+        best: Floats = np.maximum(stopping, self.demands(made, turns_left, depth).max(axis=2))
+        return best
+
+    def choices(
+        self, words: Ints, told: Ints, standing: Standing, turns_left: int, depth: int | None
+    ) -> Ints:
+        """`AppraisalV1.best_action` for many views of a complete search, before the last turn."""
+        endings, graph, share = self.search.endings, self.search.graph, self.stayers.share(standing)
+        offering = endings.worth[words] - share.cost / share.weight * endings.risk[words]
+        demands = np.full((len(words), graph.demands), -np.inf)
+        if depth != 0 and not standing.warned:
+            spent = raw_reward(share, 0.0, standing.demands)[told]
+            demands = (self.demands(standing.demands, turns_left, depth)[told, words] - spent) / share.weight
+            demands[(told == 1) & ~(graph.words[words] % STATUSES == ANSWERED).any(axis=1), -1] = -np.inf
+        numbering, rows = graph.catalog.actions, np.arange(len(words))
+        values = np.column_stack([offering, endings.shelf[words] - graph.population.browse, demands])
+        offers = np.array(numbering.recommendations)[graph.catalog.first_item[endings.firsts[words]]]
+        actions = np.hstack([offers, np.tile([numbering.hand_over, *numbering.demands], (len(words), 1))])
+        chosen: Ints = actions[rows, first_bests(values)]
+        return chosen
+
+    def leaving(self, made: int) -> Floats:
+        """Told × 1: the part of one more demand that comes from those whom it drives away."""
+        return raw_reward(self.stayers.share(Standing(made, leaving=True)), 0.0, made + 1, left=True)
+
+    def blind(self, made: int, success: Floats | float) -> Floats:
+        """Told × 1 or words: one offer, which has this chance, to all who sit through so many demands."""
+        stayers = self.stayers
+        share = Share(stayers.stay[made], stayers.cost[made], stayers.care[made])
+        return raw_reward(share, success, made) - self.population.retry * share.cost * np.subtract(1, success)
+
+    def _ending(self, cost: float, last_turn: bool) -> Floats:
+        endings, browse = self.search.endings, self.search.graph.population.browse
+        offering = endings.top if last_turn else (endings.worth - cost * endings.risk).max(axis=1)
+        best: Floats = np.maximum(offering, endings.shelf - browse)
+        return np.minimum(best + endings.slack * (1 + cost + browse), 1) if self._upper else best
+
+    def _work_out(self, made: int, turns_left: int, depth: int) -> Floats:
+        after = made + 1
+        onward = self.best(after, turns_left - 1, depth - 1)
+        values = self._expected(onward + self.stopping(Standing(after, warned=True), turns_left - 1))
+        if self.search.graph.rough:
+            values = self._with_left_out(values, after)
+        values = (values + self.leaving(made)).reshape(2, *self._allowed.shape)
+        return np.where(self._allowed, values, -np.inf)
+
+    def _expected(self, by_word: Floats) -> Floats:
+        """Told × moves."""
+        graph = self.search.graph
+        reached = by_word.ravel()[self._untold_child], by_word[1][graph.child]
+        return np.array(
+            [np.bincount(graph.move, graph.chance * part, self._allowed.size) for part in reached],
+            dtype=np.float64,
+        )
+
+    @cached_property
+    def _untold_child(self) -> Ints:
+        graph = self.search.graph
+        cells: Ints = graph.child + len(graph.words) * (graph.move % graph.demands == graph.demands - 1)
+        return cells
+
+    def _with_left_out(self, values: Floats, made: int) -> Floats:
+        """What the graph lacks is worth at most a sure success, and at least an offer that ignores it."""
+        (volunteered, missing), top = self.search.left_out, self.search.endings.top
+        if self._upper:
+            sure = self.blind(made, 1.0)[1]
+            upper: Floats = (1 - volunteered) * (values + missing * sure) + volunteered * sure
+            return upper
+        ignoring, failing = self._expected(self.blind(made, top)), self.blind(made, 0.0)
+        at_once = np.repeat(self.blind(made, top)[:, :, None], self.search.graph.demands, axis=2)
+        at_once[0, :, -1] = at_once[1, :, -1]
+        planned = (1 - volunteered) * values + volunteered * ignoring + missing * failing
+        lower: Floats = np.maximum(planned, at_once.reshape(2, -1))
+        return lower
+
+
+def most_demands(stayers: Stayers) -> int:
+    """The most that any customer sits through."""
+    return sum(share > 0 for share in stayers.stay) - 1
