@@ -18,7 +18,7 @@ from gymnasium import spaces
 
 from garden_gym import Catalog, InputError, View
 from garden_gym._core import label_of
-from garden_gym._envs import SUMMARY_SIZE
+from garden_gym._envs import SUMMARY_SIZES
 from garden_gym._support import StrPath, describe_exception, require
 
 if TYPE_CHECKING:
@@ -108,7 +108,7 @@ def _statistics(file: Path, data: dict[str, Any]) -> Any:
     if isinstance(raw, dict) and isinstance(seen, dict):
         raw, seen, space = raw.get("observation"), seen.get("observation"), space.get("observation")
     if seen is not None and "visits" in label_of(space):
-        seen = seen[..., :-SUMMARY_SIZE]
+        seen = seen[..., : -SUMMARY_SIZES[label_of(space).get("rules", "v0")]]
     # Our observations are never negative and end in whole counts, which centring and scaling spoil.
     if raw is None or seen is None or (seen.min() >= 0 and (seen[..., -3:] % 1 == 0).all()):
         return None

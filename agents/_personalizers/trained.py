@@ -1,4 +1,4 @@
-"""A model trained on GardenShopReturning-v0, as a personalizer."""
+"""A model trained on GardenShopReturning, as a personalizer."""
 
 from __future__ import annotations
 
@@ -8,8 +8,8 @@ import numpy as np
 from gymnasium import spaces
 
 from garden_gym import Dialogue, InputError, View, load_catalog
-from garden_gym._core import turn_limit
-from garden_gym._envs import DEFAULT_VISITS, MAX_VISITS, SUMMARY_SIZE, visit_summary
+from garden_gym._core import check_rules, turn_limit
+from garden_gym._envs import DEFAULT_VISITS, MAX_VISITS, SUMMARY_SIZES, visit_summary
 from garden_gym._io.shops import CatalogSource
 from garden_gym._support import StrPath, check_count
 
@@ -20,10 +20,12 @@ if TYPE_CHECKING:
 
 
 class SB3Personalizer:
-    """An SB3 model of `GardenShopReturning-v0`, which is shown what that environment would show it.
+    """An SB3 model of `GardenShopReturning`, which is shown what that environment would show it.
 
     Its memory lasts through one customer's visits. `copy.copy` of an unused one serves another customer
     without loading the model again. Loading a file unpickles it, which can run any code.
+
+    It plays under the `rules` that it was trained with, and refuses to be given others.
     """
 
     def __init__(
@@ -33,18 +35,21 @@ class SB3Personalizer:
         catalog: CatalogSource = "garden",
         max_turns: int | None = None,
         visits: int = DEFAULT_VISITS,
+        rules: str | None = None,
     ) -> None:
         shop = load_catalog(catalog)
         self._network = network = Network(path, shop)
         if "visits" not in network.label or not isinstance(network.observation_space, spaces.Box):
             raise InputError(
-                f"{network.name} was not trained on the observations of GardenShopReturning-v0: "
-                "to play a model of GardenShop-v0 at every visit, write always:agent=sb3:FILE"
+                f"{network.name} was not trained on the observations of GardenShopReturning: "
+                "to play a model of GardenShop at every visit, write always:agent=sb3:FILE"
             )
         if (trained := network.label["max_turns"]) != turn_limit(shop, max_turns):
             raise InputError(f"{network.name} was trained with {trained} turns: give --max-turns {trained}")
+        self.rules = check_rules(network.label.get("rules", "v0"))
+        self._check(rules or self.rules)
         self._space, self._visits = network.observation_space, check_count("visits", visits, 1, MAX_VISITS)
-        self._done, self._summary = 0, np.zeros(SUMMARY_SIZE, dtype=np.float32)
+        self._done, self._summary = 0, np.zeros(SUMMARY_SIZES[self.rules], dtype=np.float32)
         self._memory: object = None
 
     def choose(self) -> SB3Personalizer:
@@ -53,6 +58,7 @@ class SB3Personalizer:
 
     def act(self, view: View) -> int:
         """The model's greedy action."""
+        self._check(view.rules)
         observation = np.concatenate([view.to_observation(), self._summary])
         actions, self._memory = self._network.predict(observation[None], [view], self._memory)
         return actions[0]
@@ -61,3 +67,9 @@ class SB3Personalizer:
         """Keep the visit's outcome for the next observations."""
         self._done += 1
         self._summary = visit_summary(dialogue, self._done / self._visits, self._space)
+
+    def _check(self, rules: str) -> None:
+        if check_rules(rules) != self.rules:
+            raise InputError(
+                f"{self._network.name} was trained under the {self.rules} rules: give --rules {self.rules}"
+            )

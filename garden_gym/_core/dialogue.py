@@ -101,6 +101,22 @@ class Dialogue(Growing):
         return sum(self._asks(turn) for turn in self.turns)
 
     @property
+    def demands(self) -> int:
+        """How many questions, and under v1 tells, the agent made, with any that drove the customer away."""
+        tells = sum(turn.action == self.catalog.actions.tell for turn in self.turns)
+        return self.questions + tells * (self.rules != "v0")
+
+    @property
+    def warned(self) -> bool:
+        """Whether the customer showed that their patience was used up."""
+        return any(turn.warned for turn in self.turns)
+
+    @property
+    def refused(self) -> bool:
+        """Whether the customer turned an offer down."""
+        return any(turn.refused for turn in self.turns)
+
+    @property
     def told(self) -> bool:
         """Whether the agent told its plan."""
         return any(turn.action == self.catalog.actions.tell and not turn.left for turn in self.turns)
@@ -111,7 +127,7 @@ class Dialogue(Growing):
         last = self._last
         if self.rules == "v0":
             return self._asks(last) and last.answer is None and not last.unsure
-        return last.left and len(self.turns) < self.max_turns and not any(turn.refused for turn in self.turns)
+        return last.left and len(self.turns) < self.max_turns and not self.refused
 
     @property
     def left(self) -> bool:

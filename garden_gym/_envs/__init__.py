@@ -7,7 +7,7 @@ from .reset_options import read_options
 from .returning import (
     DEFAULT_VISITS,
     MAX_VISITS,
-    SUMMARY_SIZE,
+    SUMMARY_SIZES,
     GardenShopReturningEnv,
     RatingErrors,
     Regular,
@@ -19,7 +19,7 @@ from .shop import GardenShopEnv, second_desk
 from .vector import GardenShopVectorEnv
 
 __all__ = [
-    "DEFAULT_VISITS", "MAX_VISITS", "SUMMARY_SIZE", "GardenShopEnv", "GardenShopReturningEnv",
+    "DEFAULT_VISITS", "MAX_VISITS", "SUMMARY_SIZES", "GardenShopEnv", "GardenShopReturningEnv",
     "GardenShopVectorEnv", "Info", "RatingErrors", "Regular", "ShopArguments", "as_rated", "check_feedback",
     "plain_argument", "read_options", "register", "second_desk", "takes_config", "visit_summary",
 ]  # fmt: skip

@@ -21,7 +21,7 @@ from .shop import GardenShopEnv
 
 DEFAULT_VISITS = 40
 MAX_VISITS = 10_000
-SUMMARY_SIZE = 6
+SUMMARY_SIZES = {"v0": 6, "v1": 8}
 
 _NOISE_SPREADS = 6
 
@@ -65,9 +65,11 @@ def as_rated(dialogue: Dialogue, error: float | None) -> Dialogue:
 
 def visit_summary(visit: Dialogue, share_over: float, space: gym.spaces.Box) -> Observation:
     """The end of the observation after a rated visit, within the bounds of `space`."""
-    rated = visit.rating is not None
-    summary = [visit.rating or 0.0, rated, visit.questions, visit.told, visit.left, share_over]
-    return np.array(summary, dtype=np.float32).clip(space.low[-SUMMARY_SIZE:], space.high[-SUMMARY_SIZE:])
+    summary = [visit.rating or 0.0, visit.rating is not None, visit.demands, visit.told, visit.left]
+    if visit.rules != "v0":
+        summary += [visit.warned, visit.refused]
+    size = SUMMARY_SIZES[visit.rules]
+    return np.array([*summary, share_over], dtype=np.float32).clip(space.low[-size:], space.high[-size:])
 
 
 class GardenShopReturningEnv(ShopArguments, gym.Env[Observation, SupportsIndex]):
@@ -77,8 +79,9 @@ class GardenShopReturningEnv(ShopArguments, gym.Env[Observation, SupportsIndex])
     satisfaction and returns the next visit's opening. The step that ends the last one is `terminated`.
 
     Observation, a float32 `Box`: that of `GardenShopEnv`, then, of the last visit, its rating,
-    whether it was rated, its questions, whether the plan was told and whether the customer left (all
-    0 in the first visit), and lastly the share of the visits that is over.
+    whether it was rated, its demands (under v0, its questions), whether the plan was told, whether the
+    customer left and, under v1, whether they warned and whether they refused an offer (all 0 in the
+    first visit), and lastly the share of the visits that is over.
 
     A visit is rated with chance `rating_chance`, and the rating is its satisfaction plus Gaussian noise
     of standard deviation `rating_noise`. The reward is always the true satisfaction.
@@ -119,14 +122,15 @@ class GardenShopReturningEnv(ShopArguments, gym.Env[Observation, SupportsIndex])
         browsing = self.population.browse * (self.rules != "v0")
         lowest = satisfaction(0, max(dearest, 1) * self.max_turns + browsing, 1, 1) - margin
         assert isinstance(shop.observation_space, gym.spaces.Box)
-        low = np.append(shop.observation_space.low, [lowest, 0, 0, 0, 0, 0])
-        high = np.append(shop.observation_space.high, [1 + margin, 1, self.max_turns, 1, 1, 1])
+        rest = SUMMARY_SIZES[self.rules] - 3
+        low = np.append(shop.observation_space.low, [lowest, 0, 0] + [0] * rest)
+        high = np.append(shop.observation_space.high, [1 + margin, 1, self.max_turns] + [1] * rest)
         space = gym.spaces.Box(low.astype(np.float32), high.astype(np.float32))
         self._space = labelled(space, self.catalog, self.max_turns, self.rules, visits=self.visits)
         self.observation_space = cast("gym.Space[Observation]", self._space)
         self.action_space = shop.action_space
 
-        self._summary = np.zeros(SUMMARY_SIZE, dtype=np.float32)
+        self._summary = np.zeros(SUMMARY_SIZES[self.rules], dtype=np.float32)
         self._last_visit: Dialogue | None = None
         self._done = self.visits
 
@@ -137,7 +141,7 @@ class GardenShopReturningEnv(ShopArguments, gym.Env[Observation, SupportsIndex])
         for key in options or ():
             if key != "customer":
                 raise unknown_name("reset option", key, ["customer"])
-        fixed = read_options(self.catalog, options or {}).customer
+        fixed = read_options(self.catalog, options or {}, self.rules).customer
         super().reset(seed=seed)
         regular = Regular.draw(self.np_random, self.population)
         self._options = {"customer": fixed or regular.customer}

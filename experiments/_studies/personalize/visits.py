@@ -56,7 +56,7 @@ def _factory(
         return spec, {}
     if spec.startswith("sb3:"):
         shop = {key: context[key] for key in ("catalog", "max_turns", "visits")}
-        unused = SB3Personalizer(spec.removeprefix("sb3:"), **shop)
+        unused = SB3Personalizer(spec.removeprefix("sb3:"), **shop, rules=context["population"].rules)
         return lambda: copy.copy(unused), {}
     try:
         return resolve(spec, {**BUILT_IN, "always": _NotLearning}, kind="personalizer")

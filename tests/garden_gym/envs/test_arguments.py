@@ -84,6 +84,7 @@ def test_is_success_says_whether_the_item_was_right(name):
     assert env.reset(options={"goal": "plum"})[1]["is_success"] is False
 
 
-def test_the_belief_wrapper_names_the_returning_env_as_the_cause():
+@pytest.mark.parametrize("rules", ["v0", "v1"])
+def test_the_belief_wrapper_names_the_returning_env_as_the_cause(rules):
     with pytest.raises(InputError, match="cannot wrap GardenShopReturning"):
-        BeliefObservation(gym.make("GardenShopReturning-v0"))
+        BeliefObservation(gym.make(f"GardenShopReturning-{rules}"))
