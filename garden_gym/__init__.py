@@ -4,22 +4,31 @@ import sys as _sys
 from pathlib import Path as _Path
 
 from ._core import AgentError, Catalog, Customer, Dialogue, Item, Outcome, Policy, Population, Turn, View
-from ._envs import GardenShopEnv, GardenShopReturningEnv, GardenShopVectorEnv
+from ._envs import (
+    GardenShopEnv,
+    GardenShopGeneratedEnv,
+    GardenShopGeneratedVectorEnv,
+    GardenShopReturningEnv,
+    GardenShopVectorEnv,
+)
 from ._envs import register as _register
 from ._io.logs import Log, read_log, write_log
-from ._io.shops import load_catalog, load_population, save_population
+from ._io.shops import SPLITS, generate_shop, load_catalog, load_population, save_population
 from ._solver import Appraisal, Solver
 from ._support import InputError
 from ._text import GardenShopTextEnv
 from ._version import __version__
 
 __all__ = [
+    "SPLITS",
     "AgentError",
     "Appraisal",
     "Catalog",
     "Customer",
     "Dialogue",
     "GardenShopEnv",
+    "GardenShopGeneratedEnv",
+    "GardenShopGeneratedVectorEnv",
     "GardenShopReturningEnv",
     "GardenShopTextEnv",
     "GardenShopVectorEnv",
@@ -33,6 +42,7 @@ __all__ = [
     "Turn",
     "View",
     "__version__",
+    "generate_shop",
     "load_catalog",
     "load_population",
     "read_log",

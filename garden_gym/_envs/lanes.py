@@ -45,5 +45,9 @@ class Lanes(ABC):
     def masks(self) -> Mask:
         """A fresh array of each lane's action mask."""
 
+    def labels(self) -> Outcomes:
+        """Further info about each lane as it now stands."""
+        return {}
+
     def forget_luck(self) -> None:  # noqa: B027
         """Drop any random numbers that were drawn ahead."""

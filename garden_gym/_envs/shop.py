@@ -96,15 +96,7 @@ class GardenShopEnv(ShopArguments, gym.Env[Observation, SupportsIndex]):
         """Take one turn. Masked actions are legal; those out of range raise."""
         if self._over:
             raise ResetNeeded(_NO_DIALOGUE)
-        try:
-            index = operator.index(action)
-        except TypeError:
-            index = -1
-        if not 0 <= index < self._n_actions:
-            raise InputError(
-                f"an action is a whole number from 0 to {self._n_actions - 1}, not {action!r:.80}"
-            )
-        step = self._desk.step(index)
+        step = self._desk.step(checked_action(action, self._n_actions))
         self._over = step[2]
         if self.render_mode == "human":
             self.render()
@@ -165,6 +157,23 @@ class GardenShopEnv(ShopArguments, gym.Env[Observation, SupportsIndex]):
         if not self._started:
             raise ResetNeeded("no dialogue has started: call reset() first")
         return self._desk
+
+
+def checked_action(action: SupportsIndex, count: int) -> int:
+    """An action as an int, if it is in range."""
+    try:
+        index = operator.index(action)
+    except TypeError:
+        index = -1
+    if not 0 <= index < count:
+        raise InputError(f"an action is a whole number from 0 to {count - 1}, not {action!r:.80}")
+    return index
+
+
+def draw_from(env: GardenShopEnv, random: np.random.Generator) -> None:
+    """Make the next customers of `env` come from this generator."""
+    env._np_random = random
+    env._desk.forget_customers()
 
 
 def second_desk(env: GardenShopEnv) -> GardenShopEnv:

@@ -2,34 +2,33 @@
 
 from __future__ import annotations
 
+from functools import lru_cache
+
 import numpy as np
 from numpy.typing import NDArray
 
-from ..._core import Catalog, Population, layout_of
+from ..._core import Catalog, Population, layout_of, turn_limit
+from ..._io.shops import generate_shop
 from ..._support import Bools, Floats, Ints, Mask, Observation
+from ..frame import ABSENT, N_ACTIONS, frame_parts, framed
 from ..lanes import Lanes, Outcomes
 from ..reset_options import Fixed
-from .tables import DRAWN, LANE, compiled, greeting, tables_of
+from .tables import DRAWN, LANE, Tables, compiled, greeting, stacked, tables_of
 
 _FLAGS = ("success", "untold", "left", "handed_over", "refused")
 
 
-class LanesV1(Lanes):
+class _CompiledLanes(Lanes):
     """Each lane is one record, from which observations and masks are written afresh."""
 
-    def __init__(self, catalog: Catalog, population: Population, max_turns: int, lanes: int) -> None:
-        self.idle = catalog.actions.count("v1")
-        self._catalog, self._size = catalog, layout_of(catalog, "v1").size
-        self._tables, self._lanes = tables_of(catalog, population, max_turns), np.zeros(lanes, LANE)
+    def __init__(self, tables: Tables, size: int, n_actions: int, lanes: int) -> None:
+        self._tables, self._size, self.idle, self._lanes = tables, size, n_actions, np.zeros(lanes, LANE)
 
     def seed(self, lanes: Ints, keys: NDArray[np.uint64]) -> None:
         self._lanes["key"][lanes] = keys
 
     def start(self, lanes: Ints, fixed: Fixed | None = None) -> None:
-        tables, *given = (
-            (self._tables, DRAWN, 0, DRAWN) if fixed is None else greeting(self._catalog, self._tables, fixed)
-        )
-        compiled().greet_many(*tables, self._lanes, *given, lanes)
+        compiled().greet_many(*self._tables, self._lanes, DRAWN, 0, DRAWN, lanes)
 
     def take_turn(self, actions: Ints, random: np.random.Generator) -> tuple[Bools, Floats, Outcomes]:
         flags, amounts = self._blank()
@@ -52,6 +51,59 @@ class LanesV1(Lanes):
     def _blank(self) -> tuple[Bools, Floats]:
         """Rows for whether it is over, then `_FLAGS`; and for the reward and the question cost."""
         return np.zeros((1 + len(_FLAGS), len(self._lanes)), dtype=np.bool_), np.zeros((2, len(self._lanes)))
+
+
+class LanesV1(_CompiledLanes):
+    """All in one shop."""
+
+    def __init__(self, catalog: Catalog, population: Population, max_turns: int, lanes: int) -> None:
+        self._catalog, size = catalog, layout_of(catalog, "v1").size
+        super().__init__(tables_of(catalog, population, max_turns), size, catalog.actions.count("v1"), lanes)
+
+    def start(self, lanes: Ints, fixed: Fixed | None = None) -> None:
+        if fixed is None:
+            super().start(lanes)
+        else:
+            tables, *given = greeting(self._catalog, self._tables, fixed)
+            compiled().greet_many(*tables, self._lanes, *given, lanes)
+
+
+class GeneratedLanes(_CompiledLanes):
+    """Each dialogue is in a generated shop. The step uses the shop's own numbering, which is then framed."""
+
+    def __init__(self, seeds: tuple[int, ...], lanes: int) -> None:
+        tables, frames = _generated_tables(seeds), list(map(framed, seeds))
+        said = max(len(frame.cells) for frame in frames)
+        super().__init__(tables, said + 1, N_ACTIONS, lanes)
+        self._seeds, self._blanks = np.array(seeds), np.array([frame.blank for frame in frames])
+        self._own_actions = np.array([np.append(frame.own_actions, self.idle) for frame in frames])
+        # By cell of the frame, the shop's own, or else the last, which stays 0.
+        self._own_cells = np.full((len(seeds), frame_parts()["warned"].stop), said)
+        for own, frame in zip(self._own_cells, frames, strict=True):
+            own[frame.cells] = range(len(frame.cells))
+
+    def take_turn(self, actions: Ints, random: np.random.Generator) -> tuple[Bools, Floats, Outcomes]:
+        return super().take_turn(self._own_actions[self._lanes["shop"], actions], random)
+
+    def observations(self) -> Observation:
+        observations, cells = self._blanks[self._lanes["shop"]], self._own_cells[self._lanes["shop"]]
+        observations[:, : cells.shape[1]] = np.take_along_axis(super().observations(), cells, axis=1)
+        return observations
+
+    def masks(self) -> Mask:
+        own = self._own_actions[self._lanes["shop"], :-1]
+        return np.take_along_axis(super().masks(), own, axis=1) * (own != ABSENT)
+
+    def labels(self) -> Outcomes:
+        return {"shop": self._seeds[self._lanes["shop"]]}
+
+
+@lru_cache(maxsize=2)
+def _generated_tables(seeds: tuple[int, ...]) -> Tables:
+    shops = map(generate_shop, seeds)
+    return stacked(
+        [tables_of(catalog, population, turn_limit(catalog, None)) for catalog, population in shops]
+    )
 
 
 def _outcomes(flags: Bools, amounts: Floats) -> Outcomes:

@@ -17,8 +17,8 @@ from .tables import DRAWN, HANDED_OVER, LEFT, OVER, REFUSED, RIGHT, WARNED
 
 _Function = TypeVar("_Function", bound=Callable[..., Any])
 
-_GOAL, _TYPE, _EXTRA, _WARN, _RETRY = range(5)
-_MIND, _ANSWER, _VOLUNTEER, _CATCH = range(5, 5 + 4 * MAX_ATTRIBUTES, MAX_ATTRIBUTES)
+_SHOP, _GOAL, _TYPE, _EXTRA, _WARN, _RETRY = range(6)
+_MIND, _ANSWER, _VOLUNTEER, _CATCH = range(6, 6 + 4 * MAX_ATTRIBUTES, MAX_ATTRIBUTES)
 """What a draw decides. The second line has one draw for each attribute."""
 _GOLDEN = np.uint64(0x9E3779B97F4A7C15)
 _NOTHING = -1
@@ -50,8 +50,8 @@ def _draw(lane: Any, purpose: int) -> Any:
 
 
 @_compiled
-def _pick(records: Any, draw: float) -> int:
-    low, count = 0, len(records)
+def _pick(records: Any, count: int, draw: float) -> int:
+    low = 0
     while count > 1:
         half = count >> 1
         low += half * (records[low + half - 1].below <= draw)
@@ -78,12 +78,17 @@ def _bring_up(shop: Any, lane: Any, draw: float, chance: float) -> int:
 
 
 @_compiled
-def _greet(shop: Any, combinations: Any, types: Any, lane: Any, goal: int, loose: int, opening: int) -> int:
+def _greet(
+    shops: Any, all_combinations: Any, all_types: Any, lane: Any, goal: int, loose: int, opening: int
+) -> int:
     lane.key += _GOLDEN
     lane.luck = _scrambled(lane.key)
-    kind = _pick(types, _draw(lane, _TYPE))
+    if len(shops) > 1:
+        lane.shop = int(_draw(lane, _SHOP) * len(shops))
+    shop, combinations, types = shops[lane.shop], all_combinations[lane.shop], all_types[lane.shop]
+    kind = _pick(types, min(shop.types, len(types)), _draw(lane, _TYPE))
     lane.patience, lane.cost, lane.cares = types[kind].patience, types[kind].cost, types[kind].cares
-    lane.goal = _pick(combinations, _draw(lane, _GOAL)) if goal == DRAWN else goal
+    lane.goal = _pick(combinations, shop.combinations, _draw(lane, _GOAL)) if goal == DRAWN else goal
     indifferent = speaks = 0
     for attribute in range(shop.attributes):
         draw = _draw(lane, _MIND + attribute)
@@ -128,7 +133,7 @@ def _shelf_suits(shop: Any, combinations: Any, places: Any, lane: Any) -> bool:
     refused = _NOTHING if lane.refused == _NOTHING else places[lane.refused]
     spoken, room = (lane.stated | lane.answered) & ~lane.indifferent, shop.shelf
     for differences in range(shop.attributes + 1):
-        for place in range(len(combinations)):
+        for place in range(shop.combinations):
             if (
                 place != refused
                 and _differences(shop, combinations[place].values, lane.said, spoken) == differences
@@ -233,7 +238,7 @@ def _mask(shop: Any, places: Any, lane: Any, mask: Any) -> None:
     mask[shop.attributes] = listening & ((not lane.told) | (lane.answered != lane.read))
     if lane.refused != _NOTHING:
         offers, refused = mask[shop.attributes + 1 :], places[lane.refused]
-        for item in range(len(places)):
+        for item in range(shop.items):
             offers[item] = places[item] != refused
 
 
@@ -244,10 +249,10 @@ def greet_one(
 ) -> tuple[int, int, int, int]:  # fmt: skip
     """Start lane 0, and show it. Returns the type, the goal, and the bits of indifference and the opening."""
     shop, lane = shops[0], lanes[0]
-    kind = _greet(shop, combinations, types, lane, goal, loose, opening)
+    kind = _greet(shops, combinations, types, lane, goal, loose, opening)
     _observe(shop, lane, observation)
-    _mask(shop, places, lane, mask)
-    return kind, combinations[lane.goal].number, lane.indifferent, lane.stated
+    _mask(shop, places[0], lane, mask)
+    return kind, combinations[0, lane.goal].number, lane.indifferent, lane.stated
 
 
 @_compiled
@@ -256,9 +261,9 @@ def step_one(
 ) -> tuple[int, int, int, float, float, bool]:
     """A turn in lane 0: what `_turn` reports, the value that a question got, and what `_settle` gives."""
     shop, lane = shops[0], lanes[0]
-    news, detail = _turn(shop, combinations, places, lane, action)
+    news, detail = _turn(shop, combinations[0], places[0], lane, action)
     _observe(shop, lane, observation)
-    _mask(shop, places, lane, mask)
+    _mask(shop, places[0], lane, mask)
     reward, cost, untold = _settle(shop, lane, news)
     return news, detail, lane.said[action if 0 <= action < shop.attributes else 0], reward, cost, untold
 
@@ -270,7 +275,7 @@ def greet_many(
 ) -> None:  # fmt: skip
     """Start the chosen lanes."""
     for index in chosen:
-        _greet(shops[0], combinations, types, lanes[index], goal, loose, opening)
+        _greet(shops, combinations, types, lanes[index], goal, loose, opening)
 
 
 @_compiled
@@ -281,8 +286,9 @@ def step_many(
     for index in range(len(lanes)):
         if actions[index] != idle:
             lane = lanes[index]
-            news, _ = _turn(shops[0], combinations, places, lane, actions[index])
-            reward, cost, untold = _settle(shops[0], lane, news)
+            shop = shops[lane.shop]
+            news, _ = _turn(shop, combinations[lane.shop], places[lane.shop], lane, actions[index])
+            reward, cost, untold = _settle(shop, lane, news)
             over = news & OVER > 0
             amounts[0, index], amounts[1, index] = reward * over + 0.0, cost * over
             flags[0, index], flags[1, index], flags[2, index] = over, news & RIGHT > 0, untold & over
@@ -294,11 +300,11 @@ def step_many(
 def observe_many(shops: Any, lanes: Any, observations: Any) -> None:
     """Into zeros."""
     for index in range(len(lanes)):
-        _observe(shops[0], lanes[index], observations[index])
+        _observe(shops[lanes[index].shop], lanes[index], observations[index])
 
 
 @_compiled
 def mask_many(shops: Any, places: Any, lanes: Any, masks: Any) -> None:
     """Into ones."""
     for index in range(len(lanes)):
-        _mask(shops[0], places, lanes[index], masks[index])
+        _mask(shops[lanes[index].shop], places[lanes[index].shop], lanes[index], masks[index])

@@ -17,7 +17,7 @@ from ..reset_options import Fixed
 
 Records = NDArray[np.void]
 Tables = tuple[Records, Records, Ints, Records]
-"""The shop (one record), its combinations by popularity, each item's place among them, and the types."""
+"""A row a shop: its record, its combinations by popularity, each item's place among them, and its types."""
 
 _CHANCES = ("extra", "volunteer", "catch", "warn", "retry", "browse")
 _PLACES = ("opening", "answers", "indifferent", "read_back", "refused")
@@ -35,7 +35,18 @@ def _each(kind: str) -> tuple[str, int]:
 SHOP = _record(
     **dict.fromkeys(_CHANCES, "f8"),
     **dict.fromkeys(
-        ("attributes", "items", "max_turns", "shelf", "demands_at", "told_at", "warned_at"), "i8"
+        (
+            "attributes",
+            "items",
+            "combinations",
+            "types",
+            "max_turns",
+            "shelf",
+            "demands_at",
+            "told_at",
+            "warned_at",
+        ),
+        "i8",
     ),
     **{f"{part}_at": "i8" for part in _PLACES},
     **dict.fromkeys(("indifferent", "speaks", "noise"), _each("f8")),
@@ -47,7 +58,7 @@ LANE = _record(
     **dict.fromkeys(("key", "luck"), "u8"),
     cost="f8",
     **dict.fromkeys(("indifferent", "stated", "answered", "read"), "u4"),  # One bit an attribute.
-    **dict.fromkeys(("goal", "refused", "patience", "demands", "turns"), "i4"),
+    **dict.fromkeys(("shop", "goal", "refused", "patience", "demands", "turns"), "i4"),
     **dict.fromkeys(("cares", "told", "warned"), "?"),
     said=_each("i2"),
 )
@@ -64,9 +75,9 @@ def tables_of(catalog: Catalog, population: Population, max_turns: int) -> Table
     fields = {name: getattr(population, name) for name in (*_CHANCES, "shelf")}
     fields |= {f"{part}_at": getattr(layout, part).start for part in _PLACES}
     fields |= {"demands_at": layout.demands, "told_at": layout.told, "warned_at": layout.last}
-    for name, value in (
-        fields | {"attributes": attributes, "items": len(catalog), "max_turns": max_turns}
-    ).items():
+    fields |= {"attributes": attributes, "items": len(catalog), "max_turns": max_turns}
+    fields |= {"combinations": len(catalog.prior), "types": len(population.types)}
+    for name, value in fields.items():
         shop[name] = value
     # One draw decides both: below `indifferent` they do not mind, and from there to `speaks` they say it.
     speaks = np.add(talk.indifferent, np.subtract(1, talk.indifferent) * talk.opens)
@@ -80,7 +91,20 @@ def tables_of(catalog: Catalog, population: Population, max_turns: int) -> Table
     combinations["values"][:, :attributes] = catalog.combinations[order]
     types = type_records(population.types, max_turns)
     types["below"] = cumulative(population.weights)
-    return shop, combinations, np.argsort(order)[catalog.combination_of], types
+    return shop, combinations[None], np.argsort(order)[None, catalog.combination_of], types[None]
+
+
+def stacked(tables: Sequence[Tables]) -> Tables:
+    """Several shops' arrays, with rows padded to one length."""
+
+    def padded(rows: Sequence[NDArray[Any]]) -> NDArray[Any]:
+        table = np.zeros((len(rows), max(row.size for row in rows)), rows[0].dtype)
+        for own, row in zip(table, rows, strict=True):
+            own[: row.size] = row[0]
+        return table
+
+    shops, combinations, places, types = zip(*tables, strict=True)
+    return padded(shops)[:, 0], padded(combinations), padded(places), padded(types)
 
 
 def type_records(customers: Sequence[Customer], max_turns: int) -> Records:
@@ -96,8 +120,8 @@ def greeting(catalog: Catalog, tables: Tables, fixed: Fixed) -> tuple[Tables, in
     """What `greet` takes to honour reset options: the tables, the goal, its indifference and the opening."""
     shop, combinations, places, types = tables
     if fixed.customer is not None:
-        types = type_records([fixed.customer], int(shop["max_turns"][0]))
-    goal = DRAWN if fixed.goal is None else places.item(catalog.first_item[fixed.goal])
+        types = type_records([fixed.customer], int(shop["max_turns"][0]))[None]
+    goal = DRAWN if fixed.goal is None else places.item(0, catalog.first_item[fixed.goal])
     opening = DRAWN if fixed.opening is None else _bits(fixed.opening)
     return (shop, combinations, places, types), goal, _bits(fixed.indifferent), opening
 

@@ -1,4 +1,5 @@
 import json
+import re
 import tracemalloc
 
 import gymnasium as gym
@@ -17,10 +18,10 @@ from garden_gym import (
     Population,
     load_catalog,
 )
-from garden_gym._envs.vector import bytes_per_env
+from garden_gym._envs.batched import bytes_per_env
 from garden_gym.wrappers import BeliefObservation
 
-IDS = [name for name in gym.registry if name.startswith("GardenShop")]
+IDS = [name for name in gym.registry if re.fullmatch(r"GardenShop(Text|Returning)?-v\d", name)]
 SHOP_IDS = [name for name in IDS if name.startswith("GardenShop-")]
 TEAS = "name,kind,size,origin\nsencha,green,small,japan\nassam,black,small,india\npuer,black,big,china\n"
 

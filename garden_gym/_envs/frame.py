@@ -1,0 +1,131 @@
+"""The fixed spaces that every generated shop fits into."""
+
+from __future__ import annotations
+
+import itertools
+from collections.abc import Iterable
+from functools import cache, lru_cache
+from typing import NamedTuple
+
+import numpy as np
+from gymnasium import spaces
+
+from .._core import Actions, Catalog, Item, layout_of, talk_of, turn_limit
+from .._io.shops import MOST_ATTRIBUTES, MOST_ITEMS, MOST_PATIENCE, MOST_VALUES, SPLITS, generate_shop
+from .._support import InputError, Ints, Observation, check_count, unknown_name
+
+ACTIONS = Actions(MOST_ATTRIBUTES, MOST_ITEMS)
+N_ACTIONS = ACTIONS.count("v1")
+ABSENT = -1
+MAX_SHOPS = 100_000
+
+_SHARED_TRAITS = ("extra", "volunteer", "catch", "warn", "retry", "browse", "shelf")
+_WIDTHS = {
+    "sizes": MOST_ATTRIBUTES,
+    "values": MOST_ITEMS * MOST_ATTRIBUTES,
+    "popularity": MOST_ITEMS,
+    **dict.fromkeys(("opens", "indifferent", "noise"), MOST_ATTRIBUTES),
+    **dict.fromkeys((*_SHARED_TRAITS, "question_cost", "cares"), 1),
+    "patience": MOST_PATIENCE + 1,
+}
+_HIGHEST = {"sizes": MOST_VALUES, "values": MOST_VALUES, "shelf": MOST_ITEMS}
+
+
+class Framed(NamedTuple):
+    """One shop in the frame.
+
+    `blank` is the observation before anything is said. `cells` and `actions` give the place in the frame
+    of each of the shop's own, and `own_actions` is the reverse, with `ABSENT` for what the shop lacks.
+    """
+
+    blank: Observation
+    cells: Ints
+    actions: Ints
+    own_actions: Ints
+
+
+@cache
+def _largest() -> Catalog:
+    items = (Item(str(item), (str(item % MOST_VALUES),) * MOST_ATTRIBUTES) for item in range(MOST_ITEMS))
+    return Catalog([str(attribute) for attribute in range(MOST_ATTRIBUTES)], items)
+
+
+@cache
+def frame_parts() -> dict[str, slice]:
+    """Where each part stands in the observation: what was said, as in the largest shop, then the shop."""
+    layout = layout_of(_largest(), "v1")
+    parts = {
+        "stated": layout.opening,
+        "answers": layout.answers,
+        "any": layout.indifferent,
+        "read_back": layout.read_back,
+        "refused": layout.refused,
+        **{
+            name: slice(at, at + 1)
+            for name, at in (("demands", layout.demands), ("told", layout.told), ("warned", layout.last))
+        },
+    }
+    ends = layout.size + np.cumsum(list(_WIDTHS.values()))
+    return parts | {
+        name: slice(end - width, end)
+        for (name, width), end in zip(_WIDTHS.items(), ends.tolist(), strict=True)
+    }
+
+
+def frame_space() -> spaces.Box:
+    """The observation space."""
+    parts = frame_parts()
+    high = np.ones(parts["patience"].stop, dtype=np.float32)
+    for name, highest in (_HIGHEST | {"demands": turn_limit(_largest(), None)}).items():
+        high[parts[name]] = highest
+    return spaces.Box(np.zeros_like(high), high, dtype=np.float32)
+
+
+@lru_cache(maxsize=2_048)
+def framed(seed: int) -> Framed:
+    """The shop of a seed."""
+    (catalog, population), parts = generate_shop(seed), frame_parts()
+    attributes, items = np.arange(len(catalog.attributes)), np.arange(len(catalog))
+    values = np.zeros((len(items), MOST_ATTRIBUTES))
+    values[:, attributes] = 1 + catalog.combinations[catalog.combination_of] - catalog.offsets
+    patience, cost, cares = np.array([(t.patience, t.question_cost, t.cares) for t in population.types]).T
+    talk, weights = talk_of(catalog, population), population.weights
+    described = {
+        "sizes": catalog.sizes,
+        "values": values.ravel(),
+        "popularity": catalog.prior[catalog.combination_of],
+        **{trait: getattr(talk, trait) for trait in ("opens", "indifferent", "noise")},
+        **{trait: [getattr(population, trait)] for trait in _SHARED_TRAITS},
+        "question_cost": [cost @ weights],
+        "cares": [cares @ weights],
+        "patience": np.bincount(patience.astype(np.int64), weights),
+    }
+    blank = np.zeros(parts["patience"].stop, dtype=np.float32)
+    for name, numbers in described.items():
+        blank[parts[name]][: len(numbers)] = numbers
+
+    slots = np.concatenate([MOST_VALUES * a + np.arange(size) for a, size in enumerate(catalog.sizes)])
+    said = {"stated": slots, "answers": slots, "any": attributes, "read_back": attributes, "refused": items}
+    counters = dict.fromkeys(("demands", "told", "warned"), np.zeros(1, dtype=np.int64))
+    cells = np.concatenate([parts[name].start + places for name, places in (said | counters).items()])
+    offers = np.array(ACTIONS.recommendations)[items]
+    actions = catalog.actions.table(
+        ask=attributes, tell=ACTIONS.tell, recommend=offers, hand_over=ACTIONS.hand_over
+    )
+    own_actions = np.full(N_ACTIONS, ABSENT)
+    own_actions[actions] = range(len(actions))
+    return Framed(blank, cells, actions, own_actions)
+
+
+def seeds_of(shops: str | Iterable[int]) -> tuple[int, ...]:
+    """The seeds of a split, or of a list."""
+    if isinstance(shops, str):
+        if shops.lower() not in SPLITS:
+            raise InputError(f"{unknown_name('split', shops, SPLITS)}, or list the shops' seeds")
+        return tuple(SPLITS[shops.lower()])
+    if not isinstance(shops, Iterable):
+        raise InputError(f'shops is "train", "test" or a list of seeds, not {shops!r:.80}')
+    seeds = tuple(itertools.islice(shops, MAX_SHOPS + 1))
+    if not 1 <= len(seeds) <= MAX_SHOPS:
+        raise InputError(f"shops must list 1 to {MAX_SHOPS:,} seeds")
+    return tuple(check_count("a shop's seed", seed, 0, 2**32 - 1) for seed in seeds)

@@ -1,0 +1,174 @@
+"""GardenShopGenerated-v1: another shop in each episode."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping
+from dataclasses import replace
+from typing import Any, SupportsIndex, cast
+
+import gymnasium as gym
+import numpy as np
+from gymnasium.envs.registration import EnvSpec
+from gymnasium.vector import AutoresetMode
+from numpy.typing import NDArray
+
+from .._core import Catalog, Dialogue, Population, RulesName, View
+from .._io.shops import generate_shop
+from .._support import Mask, Observation, check_count, unknown_name
+from .arguments import takes_config
+from .batched import BatchedEnv
+from .desk import Info, Step
+from .frame import ABSENT, N_ACTIONS, frame_parts, frame_space, framed, seeds_of
+from .reset_options import Fixed
+from .shop import GardenShopEnv, checked_action, draw_from
+from .v1 import GeneratedLanes
+
+_KEPT_SHOPS = 2_048
+
+
+class _Shops:
+    """The shops to draw from, and a `spec` whose arguments survive JSON."""
+
+    rules: RulesName = "v1"
+    shops: tuple[int, ...]
+    _spec: EnvSpec | None = None
+
+    @property
+    def parts(self) -> dict[str, slice]:
+        """Where each part of the observation stands, by name."""
+        return dict(frame_parts())
+
+    @property
+    def spec(self) -> EnvSpec | None:
+        """How `gym.make` made this environment."""
+        return self._spec
+
+    @spec.setter
+    def spec(self, spec: EnvSpec | None) -> None:
+        listed = spec is not None and not isinstance(spec.kwargs.get("shops", ""), str)
+        self._spec = (
+            replace(spec, kwargs=spec.kwargs | {"shops": list(self.shops)}) if spec and listed else spec
+        )
+
+
+class GardenShopGeneratedEnv(_Shops, gym.Env[Observation, SupportsIndex]):
+    """`GardenShop-v1` in a shop that is drawn anew for each episode, from a split or a list of seeds.
+
+    Actions, `Discrete(54)`: ask about one of 4 attributes, tell, recommend one of 48 items, or hand over.
+    Those that the shop lacks are masked, and only spend the turn.
+
+    Observation, a float32 `Box`: that of `GardenShop-v1` with room for the largest shop, then the catalog
+    and the population's traits. `parts` names them. So each shop's own optimum can be attained.
+
+    Reward and info are those of `GardenShop-v1`, with the seed of the `shop`. `reset(options=...)` takes
+    that too. `view()` and `dialogue()` are of the current shop, and `action_for` translates its actions.
+    """
+
+    metadata: dict[str, Any] = GardenShopEnv.metadata
+
+    @takes_config
+    def __init__(self, shops: str | Iterable[int] = "train", *, render_mode: str | None = None) -> None:
+        self.shops, self.render_mode = seeds_of(shops), render_mode
+        self.action_space = gym.spaces.Discrete(N_ACTIONS)
+        self.observation_space = cast("gym.Space[Observation]", frame_space())
+        self._envs: dict[int, GardenShopEnv] = {}
+        self._enter(self.shops[0])
+
+    @property
+    def catalog(self) -> Catalog:
+        """Of the current shop."""
+        return self._env.catalog
+
+    @property
+    def population(self) -> Population:
+        """Of the current shop."""
+        return self._env.population
+
+    @property
+    def max_turns(self) -> int:
+        """Of the current shop."""
+        return self._env.max_turns
+
+    def reset(
+        self, *, seed: int | None = None, options: dict[str, Any] | None = None
+    ) -> tuple[Observation, Info]:
+        """Go to the next shop, and greet a customer."""
+        super().reset(seed=seed)
+        fixed, drawn = dict(options or {}), self.shops[self.np_random.integers(len(self.shops))]
+        self._enter(fixed.pop("shop", drawn))
+        draw_from(self._env, self.np_random)
+        observation, info = self._env.reset(options=fixed)
+        return self._in_frame(observation), self._info(info)
+
+    def step(self, action: SupportsIndex) -> Step:
+        """Take one turn."""
+        own = self._framed.own_actions.item(checked_action(action, N_ACTIONS))
+        observation, reward, over, truncated, info = (
+            self._env.skip_turn() if own == ABSENT else self._env.step(own)
+        )
+        return self._in_frame(observation), reward, over, truncated, self._info(info)
+
+    def action_for(self, own_action: int) -> int:
+        """This environment's number for an action of the current shop, such as a policy's."""
+        return self._framed.actions.item(
+            check_count("an action", own_action, 0, len(self._framed.actions) - 1)
+        )
+
+    def action_masks(self) -> Mask:
+        """1 for each action that can help."""
+        return self._mask_in_frame(self._env.action_masks())
+
+    def view(self) -> View:
+        """What has been said, as a policy reads it."""
+        return self._env.view()
+
+    def dialogue(self) -> Dialogue:
+        """The dialogue so far."""
+        return self._env.dialogue()
+
+    def render(self) -> str | NDArray[np.uint8] | None:
+        """The dialogue, as `GardenShop-v1` renders it."""
+        return self._env.render()
+
+    def _enter(self, seed: int) -> None:
+        shop = generate_shop(seed)
+        if seed not in self._envs:
+            if len(self._envs) >= _KEPT_SHOPS:
+                self._envs.clear()
+            self._envs[seed] = GardenShopEnv(*shop, render_mode=self.render_mode)
+        self._seed, self._env, self._framed = int(seed), self._envs[seed], framed(seed)
+
+    def _in_frame(self, own: Observation) -> Observation:
+        observation = self._framed.blank.copy()
+        observation[self._framed.cells] = own
+        return observation
+
+    def _mask_in_frame(self, own: Mask) -> Mask:
+        mask = np.zeros(N_ACTIONS, dtype=np.int8)
+        mask[self._framed.actions] = own
+        return mask
+
+    def _info(self, info: Info) -> Info:
+        return info | {"action_mask": self._mask_in_frame(info["action_mask"]), "shop": self._seed}
+
+
+class GardenShopGeneratedVectorEnv(_Shops, BatchedEnv):
+    """`num_envs` of `GardenShopGeneratedEnv` that step together, as in `GardenShopVectorEnv`."""
+
+    def __init__(
+        self,
+        num_envs: int = 1,
+        shops: str | Iterable[int] = "train",
+        *,
+        max_episode_steps: int | None = None,
+        autoreset_mode: AutoresetMode | str = AutoresetMode.NEXT_STEP,
+        render_mode: str | None = None,
+    ) -> None:
+        self.shops = seeds_of(shops)
+        super().__init__(num_envs, frame_space(), N_ACTIONS, max_episode_steps, autoreset_mode, render_mode)
+        self._lanes = GeneratedLanes(self.shops, self.num_envs)
+
+    def _read_options(self, options: Mapping[str, object]) -> Fixed | None:
+        for key in options:
+            raise unknown_name("reset option", key, ["reset_mask"])
+        return None
