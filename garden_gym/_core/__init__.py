@@ -3,10 +3,10 @@
 from .actions import Actions, Kind
 from .belief import Evidence, Posterior, answer_chances, posterior
 from .calling import AgentError, Caller, Policy
-from .catalog import MAX_ATTRIBUTES, MAX_ITEMS, Catalog, Item, ValueIds
+from .catalog import ANY, MAX_ATTRIBUTES, MAX_ITEMS, Catalog, Item, ValueIds
 from .dialogue import Dialogue
 from .encoding import BeliefEncoder
-from .goals import goal_combination, read_goal
+from .goals import Goal, read_goal
 from .labels import label_of, labelled
 from .layout import layout_of, observation_space
 from .mask import mask_v0, statement_masks
@@ -60,16 +60,17 @@ from .words import (
 )
 
 __all__ = [
-    "ANSWERED", "DEFAULT_PRESETS", "GOODBYE_IMPATIENT", "GOODBYE_OUT_OF_TURNS", "INDIFFERENT", "LEAVE_COST",
-    "MAX_ATTRIBUTES", "MAX_ITEMS", "MAX_TURNS", "MOST_CELLS", "NOT_UNDERSTOOD", "NO_OFFER", "OPEN",
-    "PLAN_HEARD", "PRESETS", "RULES", "STATED", "STATUSES", "STOOD", "UNSURE", "UNTOLD_COST", "V1_TRAITS",
-    "Actions", "AgentError", "BeliefEncoder", "Branch", "Caller", "Catalog", "Customer", "Dialogue",
-    "Evidence", "Item", "Kind", "Offers", "Outcome", "Policy", "Population", "Posterior", "Rules",
-    "RulesName", "RulesV0", "RulesV1", "Share", "Standing", "Stayers", "Turn", "ValueIds", "View",
-    "about_to_leave", "answer_chances", "case_cells", "chance_of_success", "check_rules", "first_view",
-    "flexibility", "goal_combination", "item_phrase", "label_of", "labelled", "layout_of", "mask_v0",
-    "most_doubts", "name_action", "observation_space", "offer_chances", "offer_words", "one_noise",
-    "open_indices", "opening_words", "posterior", "posterior_of", "printable", "prospects_in", "read_goal",
-    "refused_in", "reply_words", "satisfaction", "shelf_items", "shelves", "standing_in", "statement_ids",
-    "statement_masks", "talk_of", "turn_limit", "unsure_reply", "weigh_words", "word_of", "word_on",
+    "ANSWERED", "ANY", "DEFAULT_PRESETS", "GOODBYE_IMPATIENT", "GOODBYE_OUT_OF_TURNS", "INDIFFERENT",
+    "LEAVE_COST", "MAX_ATTRIBUTES", "MAX_ITEMS", "MAX_TURNS", "MOST_CELLS", "NOT_UNDERSTOOD", "NO_OFFER",
+    "OPEN", "PLAN_HEARD", "PRESETS", "RULES", "STATED", "STATUSES", "STOOD", "UNSURE", "UNTOLD_COST",
+    "V1_TRAITS", "Actions", "AgentError", "BeliefEncoder", "Branch", "Caller", "Catalog", "Customer",
+    "Dialogue", "Evidence", "Goal", "Item", "Kind", "Offers", "Outcome", "Policy", "Population",
+    "Posterior", "Rules", "RulesName", "RulesV0", "RulesV1", "Share", "Standing", "Stayers", "Turn",
+    "ValueIds", "View", "about_to_leave", "answer_chances", "case_cells", "chance_of_success",
+    "check_rules", "first_view", "flexibility", "item_phrase", "label_of", "labelled", "layout_of",
+    "mask_v0", "most_doubts", "name_action", "observation_space", "offer_chances", "offer_words",
+    "one_noise", "open_indices", "opening_words", "posterior", "posterior_of", "printable", "prospects_in",
+    "read_goal", "refused_in", "reply_words", "satisfaction", "shelf_items", "shelves", "standing_in",
+    "statement_ids", "statement_masks", "talk_of", "turn_limit", "unsure_reply", "weigh_words", "word_of",
+    "word_on",
 ]  # fmt: skip

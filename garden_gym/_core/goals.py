@@ -49,7 +49,7 @@ def _lookalikes_of(catalog: Catalog) -> Callable[[int], Ints]:
 def said_id(catalog: Catalog, attribute: str, value: str | None, rules: str) -> int:
     """The id of a value or, under v1, of "any". None also means any, even where a value has that name."""
     position = catalog.attribute_index(attribute)
-    own_value = ANY in map(str.casefold, catalog.values[position])
+    own_value = any(name.strip().casefold() == ANY for name in catalog.values[position])
     if rules != "v0" and (value is None or (str(value).strip().casefold() == ANY and not own_value)):
         return catalog.any_id(position)
     return catalog.value_id(attribute, str(value) if value is None else value)

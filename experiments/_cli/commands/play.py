@@ -65,7 +65,13 @@ def run(args: argparse.Namespace) -> dict[str, Any]:
     ratings: list[float | None] = []
     simulated = population if serving else None
     with open_log(
-        path, catalog, population=simulated, seed=seed, settings={"role": role}, append=True
+        path,
+        catalog,
+        population=simulated,
+        seed=seed,
+        settings={"role": role},
+        append=True,
+        rules=population.rules,
     ) as write:
 
         def keep(dialogue: Dialogue) -> None:

@@ -16,16 +16,19 @@ from pathlib import Path
 
 import numpy as np
 
-from ..._core import Catalog, Dialogue, Population
+from ..._core import RULES, Catalog, Dialogue, Population, RulesName, check_rules
 from ..._support import InputError, StrPath, atomic_path, check_version
 from ..._version import __version__
 from ..shops import CatalogSource, load_catalog
 from ..tables import read_table
 from .events import KNOWN_COLUMNS, read_events
+from .fields import Record, folded_keys, plain_number
 from .lines import LOG_FORMAT, LogLines, is_table, objects
-from .records import Record, RecordReader, folded_keys, read_setup, to_record
+from .records import RecordReader, read_setup, to_record
 
-LOG_VERSION = 1
+LOG_VERSION = 2
+_VERSIONS = {"v0": 1, "v1": 2}
+"""A line has the oldest version that can hold its rules."""
 
 # JSON allows these in a string, but some programs end a line at them or drop them.
 _FRAGILE = re.compile("[\x85\u2028\u2029\ufeff]")
@@ -49,6 +52,16 @@ class Log:
     shortened: int = 0
     notes: tuple[str, ...] = ()
 
+    @property
+    def rules(self) -> RulesName:
+        """The rules of its dialogues. A log that mixes them can be read, but not studied."""
+        found = {dialogue.rules for dialogue in self.dialogues}
+        if len(found) > 1:
+            raise InputError(
+                'the log mixes the v0 and v1 rules: move the lines with "rules": "v1" to another file'
+            )
+        return found.pop() if found else "v0"
+
 
 class _NothingWritten(Exception):
     """Leaves a new log's block so that no file is replaced."""
@@ -63,15 +76,16 @@ def open_log(
     seed: int | None = None,
     settings: Mapping[str, object] | None = None,
     append: bool = False,
+    rules: str | None = None,
 ) -> Iterator[Callable[[Dialogue], None]]:
     """Yield a function that writes one dialogue.
 
     A new log appears only when the block ends well and wrote a dialogue. With `append`, each is on disk
-    as soon as it is written, after those already there.
+    as soon as it is written, after those already there, which must have the same `rules` (by default
+    the population's).
     """
+    rules = rules or (population and population.rules)
     stamp: Record = {
-        "format": LOG_FORMAT,
-        "version": LOG_VERSION,
         "catalog_fingerprint": catalog.fingerprint,
         "population_fingerprint": None if population is None else population.fingerprint,
     }
@@ -84,13 +98,26 @@ def open_log(
     }
     unwritten: Record = {"setup": setup}
     with suppress(_NothingWritten), ExitStack() as stack:
-        target = _ready_to_append(Path(path), catalog) if append else stack.enter_context(atomic_path(path))
+        target = (
+            _ready_to_append(Path(path), catalog, rules) if append else stack.enter_context(atomic_path(path))
+        )
         file = stack.enter_context(target.open("a", encoding="utf-8", errors="backslashreplace", newline=""))
 
         def write(dialogue: Dialogue) -> None:
             if dialogue.catalog != catalog:
                 raise InputError("a log holds the dialogues of one catalog")
-            file.write(_line(stamp | to_record(dialogue) | unwritten))
+            if rules not in (None, dialogue.rules):
+                raise InputError(
+                    f"the dialogue follows the {dialogue.rules} rules, but the log's customers {rules}"
+                )
+            file.write(
+                _line(
+                    {"format": LOG_FORMAT, "version": _VERSIONS[dialogue.rules]}
+                    | stamp
+                    | to_record(dialogue)
+                    | unwritten
+                )
+            )
             unwritten.clear()
             if append:
                 file.flush()
@@ -158,14 +185,15 @@ def _read_lines(path: StrPath, catalog: Catalog | None, skip_bad: bool) -> Log:
 
     # A program that rewrote the file may have rounded the popularities, which moves the fingerprint.
     fingerprints = (None, stored.fingerprint, first.get("catalog_fingerprint"))
-    reader, dialogues, problems = RecordReader(stored), list[Dialogue](), list[str]()
+    readers = {rules: RecordReader(stored, rules) for rules in RULES}
+    dialogues, problems = list[Dialogue](), list[str]()
     for number, record in _records(lines, path):
         try:
             if record is None:
                 raise InputError("it is not a complete JSON object")
             if record.get("catalog_fingerprint") not in fingerprints:
                 raise InputError("it was recorded with another catalog")
-            dialogues.append(reader.read(record, len(dialogues) + len(problems)))
+            dialogues.append(readers[_rules_of(record)].read(record, len(dialogues) + len(problems)))
             if record.get("population_fingerprint") != first.get("population_fingerprint"):
                 population = None
         except InputError as error:
@@ -183,6 +211,13 @@ def _read_lines(path: StrPath, catalog: Catalog | None, skip_bad: bool) -> Log:
         settings=settings if isinstance(settings, dict) else {},
         problems=tuple(problems),
     )
+
+
+def _rules_of(record: Record) -> RulesName:
+    """Version 1 and a line with no version are v0, unless they say v1."""
+    if plain_number(record.get("version")) == _VERSIONS["v1"]:
+        return check_rules(record.get("rules") or "v1")
+    return "v1" if str(record.get("rules")).strip().lower() == "v1" else "v0"
 
 
 def _records(lines: Iterable[tuple[int, str]], path: StrPath) -> Iterator[tuple[int, Record | None]]:
@@ -226,7 +261,7 @@ def _plain(value: object) -> object:
     raise TypeError(f"found {type(value).__name__}")
 
 
-def _ready_to_append(path: Path, catalog: Catalog) -> Path:
+def _ready_to_append(path: Path, catalog: Catalog, rules: str | None) -> Path:
     if path.exists() and not path.is_file():
         raise InputError(f"cannot write {path}: it is not a regular file; name a file")
     try:
@@ -235,7 +270,7 @@ def _ready_to_append(path: Path, catalog: Catalog) -> Path:
             if file.tell():
                 file.seek(0)
                 lines = (line.decode("utf-8-sig", "replace").strip() for line in file)
-                _check_start(next(filter(None, lines), ""), path, catalog)
+                _check_start(next(filter(None, lines), ""), path, catalog, rules)
                 file.seek(-1, os.SEEK_END)
                 if file.read(1) != b"\n":  # A line cut off by a crash must not spoil the next.
                     file.write(b"\n")
@@ -244,14 +279,17 @@ def _ready_to_append(path: Path, catalog: Catalog) -> Path:
     return path
 
 
-def _check_start(line: str, path: Path, catalog: Catalog) -> None:
-    """Refuse to add to anything but a log of this catalog, whose first line may be cut off."""
-    stamp = {"format": LOG_FORMAT, "version": LOG_VERSION, "catalog_fingerprint": catalog.fingerprint}
-    ours = json.dumps(stamp)[:-1]
-    if line.startswith(ours) or ours.startswith(line):
-        return
+def _check_start(line: str, path: Path, catalog: Catalog, rules: str | None) -> None:
+    """Refuse to add to anything but a log of this catalog and these rules. Its first line may be cut off."""
+    for version in _VERSIONS.values() if rules is None else [_VERSIONS[rules]]:
+        stamp = {"format": LOG_FORMAT, "version": version, "catalog_fingerprint": catalog.fingerprint}
+        ours = json.dumps(stamp)[:-1]
+        if line.startswith(ours) or ours.startswith(line):
+            return
     record = objects(line)[0] or {}
     if "turns" in record:
         check_version(record.get("version"), LOG_VERSION, path, required=False)
+        if rules not in (None, found := _rules_of(record)):
+            raise InputError(f"{path} is a log under the {found} rules, not {rules}: name another file")
     if record.get("catalog_fingerprint") != catalog.fingerprint:
         raise InputError(f"{path} exists and is not a UTF-8 log of this catalog: name another file")

@@ -4,32 +4,32 @@ from __future__ import annotations
 
 import math
 import sys
-from collections.abc import Callable, Mapping, Sequence
-from functools import lru_cache
+from collections.abc import Callable, Sequence
+from functools import partial
 from typing import Any, TypeVar
 
 from ..._core import (
     MAX_TURNS,
+    V1_TRAITS,
     Catalog,
     Customer,
     Dialogue,
+    Goal,
     Outcome,
     Population,
+    RulesName,
     Turn,
-    ValueIds,
-    goal_combination,
-    name_action,
+    read_goal,
     turn_limit,
 )
-from ..._support import InputError, check_count, check_number, unknown_name
-from ..shops import find_value, is_no_answer
-from ..tables import is_missing
-from .names import is_departure
+from ..._support import InputError, check_count, check_number
+from .fields import Record, flag, folded_keys, optional_flag, plain_number, shaped
+from .turns import binned, check_order, means_any, read_said, read_turn, said_record, turn_record
 
-Record = dict[str, Any]
-
-_ACTIONS = ("ask", "tell", "recommend", "unreadable")
-_FLAGS = {"true": True, "yes": True, "false": False, "no": False}
+_TRAITS = ("patience", "question_cost", "cares")
+_TALK = ("noise", "extra", "volunteer", *V1_TRAITS)
+_OUTCOME_V0 = ("success", "question_cost", "untold", "left")
+_OUTCOME = {"v0": _OUTCOME_V0, "v1": (*_OUTCOME_V0, "handed_over", "refused", "browse_cost")}
 _REMEMBERED = 100_000
 
 _T = TypeVar("_T")
@@ -37,16 +37,19 @@ _T = TypeVar("_T")
 
 def to_record(dialogue: Dialogue) -> Record:
     """The dialogue as plain data."""
-    catalog, outcome, customer = dialogue.catalog, dialogue.outcome, dialogue.customer
+    catalog, outcome, customer, goal = dialogue.catalog, dialogue.outcome, dialogue.customer, dialogue.goal
+    is_v1, items = dialogue.rules != "v0", (*_OUTCOME[dialogue.rules], "satisfaction")
     return {
+        **({"rules": dialogue.rules} if is_v1 else {}),
         "agent": dialogue.agent,
         "episode": dialogue.episode,
         "max_turns": dialogue.max_turns,
-        "opening": dialogue.opening,
-        "turns": [_turn_record(catalog, turn) for turn in dialogue.turns],
-        "goal": dialogue.wanted,
-        "customer": None if customer is None else _fields(customer),
-        "outcome": None if outcome is None else _fields(outcome) | {"satisfaction": outcome.satisfaction},
+        "opening": said_record(catalog, dialogue.opening_ids),
+        "turns": [turn_record(catalog, turn) for turn in dialogue.turns],
+        "goal": None if goal is None else catalog.named(catalog.combinations[goal].tolist()),
+        **({"indifferent": [catalog.attributes[a] for a in dialogue.indifferent_ids]} if is_v1 else {}),
+        "customer": None if customer is None else {name: getattr(customer, name) for name in _TRAITS},
+        "outcome": None if outcome is None else {name: getattr(outcome, name) for name in items},
         "rating": dialogue.rating,
         "comment": dialogue.comment,
         "courteous": dialogue.courteous,
@@ -56,16 +59,16 @@ def to_record(dialogue: Dialogue) -> Record:
 
 
 class RecordReader:
-    """The inverse of `to_record`. Equal turns, goals and traits are read once and shared."""
+    """The inverse of `to_record`, under one version of the rules. Equal parts are read once and shared."""
 
-    def __init__(self, catalog: Catalog) -> None:
-        self._catalog = catalog
-        self._opening = _remembering(lambda said: _ids(catalog, said))
-        self._turn = _remembering(lambda record: _turn(catalog, record, stayed=True))
-        self._last_turn = _remembering(lambda record: _turn(catalog, record, stayed=False))
-        self._goal = _remembering(lambda goal: goal_combination(catalog, _binned(catalog, goal)))
+    def __init__(self, catalog: Catalog, rules: RulesName) -> None:
+        self._catalog, self._rules = catalog, rules
+        self._opening = _remembering(partial(read_said, catalog, rules=rules))
+        self._turn = _remembering(partial(read_turn, catalog, rules=rules, stayed=True))
+        self._last_turn = _remembering(partial(read_turn, catalog, rules=rules, stayed=False))
+        self._goal = _remembering(partial(_goal, catalog, rules=rules))
         self._customer = _remembering(_customer)
-        self._outcome = _remembering(_outcome)
+        self._outcome = _remembering(partial(_outcome, rules=rules))
 
     def read(self, record: Record, position: int) -> Dialogue:
         """A record's dialogue. Only `opening` and `turns` are required; `episode` defaults to `position`."""
@@ -77,50 +80,55 @@ class RecordReader:
             raise InputError(f"the key {error} is missing") from error
         except (TypeError, AttributeError, ValueError, RecursionError) as error:
             raise InputError(f"a field has the wrong type ({error!s:.200})") from error
-        check_order(dialogue)
+        if len(dialogue.turns) > dialogue.max_turns:
+            raise InputError(f"there are {len(dialogue.turns)} turns, but max_turns is {dialogue.max_turns}")
+        check_order(self._catalog, dialogue.turns)
         return dialogue
 
     def _dialogue(self, record: Record, position: int) -> Dialogue:
         goal, customer, outcome = map(record.get, ("goal", "customer", "outcome"))
         rating, confidence, limit, episode = (
-            _number(record.get(key)) for key in ("rating", "confidence", "max_turns", "episode")
+            plain_number(record.get(key)) for key in ("rating", "confidence", "max_turns", "episode")
         )
-        opening = self._opening(_shaped("opening", record["opening"], dict))
-        listed = _shaped("turns", record["turns"], list)
+        opening = self._opening(shaped("opening", record["opening"], dict))
+        listed = shaped("turns", record["turns"], list)
         turns = (*map(self._turn, listed[:-1]), *map(self._last_turn, listed[-1:]))
+        wanted, loose = (None, ()) if goal in (None, "", {}) else self._goal(goal)
+        if self._rules != "v0" and record.get("indifferent"):
+            named = map(self._catalog.attribute_index, shaped("indifferent", record["indifferent"], list))
+            loose = tuple(sorted({*loose, *named}))
         return Dialogue(
             catalog=self._catalog,
             max_turns=room_for(self._catalog, turns) if limit is None else turn_limit(self._catalog, limit),
             opening_ids=opening,
             turns=turns,
-            goal=None if goal in (None, "", {}) else self._goal(goal),
+            goal=wanted,
             customer=None if customer is None else self._customer(customer),
             outcome=None if outcome is None else self._outcome(outcome),
             rating=None if rating is None else check_number("rating", rating, -math.inf),
             comment=str(record.get("comment") or ""),
             agent=sys.intern(str(record.get("agent") or "")),
             episode=position if episode is None else check_count("episode", episode),
-            courteous=_flag("courteous", record.get("courteous") or False),
+            courteous=optional_flag(record, "courteous"),
             confidence=None if confidence is None else check_number("confidence", confidence),
-            details=dict(_shaped("details", record.get("details") or {}, dict)),
+            details=dict(shaped("details", record.get("details") or {}, dict)),
+            rules=self._rules,
+            indifferent_ids=loose,
         )
-
-
-def folded_keys(record: Record) -> Record:
-    """The record with its keys in lower case, so that a "Rating" is not overlooked."""
-    return {_folded(key): value for key, value in record.items()}
 
 
 def read_setup(setup: Record) -> tuple[Catalog | None, Population | None, int | None]:
     """The catalog, population and seed of a run, each None if it is not there."""
-    catalog, population, seed = setup.get("catalog"), setup.get("population"), _number(setup.get("seed"))
+    catalog, population, seed = setup.get("catalog"), setup.get("population"), plain_number(setup.get("seed"))
     try:
         if catalog:
-            items = [(name, values, _number(popularity)) for name, values, popularity in catalog["items"]]
+            items = [
+                (name, values, plain_number(popularity)) for name, values, popularity in catalog["items"]
+            ]
             catalog = Catalog.from_dict(catalog | {"items": items})
         if population:
-            talk = {trait: _number(population[trait]) for trait in ("noise", "extra", "volunteer")}
-            types = [{key: _number(value) for key, value in row.items()} for row in population["types"]]
+            talk = {key: _numbers(value) for key, value in population.items() if key in _TALK}
+            types = [{key: plain_number(value) for key, value in row.items()} for row in population["types"]]
             population = Population.from_dict(population | talk | {"types": types})
     except InputError:
         raise
@@ -137,122 +145,38 @@ def room_for(catalog: Catalog, turns: Sequence[Turn]) -> int:
     return default if len(turns) <= default else len(turns) + 1
 
 
-def check_order(dialogue: Dialogue) -> None:
-    """Refuse turns after the end."""
-    if len(dialogue.turns) > dialogue.max_turns:
-        raise InputError(f"there are {len(dialogue.turns)} turns, but max_turns is {dialogue.max_turns}")
-    for number, turn in enumerate(dialogue.turns[:-1], 1):
-        if dialogue.catalog.actions.item(turn.action) is not None:
-            raise InputError(f"turn {number} is a recommendation, yet more turns follow")
+def _numbers(given: Any) -> Any:
+    """One number, or a list or a table of them."""
+    if isinstance(given, dict):
+        return {name: plain_number(value) for name, value in given.items()}
+    return list(map(plain_number, given)) if isinstance(given, list) else plain_number(given)
 
 
-def _fields(traits: Customer | Outcome) -> Record:
-    return {name: getattr(traits, name) for name in list(traits.__dataclass_fields__)[:4]}
-
-
-def _ids(catalog: Catalog, said: Mapping[str, str]) -> ValueIds:
-    pairs = [(attribute, value) for attribute, value in said.items() if value is not None]
-    if len({catalog.attribute_index(attribute) for attribute, _ in pairs}) < len(pairs):
-        raise InputError("an attribute is stated twice at once")
-    return tuple(sorted(catalog.value_id(*pair) for pair in _binned(catalog, dict(pairs)).items()))
-
-
-def _binned(catalog: Catalog, said: Any) -> Any:
-    """Values by attribute, with each raw number replaced by its bin. Anything else passes through."""
-    if not isinstance(said, dict):
-        return said
-    return {a: v if v is None or is_missing(str(v)) else find_value(catalog, a, v) for a, v in said.items()}
-
-
-def _turn_record(catalog: Catalog, turn: Turn) -> Record:
-    kind, target = name_action(catalog, turn.action)
-    record: Record = {"action": kind}
-    if kind == "ask":
-        answer = None if turn.answer is None else catalog.value_names[turn.answer]
-        record |= {"attribute": target, "answer": answer}
-        if turn.unsure:
-            record["unsure"] = True
-        if turn.volunteered is not None:
-            record["volunteered"] = catalog.named([turn.volunteered])
-    elif kind == "recommend":
-        record |= {"item": target, "index": catalog.actions.item(turn.action)}
-    return record if turn.text is None else record | {"text": turn.text}
-
-
-def _turn(catalog: Catalog, record: Record, *, stayed: bool) -> Turn:
-    record = folded_keys(_shaped("a turn", record, dict))
-    kind = str(record["action"]).strip().lower()
-    text = None if record.get("text") is None else str(record["text"])
-    if kind == "ask":
-        return _question(catalog, record, stayed=stayed)._replace(text=text)
-    if kind == "recommend":
-        index = _number(record.get("index"))
-        # Names may repeat, so the index decides, as long as it agrees with the name.
-        name = str(record["item"])
-        valid = isinstance(index, int) and 0 <= index < len(catalog)
-        if not valid or _folded(catalog.items[index].name) != _folded(name):
-            index = catalog.item_index(name)
-        return Turn(catalog.actions.recommendations[index], text=text)
-    if kind not in _ACTIONS:
-        raise unknown_name("action", kind, _ACTIONS)
-    return Turn(catalog.actions.tell if kind == "tell" else None, text=text)
-
-
-def _question(catalog: Catalog, record: Record, *, stayed: bool) -> Turn:
-    attribute, answer = record["attribute"], record["answer"]
-    index = catalog.attribute_index(attribute)
-    added = _ids(catalog, _shaped("volunteered", record.get("volunteered") or {}, dict))
-    if len(added) > 1:
-        raise InputError("a customer volunteers at most one value at a time")
-    stayed = stayed or bool(added) or _flag("unsure", record.get("unsure") or False)
-    if not stayed and (answer is None or is_departure(catalog, index, str(answer))):
-        return Turn(index)
-    volunteered = added[0] if added else None
-    if is_no_answer(catalog, attribute, answer):
-        return Turn(index, None, volunteered, unsure=True)
-    return Turn(index, catalog.value_id(attribute, find_value(catalog, attribute, answer)), volunteered)
+def _goal(catalog: Catalog, goal: Any, rules: str) -> Goal:
+    if not isinstance(goal, dict):
+        return read_goal(catalog, goal, rules)
+    if rules != "v0" and None in goal.values():  # `read_goal` would take it for "any".
+        raise InputError(f"a goal needs one value for each of {', '.join(catalog.attributes)}")
+    values = {a: None if means_any(catalog, a, v, rules) else binned(catalog, a, v) for a, v in goal.items()}
+    return read_goal(catalog, values, rules)
 
 
 def _customer(record: Record) -> Customer:
-    traits = {name: _number(value) for name, value in folded_keys(_shaped("customer", record, dict)).items()}
-    return Customer(**traits | {"cares": _flag("cares", traits.get("cares", False))})
+    traits = {
+        name: plain_number(value) for name, value in folded_keys(shaped("customer", record, dict)).items()
+    }
+    return Customer(**traits | {"cares": flag("cares", traits.get("cares", False))})
 
 
-def _outcome(record: Record) -> Outcome:
-    record = folded_keys(_shaped("outcome", record, dict))
-    flags = {name: _flag(name, record[name]) for name in ("success", "untold", "left")}
-    return Outcome(question_cost=check_number("question_cost", _number(record["question_cost"])), **flags)
-
-
-def _flag(name: str, value: object) -> bool:
-    if isinstance(value, str):
-        value = _FLAGS.get(value.strip().lower(), value)
-    if value not in (True, False):
-        raise InputError(f"{name} must be true or false, not {value!r:.80}")
-    return bool(value)
-
-
-def _number(value: Any) -> Any:
-    """A number as other programs write it: "3", 3.0, or NaN for none. The caller checks the rest."""
-    if isinstance(value, str):
-        try:
-            value = int(value) if value.strip().isdigit() else float(value.strip() or "nan")
-        except ValueError:
-            return value
-    if isinstance(value, float) and (math.isnan(value) or value.is_integer()):
-        return None if math.isnan(value) else int(value)
-    return value
-
-
-def _shaped(name: str, value: object, shape: type[_T]) -> _T:
-    if not isinstance(value, shape):
-        raise InputError(f"{name} must be {'a list' if shape is list else 'an object'}, not {value!r:.80}")
-    return value
-
-
-@lru_cache(maxsize=1024)
-def _folded(key: str) -> str:
-    return "_".join(key.replace("-", " ").lower().split())
+def _outcome(record: Record, rules: str) -> Outcome:
+    record = folded_keys(shaped("outcome", record, dict))
+    items: Record = {name: flag(name, record[name]) for name in ("success", "untold", "left")}
+    if rules != "v0":
+        items |= {name: optional_flag(record, name) for name in ("handed_over", "refused")}
+        items["browse_cost"] = check_number("browse_cost", plain_number(record.get("browse_cost")) or 0)
+    return Outcome(
+        question_cost=check_number("question_cost", plain_number(record["question_cost"])), **items
+    )
 
 
 def _remembering(read: Callable[[Any], _T]) -> Callable[[Any], _T]:

@@ -132,7 +132,7 @@ def test_appending_to_anything_else_is_refused(path):
     ours = path.read_bytes()
     write_log(path, played(1, TWINS))
     others = [path.read_bytes(), b"name,color\n", ours.decode().encode("utf-16"), b"\n" * 5000 + b"notes"]
-    for content in [*others, ours.replace(b'"version": 1', b'"version": 2')]:
+    for content in [*others, ours.replace(b'"version": 1', b'"version": 3')]:
         path.write_bytes(content)
         with pytest.raises(InputError, match=r"name another file|upgrade"):
             append(path, played(1))
@@ -254,13 +254,13 @@ def test_no_value_in_any_field_crashes(path):
                 assert str(path) in str(error)
 
 
-@pytest.mark.parametrize("version", [2, "2", 2.0])
+@pytest.mark.parametrize("version", [3, "3", 3.0])
 @pytest.mark.parametrize("line", [0, 1])
 def test_a_newer_version_is_refused_even_when_skipping(path, version, line):
     rows = records(SAMPLE)
     rows[line]["version"] = version
     rewrite(path, rows)
-    with pytest.raises(InputError, match="newer than 1: upgrade"):
+    with pytest.raises(InputError, match="newer than 2: upgrade"):
         read_log(path, skip_bad=True)
 
 

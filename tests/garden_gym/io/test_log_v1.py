@@ -1,0 +1,137 @@
+"""Dialogues under the v1 rules in the JSON Lines log, which is format version 2."""
+
+import json
+import random
+from dataclasses import replace
+
+import pytest
+
+from garden_gym import Catalog, GardenShopEnv, InputError, Item, load_population, read_log, write_log
+from garden_gym._io.logs import open_log
+from tests.support.shops import ROOT, small_shop
+
+SAMPLES = ROOT / "tests/data/formats"
+LIVELY = {"base": "everyday", "indifferent": 0.4, "extra": 0.4, "volunteer": 0.4, "noise": 0.5, "retry": 0.7}
+WITH_ANY = Catalog(
+    ["size", "fit"],
+    [Item("cap", ("Any", "slim")), Item("cap", ("small", "slim")), Item("hat", ("small", " any "))],
+)
+# The Check of the rules, as a person would write it.
+WRITTEN = {
+    "rules": "v1",
+    "opening": {"category": "fruit"},
+    "turns": [
+        {"action": "ask", "attribute": "color", "answer": "red"},
+        {"action": "ask", "attribute": "size", "answer": "Any"},
+        {"action": "tell", "corrected": {"color": "green"}, "warned": True},
+        {"action": "recommend", "item": "plum", "refused": True},
+        {"action": "hand over", "shelf": ["apple", "pear"]},
+    ],
+}
+
+
+def played(count, catalog="garden", population=LIVELY, max_turns=6, seed=0):
+    env = GardenShopEnv(catalog, load_population(population, rules="v1"), max_turns=max_turns)
+    rng, actions, dialogues = random.Random(seed), env.catalog.actions, []
+    env.reseed(seed)
+    for episode in range(count):
+        env.reset()
+        over = False
+        while not over:
+            offer = rng.choice(actions.recommendations)
+            action = rng.choice([None, *actions.demands, actions.tell, offer, offer, actions.hand_over])
+            over = (env.skip_turn() if action is None else env.step(action))[2]
+        dialogues.append(replace(env.dialogue(), episode=episode))
+    return tuple(dialogues)
+
+
+@pytest.fixture
+def path(tmp_path):
+    return tmp_path / "log.jsonl"
+
+
+@pytest.mark.parametrize("catalog", ["garden", WITH_ANY])
+def test_every_event_survives_a_round_trip(path, catalog):
+    dialogues, population = played(500, catalog), load_population(LIVELY)
+    turns, shop = [turn for dialogue in dialogues for turn in dialogue.turns], dialogues[0].catalog
+    assert all(any(getattr(t, sign) for t in turns) for sign in ("corrected", "warned", "refused", "shelf"))
+    assert any(t.left and t.action == shop.actions.tell for t in turns)
+    assert {t.answer for t in turns} >= {0, shop.any_id(0), shop.any_id(1)}
+    write_log(path, dialogues, population=population, seed=3)
+    log = read_log(path)
+    assert (log.dialogues, log.population, log.rules) == (dialogues, population, "v1")
+    assert {json.loads(line)["version"] for line in path.read_text().splitlines()} == {2}
+
+
+def test_random_shops_survive_a_round_trip(path):
+    for seed in range(25):
+        catalog, population, max_turns = small_shop(seed)
+        population = replace(
+            population, indifferent={"a0": 0.3}, opens=[0.2, 0.6], catch=0.7, warn=1, retry=0.5
+        )
+        dialogues = played(20, catalog, population, max_turns, seed)
+        unfinished = replace(dialogues[0], turns=dialogues[0].turns[:-1], goal=None, outcome=None)
+        write_log(path, [*dialogues, unfinished], population=population)
+        log = read_log(path)
+        assert (log.dialogues, log.population) == ((*dialogues, unfinished), population)
+
+
+def test_a_line_written_by_hand(path):
+    goal = {"category": "fruit", "color": "green", "size": "any", "price": "cheap"}
+    path.write_text(json.dumps(WRITTEN | {"goal": goal}))
+    (dialogue,) = read_log(path, catalog="garden").dialogues
+    view = dialogue.views()[-1]
+    assert (view.stated, view.indifferent) == ({"category": "fruit", "color": "green"}, ("size",))
+    assert view.warned and view.refused == "plum"
+    assert dialogue.handed_over and dialogue.right and dialogue.wanted == goal
+
+
+def test_a_blank_last_answer_means_that_they_left(path):
+    path.write_text(
+        json.dumps(WRITTEN | {"turns": [{"action": "ask", "attribute": "color", "answer": None}]})
+    )
+    assert read_log(path, catalog="garden").dialogues[0].lost_patience
+
+
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [
+        ({"rules": None, "turns": WRITTEN["turns"][-1:]}, 'needs "rules": "v1"'),
+        ({"rules": "v7", "version": 2}, "unknown rules"),
+        ({"turns": WRITTEN["turns"][::-1]}, "turn 1 is a hand-over"),
+        ({"turns": WRITTEN["turns"][3:1:-1]}, "turn 2 follows a refusal"),
+        ({"turns": [{"action": "tell", "left": True}, {"action": "tell"}]}, "made the customer leave"),
+        ({"turns": [{"action": "tell", "refused": True}]}, "refused belongs to recommend"),
+        ({"turns": [WRITTEN["turns"][0] | {"left": True}]}, "says nothing else"),
+        ({"turns": [WRITTEN["turns"][0] | {"corrected": {"color": "red"}}]}, "corrected belongs to tell"),
+        ({"turns": [{"action": "hand_over", "shelf": ["lyme"]}]}, "unknown item"),
+        ({"indifferent": "size"}, "must be a list"),
+    ],
+)
+def test_an_impossible_line_is_named(path, change, message):
+    path.write_text(json.dumps(WRITTEN | change))
+    with pytest.raises(InputError, match=f"line 1: .*{message}"):
+        read_log(path, catalog="garden")
+
+
+def test_the_rules_are_not_mixed_unnoticed(path):
+    old, new = (read_log(SAMPLES / f"log-v{version}.jsonl") for version in (1, 2))
+    write_log(path, old.dialogues)
+    with pytest.raises(InputError, match="under the v0 rules, not v1"):
+        open_log(path, new.catalog, population=new.population, append=True).__enter__()
+    with pytest.raises(InputError, match="follows the v0 rules"):
+        write_log(path, old.dialogues, population=new.population)
+    assert read_log(path).dialogues == old.dialogues
+    write_log(path, played(1, old.catalog) + old.dialogues)
+    with pytest.raises(InputError, match="mixes the v0 and v1 rules"):
+        _ = read_log(path).rules
+
+
+@pytest.mark.parametrize("version", [1, 2])
+def test_each_stored_sample_is_written_again_byte_for_byte(path, version):
+    sample = SAMPLES / f"log-v{version}.jsonl"
+    log = read_log(sample)
+    write_log(path, log.dialogues, population=log.population, seed=log.seed)
+    assert log.rules == f"v{version - 1}"
+    for ours, stored in zip(*(file.read_bytes().splitlines() for file in (path, sample)), strict=True):
+        assert ours.partition(b', "setup"')[0] == stored.partition(b', "setup"')[0]
