@@ -10,7 +10,7 @@ from urllib.parse import urlsplit
 
 from garden_gym import InputError
 from garden_gym._support import check_count, check_number, require
-from garden_gym._text import TOOLS, Json, Messages, Reply, call_text, with_tool_calls
+from garden_gym._text import Json, Messages, Reply, call_text, tools_for, with_tool_calls
 
 _SHORTEST_SECRET = 8  # Local servers take placeholders such as "x", which must not be blanked out of replies.
 _PASSING = (408, 409, 429)  # The only statuses below 500 that another attempt may cure.
@@ -80,7 +80,7 @@ class ChatEndpoint:
         chat: list[Json] = with_tool_calls(messages) if self.tools else list(messages)
         request: Json = {"model": self.model, "messages": chat if self.system_role else _without_system(chat)}
         if self.tools:
-            request["tools"] = TOOLS
+            request["tools"] = tools_for(messages)
         if self.temperature is not None:
             request["temperature"] = self.temperature
         if self.max_tokens is not None:

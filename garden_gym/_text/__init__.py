@@ -2,9 +2,9 @@
 
 from .chat import Chat, Messages, Reply
 from .env import GardenShopTextEnv, next_counter
-from .tools import TOOLS, Json, call_text, count_calls, with_tool_calls
+from .tools import Json, call_text, count_calls, tools_for, with_tool_calls
 
 __all__ = [
-    "TOOLS", "Chat", "GardenShopTextEnv", "Json", "Messages", "Reply", "call_text", "count_calls",
-    "next_counter", "with_tool_calls",
+    "Chat", "GardenShopTextEnv", "Json", "Messages", "Reply", "call_text", "count_calls", "next_counter",
+    "tools_for", "with_tool_calls",
 ]  # fmt: skip

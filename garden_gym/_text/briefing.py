@@ -4,24 +4,79 @@ from __future__ import annotations
 
 import math
 
-from .._core import LEAVE_COST, UNTOLD_COST, Catalog, Population, one_noise, printable
+from .._core import LEAVE_COST, UNTOLD_COST, Catalog, Population, one_noise, printable, talk_of
 from .._support import InputError
-from .parser import names_of
+from .parser import Names, names_of
 
 MAX_BRIEFING = 100_000
 """Characters."""
+
+_HAND_OVER = "hand over (ends the dialogue;"
 
 
 def write_briefing(catalog: Catalog, population: Population, max_turns: int) -> str:
     """The catalog, the customers, the scoring and how to act."""
     # The first check spares a huge catalog the work of naming its items.
     _check_size(catalog, sum(len(item.name) + sum(map(len, item.values)) for item in catalog.items))
-    names, actions = names_of(catalog), catalog.actions
+    write = _lines_v0 if population.rules == "v0" else _lines_v1
+    briefing = "\n".join(write(catalog, population, max_turns))
+    _check_size(catalog, len(briefing))
+    return briefing
+
+
+def offers_shelf(briefing: str) -> bool:
+    """Whether a briefing lists the command `hand over`."""
+    return any(line.startswith(_HAND_OVER) and " | " not in line for line in briefing.split("\n"))
+
+
+def _lines_v1(catalog: Catalog, population: Population, max_turns: int) -> list[str]:
+    names, actions, talk = names_of(catalog, "v1"), catalog.actions, talk_of(catalog, population)
+    chances = {
+        "don't mind": talk.indifferent,
+        "open with it, if they mind": talk.opens,
+        "if they mind, answer with a random wrong value, and stick to it": talk.noise,
+    }
+    adding = {"openings": population.extra, "answers": population.volunteer}
+    adds = " and ".join(f"{_share(share)} of {what}" for what, share in adding.items() if share)
+    warning = f"{_share(population.warn)} warn you when their patience is just used up."
+    correction = f"; each mistake has one {_share(population.catch)} chance to be corrected"
+    refusal = (
+        f", but before turn {max_turns}, {_share(population.retry)} refuse a wrong first offer, "
+        "which costs as a demand; any demand then makes them leave"
+    )
+    return [
+        "You are a shop assistant. Find an item that suits the customer.",
+        "",
+        *_table(names, compact=True),
+        "",
+        "A customer draws an item by popularity. Any item is right that matches it in all they mind.",
+        f"For {', '.join(names.attributes)}, the chances that they",
+        *(f"- {what}: {', '.join(map(_share, shares))}" for what, shares in chances.items() if any(shares)),
+        f"{adds} add an attribute that has not come up. " * bool(adds)
+        + "Only an answer's value can be wrong.",
+        *_traits(population, "demand", " (ask or tell)"),
+        *[warning] * bool(population.warn),
+        "",
+        f"Score: +1 if right, minus each demand's cost, minus {UNTOLD_COST:g} if they wanted your plan and "
+        f"did not hear it, minus {LEAVE_COST:g} if they leave. They also leave unless you end by turn "
+        f"{max_turns}. An unclear reply wastes a turn.",
+        "",
+        f"Reply with one command and nothing else, such as: {names.command(actions.asks[-1])}",
+        "ask ATTRIBUTE",
+        f"tell (tells your plan and reads their answers back{correction * bool(population.catch)})",
+        f"recommend NAME (ends the dialogue{refusal * bool(population.retry)})",
+        f"{_HAND_OVER} costs {population.browse:g}; right if any of {population.shelf} distinct, unrefused "
+        "items is: those that differ least from their words, most popular first)",
+    ]
+
+
+def _lines_v0(catalog: Catalog, population: Population, max_turns: int) -> list[str]:
+    names, actions = names_of(catalog, "v0"), catalog.actions
     attributes = names.attributes
-    lines = [
+    return [
         "You are a shop assistant. Find the item that the customer wants.",
         "",
-        *_table(catalog),
+        *_table(names),
         "",
         "A customer picks an item in proportion to its popularity. Any item with the same values is right.",
         *_talk(attributes, population),
@@ -39,9 +94,6 @@ def write_briefing(catalog: Catalog, population: Population, max_turns: int) -> 
         "Examples of a whole reply:",
         *map(names.command, (actions.asks[-1], actions.tell, actions.recommendations[0])),
     ]
-    briefing = "\n".join(lines)
-    _check_size(catalog, len(briefing))
-    return briefing
 
 
 def _check_size(catalog: Catalog, size: int) -> None:
@@ -54,12 +106,13 @@ def _check_size(catalog: Catalog, size: int) -> None:
         )
 
 
-def _table(catalog: Catalog) -> list[str]:
-    names = names_of(catalog)
+def _table(names: Names, *, compact: bool = False) -> list[str]:
     rows = [["name", *names.attributes, "popularity"]]
-    for label, item in zip(names.items, catalog.items, strict=True):
+    for label, item in zip(names.items, names.catalog.items, strict=True):
         rows.append([label, *map(printable, item.values), f"{item.popularity:g}"])
-    return ["Catalog:", *(" | ".join(row) for row in rows)]
+    # Single words need no bars, which are nearly half of a row's tokens.
+    gap = " " if compact and all(cell.isalnum() for row in rows for cell in row[:-1]) else " | "
+    return ["Catalog:", *map(gap.join, rows)]
 
 
 def _talk(attributes: list[str], population: Population) -> list[str]:
@@ -72,7 +125,7 @@ def _talk(attributes: list[str], population: Population) -> list[str]:
     ]
 
 
-def _traits(population: Population) -> list[str]:
+def _traits(population: Population, demand: str = "question", gloss: str = "") -> list[str]:
     """The score is linear in cost and caring, so their means for each patience are all that matters."""
     sums: dict[float, tuple[float, float, float]] = {}
     for kind, weight in zip(population.types, population.weights, strict=True):
@@ -83,12 +136,12 @@ def _traits(population: Population) -> list[str]:
     groups = [
         (
             f"{_share(share)} tolerate {'any number' if patience == math.inf else patience}",
-            f"question costs {cost / share:.4g} on average, "
+            f"{demand} costs {cost / share:.4g} on average, "
             f"and {_share(cares / share)} want to hear your plan",
         )
         for patience, (share, cost, cares) in sorted(sums.items())
     ]
-    heading = "They leave at the first question beyond their patience:"
+    heading = f"They leave at the first {demand}{gloss} beyond their patience:"
     if len({tastes for _, tastes in groups}) == 1:
         return [f"{heading} {', '.join(group for group, _ in groups)}.", f"A {groups[0][1]}."]
     return [heading, *(f"{group}; for them a {tastes}." for group, tastes in groups)]

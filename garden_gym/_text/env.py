@@ -1,4 +1,4 @@
-"""GardenShopText-v0."""
+"""GardenShopText-v1 and GardenShopText-v0."""
 
 from __future__ import annotations
 
@@ -26,15 +26,15 @@ _KEPT_OF_OVERSIZED = 1_000
 
 
 class GardenShopTextEnv(ShopArguments, gym.Env[str, str]):
-    """`GardenShop-v0` in words: with one seed, the same customers, replies and rewards.
+    """`GardenShopEnv` in words: with one seed, the same customers, replies and rewards.
 
-    Observation: the customer's latest words, which are "" after a recommendation. `briefing` holds
-    the catalog, the scoring and the population, and `messages()` the whole chat so far.
+    Observation: the customer's latest words, which are "" once an offer or the shelf ends the dialogue.
+    `briefing` holds the catalog, the scoring and the population, and `messages()` the whole chat so far.
 
-    Action: any string. `ask color`, `tell`, `recommend plum`, a JSON tool call, or a sentence that
-    names one action. Anything else spends the turn, and the customer says that they didn't follow.
+    Action: any string. `ask color`, `tell`, `recommend plum`, under v1 `hand over`, a JSON tool call, or a
+    sentence that names one action. Anything else spends the turn: the customer says that they didn't follow.
 
-    Info: that of `GardenShop-v0`, with `action` (the number that was read, or -1) and `unreadable`
+    Info: that of `GardenShopEnv`, with `action` (the number that was read, or -1) and `unreadable`
     (how many turns of this dialogue were).
     """
 
@@ -57,13 +57,13 @@ class GardenShopTextEnv(ShopArguments, gym.Env[str, str]):
         )
         self.render_mode = render_mode
         self.briefing = write_briefing(self.catalog, self.population, self.max_turns)
-        self.observation_space, self.action_space = _spaces(self.catalog, self.briefing)
+        self.observation_space, self.action_space = _spaces(self.catalog, self.briefing, self.rules)
         self._texts: tuple[str, ...] = ()
         self._heard: tuple[str, ...] = ()
         self._unreadable = 0
 
     def reset(self, *, seed: int | None = None, options: dict[str, Any] | None = None) -> tuple[str, Info]:
-        """Greet the next customer. The options are those of `GardenShop-v0`."""
+        """Greet the next customer. The options are those of `GardenShopEnv`."""
         if seed is not None:
             self._shop.reseed(seed)
             super().reset(seed=seed)
@@ -77,7 +77,7 @@ class GardenShopTextEnv(ShopArguments, gym.Env[str, str]):
         """Say something to the customer."""
         if not isinstance(action, str):
             raise InputError(f'an action is text such as "tell", not {action!r:.80}')
-        return self._take(parse_action(action, self.catalog), action)
+        return self._take(parse_action(action, self.catalog, self.rules), action)
 
     def skip_turn(self, text: str = "") -> TextStep:
         """Spend a turn on a message that must not be read, such as one that was cut off."""
@@ -135,15 +135,17 @@ def next_counter(env: GardenShopTextEnv, seed: int | None) -> GardenShopTextEnv:
     return counter
 
 
-def _spaces(catalog: Catalog, briefing: str) -> tuple[gym.spaces.Text, gym.spaces.Text]:
+def _spaces(catalog: Catalog, briefing: str, rules: str) -> tuple[gym.spaces.Text, gym.spaces.Text]:
     # The default Text space has no spaces, no punctuation, no empty string and only ASCII.
     attributes = printable("".join(catalog.attributes))
     characters = "".join(
         sorted({*string.ascii_letters, *string.digits, *string.punctuation, *briefing, *attributes})
     )
     wish = max(map(len, catalog.attributes)) + max(map(len, catalog.value_names))
+    # Under v1, an opening or a correction can name every attribute.
+    further_wishes = 0 if rules == "v0" else len(catalog.attributes)
     longest_name = max(len(item.name) for item in catalog.items)
     return (
-        gym.spaces.Text(2 * wish + 120, min_length=0, charset=characters),
+        gym.spaces.Text(2 * wish + 120 + further_wishes * (wish + 25), min_length=0, charset=characters),
         gym.spaces.Text(wish + longest_name + 1_000, min_length=0, charset=characters),
     )

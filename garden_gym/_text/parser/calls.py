@@ -11,7 +11,7 @@ from .names import Names
 _START = re.compile(r"""\{\s*["'}]|\[\s*\{""")
 _VERB_KEYS = ("action", "tool", "function", "command", "name")
 _ARGUMENT_KEYS = ("arguments", "parameters", "args", "input", "action_input")
-_TARGET_KEYS = {"ask": ("attribute", "name"), "recommend": ("item", "name"), "tell": ()}
+_TARGET_KEYS = {"ask": ("attribute", "name"), "recommend": ("item", "name"), "tell": (), "hand_over": ()}
 _REMARK_KEYS = {"id", "type", "index", "role", "reason", "reasoning", "thought", "explanation", "plan"}
 
 

@@ -20,6 +20,7 @@ def line_actions(text: str, names: Names) -> set[int]:
     """The actions of the command lines, with `UNCLEAR` if one is in doubt. Empty if there is none."""
     lines = [line for line in text.splitlines() if split_words(line)]
     actions, rivals, last = set[int](), set[int](), 0
+    verbs = {"ask", "tell", "recommend", "hand"} if names.has_shelf else {"ask", "tell", "recommend"}
     for number, line in enumerate(lines):
         if _BULLET.match(line) or "~~" in line:  # An option, a step, or struck out.
             continue
@@ -32,7 +33,7 @@ def line_actions(text: str, names: Names) -> set[int]:
         elif (action := _command(_ANSWER_IS.sub("", line), names)) is not None:
             found = {action}
         else:
-            if split_words(line)[:1] in (("ask",), ("tell",), ("recommend",)):
+            if verbs.intersection(split_words(line)[:1]):
                 rivals |= sentence_actions(line, names)
             continue
         if found:

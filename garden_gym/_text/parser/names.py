@@ -59,15 +59,15 @@ class Phrase(NamedTuple):
 class Names:
     """`labels[action]` names an attribute or item so that no different one reads the same."""
 
-    def __init__(self, catalog: Catalog) -> None:
-        self.catalog = catalog
+    def __init__(self, catalog: Catalog, rules: str = "v0") -> None:
+        self.catalog, self.has_shelf = catalog, rules != "v0"
         self._root = _Node()
         self._commands: dict[Words, int] = {("tell",): catalog.actions.tell}
         actions, items = catalog.actions, [item.name for item in catalog.items]
         self.attributes = self._label("ask", catalog.attributes, actions.asks, actions.asks)
         self.items = self._label("recommend", items, catalog.combination_of.tolist(), actions.recommendations)
         asks, offers = (np.array(labels, dtype=object) for labels in (self.attributes, self.items))
-        self.labels: list[str] = actions.table(ask=asks, tell="", recommend=offers).tolist()
+        self.labels: list[str] = actions.table(ask=asks, tell="", recommend=offers, hand_over="").tolist()
         for value, name in enumerate(catalog.value_names):
             self._node(split_words(name)).values += (value,)
         loose = [
@@ -78,10 +78,12 @@ class Names:
         loose += [(self._node(alias), action) for alias, action in self._branches()]
         for node, action in [(node, action) for node, action in loose if not node.is_name]:
             self._add(node, action)
+        if self.has_shelf:
+            self._commands |= dict.fromkeys([("hand", "over"), ("handover",)], actions.hand_over)
 
     def command(self, action: int) -> str:
         """The shortest text for an action."""
-        return f"{self.catalog.actions.kind(action)} {self.labels[action]}".rstrip()
+        return f"{self.catalog.actions.kind(action).replace('_', ' ')} {self.labels[action]}".rstrip()
 
     def commanded(self, text: str) -> int | None:
         """The action, if the text is one command and nothing else."""
@@ -148,9 +150,9 @@ class Names:
 
 
 @lru_cache(maxsize=8)
-def names_of(catalog: Catalog) -> Names:
-    """The catalog's names, indexed once."""
-    return Names(catalog)
+def names_of(catalog: Catalog, rules: str = "v0") -> Names:
+    """The catalog's names, indexed once. The rules decide only whether `hand over` is read."""
+    return Names(catalog, rules)
 
 
 def _aliases(words: Words, *, is_attribute: bool) -> Iterator[Words]:

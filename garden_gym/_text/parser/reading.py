@@ -24,11 +24,11 @@ _WRAPPING = re.compile(
 _BOXED = re.compile(r"(?:\$\$?|\\[(\[])?\\boxed\{(?:\\text\w{0,2}\{)?([^{}]*)\}\}?(?:\$\$?|\\[)\]])?")
 
 
-def parse_action(text: str, catalog: Catalog) -> int | None:
+def parse_action(text: str, catalog: Catalog, rules: str = "v0") -> int | None:
     """The action that a command, a JSON tool call or a sentence names. None if there is any doubt."""
     if not isinstance(text, str) or len(text) > MAX_MESSAGE:
         return None
-    names = names_of(catalog)
+    names = names_of(catalog, rules)
     # A plain command comes first, so that every name can be reached, whatever it looks like.
     if (action := names.commanded(text)) is not None:
         return action

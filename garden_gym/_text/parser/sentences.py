@@ -28,6 +28,7 @@ from .english import (
 from .names import Names, Phrase, split_words
 from .offers import read_item
 from .questions import QUESTION, asked, choices
+from .shelf import hands_over, mentions_shelf
 
 _SUBJECTS = word_set("i id ill im we my our lets let")
 _BEFORE_VERB = word_set(
@@ -113,7 +114,7 @@ def _takes_back(sentence: Sequence[Phrase], actions: set[int], numbering: Action
 
 class _Sentence:
     def __init__(self, phrases: Sequence[Phrase], names: Names) -> None:
-        self._phrases, self._catalog = phrases, names.catalog
+        self._phrases, self._catalog, self._has_shelf = phrases, names.catalog, names.has_shelf
         self._targets: set[int] = set()
 
     def actions(self) -> set[int]:
@@ -125,6 +126,8 @@ class _Sentence:
             lead = whole[: plan.end()]
             doubt = NEGATION.search(lead) or ANOTHER_TURN.search(lead) or {"ask", *_OFFERS} & {*lead.split()}
             return {UNCLEAR if doubt else tell}
+        if self._has_shelf and mentions_shelf(self._phrases):
+            return {self._catalog.actions.hand_over if hands_over(self._phrases) else UNCLEAR}
         by_verb = {
             action
             for place in range(len(self._phrases))
