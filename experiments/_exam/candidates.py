@@ -53,7 +53,7 @@ def make_candidate(agent: Examinee, name: str | None, env: GardenShopTextEnv, bu
 
 def _command(caller: Caller, counter: GardenShopTextEnv) -> Reply:
     action = caller.act(counter.view(), lambda _: counter.dialogue())
-    return Reply(names_of(counter.catalog).command(action))
+    return Reply(names_of(counter.catalog, counter.rules).command(action))
 
 
 def _chat(chat: Chat, name: str, counter: GardenShopTextEnv) -> Reply:

@@ -6,12 +6,12 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from garden_gym import Solver, View
-from garden_gym._core import posterior_of
-from garden_gym._support import TIE
+from garden_gym._core import posterior_of, prospects_in
+from garden_gym._support import TIE, first_best
 
 
 class Causes(NamedTuple):
-    """Parts that add up to the regret."""
+    """Parts that add up to the regret. Those after `unreadable` arise only under the v1 rules."""
 
     asking_too_much: float = 0.0
     asking_too_little: float = 0.0
@@ -20,15 +20,68 @@ class Causes(NamedTuple):
     not_telling: float = 0.0
     telling_too_much: float = 0.0
     unreadable: float = 0.0
+    telling_too_early: float = 0.0
+    handing_over_too_early: float = 0.0
+    handing_over_too_late: float = 0.0
+    ignoring_a_warning: float = 0.0
+    ignoring_a_refusal: float = 0.0
+
+
+# Under v1: the cause, by the kind of move that was made and the kind that was best.
+_MISTAKES = {
+    ("ask", "ask"): "wrong_question",
+    ("ask", "tell"): "asking_too_much",
+    ("ask", "recommend"): "asking_too_much",
+    ("ask", "hand_over"): "handing_over_too_late",
+    ("tell", "ask"): "telling_too_early",
+    ("tell", "recommend"): "telling_too_much",
+    ("tell", "hand_over"): "handing_over_too_late",
+    ("recommend", "ask"): "asking_too_little",
+    ("recommend", "tell"): "not_telling",
+    ("recommend", "recommend"): "wrong_item",
+    ("recommend", "hand_over"): "handing_over_too_late",
+    ("hand_over", "ask"): "handing_over_too_early",
+    ("hand_over", "tell"): "not_telling",
+    ("hand_over", "recommend"): "handing_over_too_early",
+}
+
+
+def causes_under(rules: str) -> tuple[str, ...]:
+    """The parts that these rules can give rise to."""
+    return Causes._fields[: Causes._fields.index("unreadable") + 1] if rules == "v0" else Causes._fields
 
 
 def split_regret(solver: Solver, view: View, action: int | None) -> Causes:
     """Why this action lost what it lost."""
-    catalog, regret = view.catalog, solver.appraise(view).regret(action)
-    if not regret:
+    appraisal = solver.appraise(view)
+    regret = appraisal.regret(action)
+    if not regret or action == appraisal.best_action:  # Which may trail the value by a tie.
         return Causes()
     if action is None:
         return Causes(unreadable=regret)
+    return (_split_v0 if view.rules == "v0" else _split_v1)(solver, view, action, regret)
+
+
+def _split_v1(solver: Solver, view: View, action: int, regret: float) -> Causes:
+    appraisal, actions = solver.appraise(view), view.catalog.actions
+    if action in actions.demands and view.refused_index is not None:
+        return Causes(ignoring_a_refusal=regret)
+    if action in actions.demands and view.warned:
+        return Causes(ignoring_a_warning=regret)
+    if action == actions.tell and not view.action_mask()[action]:  # There was nothing new to tell.
+        return Causes(telling_too_much=regret)
+    made, best = actions.kind(action), actions.kind(appraisal.best_action)
+    parts = {_MISTAKES[made, best]: regret}
+    if made == "recommend" != best:
+        # The decision to offer answers only for what even the likeliest item would have lost.
+        likeliest = first_best(prospects_in([view], solver.population)[0][0])
+        offering = min(regret, appraisal.regret(view.catalog.offer(likeliest)))
+        parts = {_MISTAKES[made, best]: offering, "wrong_item": regret - offering}
+    return Causes(**parts)
+
+
+def _split_v0(solver: Solver, view: View, action: int, regret: float) -> Causes:
+    catalog = view.catalog
     if action == catalog.actions.tell:
         return Causes(telling_too_much=regret)
 

@@ -8,7 +8,7 @@ from garden_gym import GardenShopTextEnv, Solver
 from garden_gym._io.shops import CatalogSource, PopulationSource
 from garden_gym._solver import DEFAULT_BUDGET, shared_solver
 from garden_gym._support import check_count
-from garden_gym._text import TOOLS, call_text, with_tool_calls
+from garden_gym._text import call_text, tools_for, with_tool_calls
 from garden_gym._text.parser import Names, names_of
 
 from .._evaluate import MAX_EPISODES
@@ -20,7 +20,8 @@ def optimal_chats(
     episodes: int,
     *,
     catalog: CatalogSource = "garden",
-    population: PopulationSource = "realistic",
+    population: PopulationSource | None = None,
+    rules: str | None = None,
     max_turns: int | None = None,
     seed: int = 1,
     tools: bool = False,
@@ -31,7 +32,7 @@ def optimal_chats(
     The default seed is not the exam's, so the customers differ. With `tools`, actions are tool calls.
     Beyond the solver's `budget`, they are those of a bounded lookahead, and may not be optimal.
     """
-    env = GardenShopTextEnv(catalog, population, max_turns=max_turns)
+    env = GardenShopTextEnv(catalog, population, max_turns=max_turns, rules=rules)
     solver = shared_solver(env.catalog, env.population, env.max_turns, check_count("budget", budget, 1))
     seed = check_count("seed", seed)
     episodes = check_count("episodes", episodes, 1, MAX_EPISODES)
@@ -39,7 +40,7 @@ def optimal_chats(
 
 
 def _chat(env: GardenShopTextEnv, solver: Solver, seed: int | None, tools: bool) -> ChatRecord:
-    names, over = names_of(env.catalog), False
+    names, over = names_of(env.catalog, env.rules), False
     env.reset(seed=seed)
     while not over:
         action = solver.appraise(env.view()).best_action
@@ -47,7 +48,9 @@ def _chat(env: GardenShopTextEnv, solver: Solver, seed: int | None, tools: bool)
     messages = env.messages()
     if messages[-1]["role"] == "user":  # Trainers want the assistant to speak last.
         messages.pop()
-    return {"messages": with_tool_calls(messages), "tools": TOOLS} if tools else {"messages": messages}
+    if tools:
+        return {"messages": with_tool_calls(messages), "tools": tools_for(messages)}
+    return {"messages": messages}
 
 
 def _call(names: Names, action: int) -> str:

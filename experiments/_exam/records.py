@@ -59,7 +59,7 @@ def open_records(
         raise InputError(f"cannot write {log}: it is not a regular file; name a file")
     torn = _has_content(path) and _is_half_a_first_line(path, LOG_FORMAT)
     if _has_content(path) and not torn:
-        _read_finished(path, identity | dict(settings), records)
+        _read_finished(path, {"rules": env.rules} | identity | dict(settings), records)
     if _has_content(side):
         _read_pending(side, run, records)
     if torn:
@@ -114,6 +114,7 @@ def _read_finished(path: Path, wanted: Mapping[str, object], records: Records) -
         raise InputError(f"{path} is not the log of an exam: name another log")
     population = log.population and log.population.fingerprint
     found = {"seed": log.seed, "catalog": log.catalog.fingerprint, "population": population} | log.settings
+    found["rules"] = log.population and log.population.rules
     for key in (*wanted, *found):
         if found.get(key) != wanted.get(key):
             raise InputError(

@@ -15,7 +15,7 @@ from garden_gym._io.logs import to_record
 from .._evaluate import Progress, TurnRegret, explain
 from .._output import stamp
 from .._statistics import Interval, estimate, share_interval
-from .causes import Causes, split_regret
+from .causes import Causes, causes_under, split_regret
 
 _USAGE = ("prompt_tokens", "completion_tokens", "retries", "cut_off")
 
@@ -102,7 +102,8 @@ def grade(dialogues: Sequence[Dialogue], solver: Solver, worst: int, progress: P
         "left": estimate([outcome.left for outcome in outcomes]),
         "questions": estimate([dialogue.questions for dialogue in dialogues]),
     }
-    split = dict(zip(Causes._fields, map(estimate, causes.T), strict=True))
+    parts = dict(zip(Causes._fields, causes.T, strict=True))
+    split = {cause: estimate(parts[cause]) for cause in causes_under(solver.population.rules)}
     intervals = {name: found.interval for name, found in (estimates | split).items()}
     for name in ("success", "left") if dialogues else ():
         intervals[name] = share_interval(estimates[name].mean, len(dialogues))

@@ -24,7 +24,8 @@ def exam(
     agent: Examinee,
     *,
     catalog: CatalogSource = "garden",
-    population: PopulationSource = "realistic",
+    population: PopulationSource | None = None,
+    rules: str | None = None,
     max_turns: int | None = None,
     episodes: int = DEFAULT_EPISODES,
     seed: int = 0,
@@ -45,7 +46,7 @@ def exam(
     episodes, seed = check_count("episodes", episodes, 1, MAX_EPISODES), check_count("seed", seed)
     concurrency = check_count("concurrency", concurrency, 1, MAX_CONCURRENCY)
     worst, budget = check_count("worst", worst), check_count("budget", budget, 1)
-    env = GardenShopTextEnv(catalog, population, max_turns=max_turns)
+    env = GardenShopTextEnv(catalog, population, max_turns=max_turns, rules=rules)
     candidate = make_candidate(agent, name, env, budget)
     with open_records(log, env, seed, candidate.settings) as records:
         resumed = sum(episode < episodes for episode in records.finished)
