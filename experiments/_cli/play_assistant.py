@@ -8,23 +8,34 @@ from dataclasses import replace
 
 import numpy as np
 
-from garden_gym import Catalog, Dialogue, GardenShopEnv, Solver, View
-from garden_gym._core import LEAVE_COST, UNTOLD_COST, posterior_of
+from garden_gym import Dialogue, GardenShopEnv, Solver, View
+from garden_gym._core import LEAVE_COST, UNTOLD_COST, item_phrase, posterior_of, shelf_items
+from garden_gym._io.tables import counted, listed
 from garden_gym._text.parser import names_of, parse_action
 
 from .._evaluate import describe_outcome, explain, judge_turn
+from .play_customer import describe_goal
 from .terminal import prompt, say, show_table
 
 _ITEMS_LISTED = 20
-_COMMANDS = "Type ask ATTRIBUTE, tell, recommend ITEM, list, help, or quit."
+_COMMANDS = {
+    "v0": "Type ask ATTRIBUTE, tell, recommend ITEM, list, help, or quit.",
+    "v1": "Type ask ATTRIBUTE, tell, recommend ITEM, hand over, list, help, or quit.",
+}
 
 
-def brief_assistant(catalog: Catalog) -> None:
+def brief_assistant(env: GardenShopEnv) -> None:
     """Say how the game is played."""
-    say(f"You are the shop assistant. You can ask about {', '.join(catalog.attributes)}.")
-    say(f"The right item scores 1. Each question costs a little, and a customer who leaves {LEAVE_COST}.")
+    population, demand = env.population, "question" if env.rules == "v0" else "question or tell"
+    say(f"You are the shop assistant. You can ask about {', '.join(env.catalog.attributes)}.")
+    say(f"The right item scores 1. Each {demand} costs a little, and a customer who leaves {LEAVE_COST}.")
     say(f"Some want to be told your plan, or it costs {UNTOLD_COST}. Answers can be wrong.")
-    say(_COMMANDS)
+    if env.rules != "v0":
+        say("A tell also reads their answers back, so that they can correct a mistake.")
+        say("Once they have to go soon, or have turned an offer down, a question or a tell drives them away.")
+        shelf = counted(population.shelf, "item")
+        say(f"Handing over costs {population.browse:g}: they pick from the {shelf} nearest to their words.")
+    say(_COMMANDS[env.rules])
 
 
 def serve_customer(env: GardenShopEnv, coach: Solver | None, keep: Callable[[Dialogue], None]) -> None:
@@ -34,50 +45,61 @@ def serve_customer(env: GardenShopEnv, coach: Solver | None, keep: Callable[[Dia
     over = False
     while not over:
         view = env.view()
-        action = _read_action(view)
+        action = _read_action(env)
         over = env.step(action)[2]
         if over:
             keep(replace(env.dialogue(), agent="person"))
+        words, reply = env.dialogue().exchanges()[-1]
+        if view.rules != "v0" and action in (view.tell(), view.hand_over()):
+            say(f"You say: {words}")  # The command does not show what was read back, or what is on the shelf.
         if coach is not None:
             turn = judge_turn(coach, view, action)
             method = "" if turn.exact else " (against a lookahead's lower bound)"
             say(f"Coach: {turn.verdict}{method}", "yellow" if turn.regret else "green")
-        if reply := env.dialogue().exchanges()[-1][1]:
+        if reply:
             say(f"Customer: {reply}", "cyan")
     dialogue = env.dialogue()
     assert dialogue.goal is not None and dialogue.outcome is not None
-    wanted = env.catalog.items[env.catalog.first_item[dialogue.goal]]
-    say(f"They wanted {wanted.name} ({', '.join(wanted.values)}).")
+    wanted = env.catalog.first_item.item(dialogue.goal)
+    if dialogue.indifferent_ids:
+        say(f"They wanted {describe_goal(dialogue)}, such as {item_phrase(env.catalog, wanted)}.")
+    else:
+        item = env.catalog.items[wanted]
+        say(f"They wanted {item.name} ({', '.join(item.values)}).")
     say(describe_outcome(dialogue.outcome), "bold")
     if coach is not None:
         say(f"Regret {sum(turn.regret for turn in explain(dialogue, population=coach)):.2f}.", "bold")
 
 
-def _read_action(view: View) -> int:
+def _read_action(env: GardenShopEnv) -> int:
     """A slip of the finger costs a person no turn."""
+    view = env.view()
     if view.turns_left == 1:
-        say("This is the last turn: recommend now, or they leave.")
+        say(f"This is the last turn: recommend{' or hand over' * (view.rules != 'v0')} now, or they leave.")
     while True:
         text = prompt("You")
         if text.lower() in ("list", "l", "items"):
             _list_items(view)
+            if view.rules != "v0":
+                shelf = [view.catalog.items[index].name for index in shelf_items(view, env.population.shelf)]
+                say(f"Handing over would show {listed(shelf, _ITEMS_LISTED) or 'nothing'}.")
         elif text.lower() in ("help", "h", "?"):
-            brief_assistant(view.catalog)
-        elif (action := parse_action(text, view.catalog)) is not None:
+            brief_assistant(env)
+        elif (action := parse_action(text, view.catalog, view.rules)) is not None:
             return action
         else:
-            say(f"That names no single action. {_nearest(text, view.catalog) or _COMMANDS}")
+            say(f"That names no single action. {_nearest(text, view) or _COMMANDS[view.rules]}")
 
 
-def _nearest(text: str, catalog: Catalog) -> str:
+def _nearest(text: str, view: View) -> str:
     """A hint at the command that was probably meant, or nothing."""
-    names = names_of(catalog)
+    catalog, names = view.catalog, names_of(view.catalog, view.rules)
     words = text[:200].casefold().split()
     verb = difflib.get_close_matches("".join(words[:1]), ["ask", "recommend"], n=1) if len(words) > 1 else []
     among = {"ask": catalog.actions.asks, "recommend": catalog.actions.recommendations}
     # Names are compared without the verb, which would make every recommendation look alike.
-    actions = among[verb[0]] if verb else range(catalog.n_actions)
-    known = {(names.labels[action] or "tell").casefold(): action for action in actions}
+    actions = among[verb[0]] if verb else range(view.n_actions)
+    known = {(names.labels[action] or names.command(action)).casefold(): action for action in actions}
     nearest = difflib.get_close_matches(" ".join(words[len(verb) :]), known, n=1)
     return f'Did you mean "{names.command(known[nearest[0]])}"?' if nearest else ""
 

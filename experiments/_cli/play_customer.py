@@ -3,43 +3,36 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from contextlib import suppress
 from dataclasses import replace
 
-from garden_gym import Catalog, Dialogue, InputError, Turn, View
-from garden_gym._core import GOODBYE_IMPATIENT, Caller, open_indices, word_on
-from garden_gym._io.shops import find_value
-from garden_gym._io.tables import listed
+from garden_gym import Dialogue, Turn, View
+from garden_gym._core import GOODBYE_IMPATIENT, Caller, Goal, shelf_items
 from garden_gym._support import check_number
 
+from .play_replies import read_answer, read_corrections, read_pick, read_refusal
 from .terminal import prompt, say
 
 
-def brief_customer(agent: str) -> None:
+def brief_customer(agent: str, rules: str) -> None:
     """Say how the game is played."""
     say(f"You are the customer of the agent {agent}. Answer as you like.")
     say('After a comma you can add one more wish ("red, big"). Type leave to walk out, or quit to stop.')
+    if rules != "v0":
+        say('Answer any if you don\'t mind. End with hurry ("red, hurry") to warn that you will say no more.')
 
 
-def visit_shop(caller: Caller, start: Dialogue, goal: int, keep: Callable[[Dialogue], None]) -> None:
-    """Play one dialogue from its opening. Once it is over, `keep` gets it even if the rating never comes."""
-    catalog = start.catalog
-    wanted = catalog.items[catalog.first_item[goal]]
-    wishes = ", ".join(
-        f"{name} {value}" for name, value in zip(catalog.attributes, wanted.values, strict=True)
-    )
-    say(f"You have in mind: {wishes}.", "bold")
-    say(f"You: {start.exchanges()[0][1]}")
-    dialogue = replace(start, goal=goal, agent=caller.name, courteous=caller.courteous)
+def visit_shop(caller: Caller, dialogue: Dialogue, shelf: int, keep: Callable[[Dialogue], None]) -> None:
+    """Play a dialogue that has its opening and goal. `keep` gets it even if the rating never comes."""
+    say(f"You have in mind: {describe_goal(dialogue)}.", "bold")
+    say(f"You: {dialogue.exchanges()[0][1]}")
+    dialogue = replace(dialogue, agent=caller.name, courteous=caller.courteous)
     caller.notify("reset")
     while not dialogue.finished:
-        dialogue = _take_turn(caller, dialogue)
+        dialogue = _take_turn(caller, dialogue, shelf)
     try:
-        if dialogue.recommended is not None:
-            right = catalog.combination_of[dialogue.recommended] == goal
-            offered = ", ".join(catalog.items[dialogue.recommended].values)
-            say(f"That is {offered}: {'just' if right else 'not'} what you had in mind.")
-        elif not dialogue.lost_patience:
+        if dialogue.handed_over:
+            dialogue = _browse(dialogue)
+        elif dialogue.left and not dialogue.lost_patience and dialogue.rules == "v0":
             say("The agent is out of turns, so you leave.")
         dialogue = replace(dialogue, rating=_read_rating())
         dialogue = replace(dialogue, comment=prompt("Comment (Enter to skip)"))
@@ -47,57 +40,65 @@ def visit_shop(caller: Caller, start: Dialogue, goal: int, keep: Callable[[Dialo
         keep(dialogue)
 
 
-def _take_turn(caller: Caller, dialogue: Dialogue) -> Dialogue:
+def describe_goal(dialogue: Dialogue) -> str:
+    """Such as "category fruit, any color, size big"."""
+    loose = [dialogue.catalog.attributes[a] for a in dialogue.indifferent_ids]
+    wishes = (dialogue.wanted or {}).items()
+    return ", ".join(f"any {name}" if name in loose else f"{name} {value}" for name, value in wishes)
+
+
+def _take_turn(caller: Caller, dialogue: Dialogue, shelf: int) -> Dialogue:
     view, actions = dialogue.views()[-1], dialogue.catalog.actions
     action = caller.act(view, lambda _: dialogue)
-    spoken = replace(dialogue, turns=(*dialogue.turns, Turn(action)))
-    say(f"Agent: {spoken.exchanges()[-1][0]}", "cyan")
-    if action in actions.recommendations:
-        return replace(spoken, confidence=caller.confidence(view, lambda _: dialogue))
-    return (
-        spoken
-        if action == actions.tell
-        else replace(dialogue, turns=(*dialogue.turns, _read_reply(view, action)))
-    )
-
-
-def _read_reply(view: View, attribute: int) -> Turn:
-    catalog = view.catalog
-    stated = word_on(view, attribute)
-    choices = catalog.values[attribute] if stated is None else [catalog.value_names[stated]]
-    addable = [a for a in open_indices(view) if a != attribute and stated is None]
-    while True:
-        text = prompt(f"You [{listed(choices, 12)}]")
-        answer, added = _split_reply(catalog, attribute, addable, text)
-        if answer is not None and stated in (None, answer):
-            return Turn(attribute, answer, added)
-        if text.lower() in ("leave", "bye", "goodbye"):
+    turn = Turn(action, shelf=shelf_items(view, shelf) if action == actions.hand_over else ())
+    say(f"Agent: {_after(dialogue, turn).exchanges()[-1][0]}", "cyan")
+    if action in actions.demands:
+        turn = _meet_demand(view, action)
+    elif (item := actions.item(action)) is not None:
+        right = _judge(dialogue, item)
+        if view.rules != "v0" and not right and view.refused is None and view.turns_left > 1:
+            turn = Turn(action, refused=read_refusal())
+        if not turn.refused:
+            return replace(_after(dialogue, turn), confidence=caller.confidence(view, lambda _: dialogue))
+    dialogue = _after(dialogue, turn)
+    if view.rules == "v0":
+        if dialogue.lost_patience:
             say(f"You: {GOODBYE_IMPATIENT}")
-            return Turn(attribute)
-        more = f" After a comma you can add {listed([catalog.attributes[a] for a in addable])}." * bool(
-            addable
-        )
-        say(f"Type one of the values shown, or leave.{more}")
+    elif words := dialogue.exchanges()[-1][1]:
+        say(f"You: {words}")
+    return dialogue
 
 
-def _split_reply(
-    catalog: Catalog, attribute: int, addable: list[int], text: str
-) -> tuple[int | None, int | None]:
-    """The answer and the added wish, which is `value` or `attribute=value`. No answer means unreadable."""
-    if (whole := _value_id(catalog, attribute, text)) is not None:
-        return whole, None
-    answer, _, wish = text.rpartition(",")
-    name, _, value = wish.rpartition("=")
-    named = [a for a in addable if name.strip().casefold() in ("", catalog.attributes[a].casefold())]
-    added = [found for a in named if (found := _value_id(catalog, a, value)) is not None]
-    return (_value_id(catalog, attribute, answer), added[0]) if len(added) == 1 else (None, None)
+def _meet_demand(view: View, action: int) -> Turn:
+    if view.rules == "v0":
+        return Turn(action) if action == view.tell() else read_answer(view, action)
+    if view.warned or view.refused is not None or view.turns_left == 1:
+        return Turn(action, left=True)
+    return read_corrections(view) if action == view.tell() else read_answer(view, action)
 
 
-def _value_id(catalog: Catalog, attribute: int, text: str) -> int | None:
-    name = catalog.attributes[attribute]
-    with suppress(InputError):
-        return catalog.value_id(name, find_value(catalog, name, text.strip())) if text.strip() else None
-    return None
+def _browse(dialogue: Dialogue) -> Dialogue:
+    shelf = dialogue.turns[-1].shelf
+    items = [dialogue.catalog.items[index] for index in shelf]
+    for number, item in enumerate(items, 1):
+        say(f"  {number}. {item.name} ({', '.join(item.values)})")
+    place = read_pick([item.name for item in items]) if items else None
+    if place is not None:
+        _judge(dialogue, shelf[place])
+    return replace(dialogue, details={"picked": None if place is None else items[place].name})
+
+
+def _judge(dialogue: Dialogue, item: int) -> bool:
+    """Say whether an item is right."""
+    assert dialogue.goal is not None
+    right = Goal(dialogue.goal, dialogue.indifferent_ids).suits(dialogue.catalog, item)
+    values = ", ".join(dialogue.catalog.items[item].values)
+    say(f"That is {values}: {'just' if right else 'not'} what you had in mind.")
+    return right
+
+
+def _after(dialogue: Dialogue, turn: Turn) -> Dialogue:
+    return replace(dialogue, turns=(*dialogue.turns, turn))
 
 
 def _read_rating() -> float | None:

@@ -6,7 +6,7 @@ from .calling import AgentError, Caller, Policy
 from .catalog import ANY, MAX_ATTRIBUTES, MAX_ITEMS, Catalog, Item, ValueIds
 from .dialogue import Dialogue
 from .encoding import BeliefEncoder
-from .goals import Goal, read_goal
+from .goals import Goal, read_goal, said_id
 from .labels import label_of, labelled
 from .layout import layout_of, observation_space
 from .mask import mask_v0, statement_masks
@@ -70,7 +70,7 @@ __all__ = [
     "check_rules", "first_view", "flexibility", "item_phrase", "label_of", "labelled", "layout_of",
     "mask_v0", "most_doubts", "name_action", "observation_space", "offer_chances", "offer_words",
     "one_noise", "open_indices", "opening_words", "posterior", "posterior_of", "printable", "prospects_in",
-    "read_goal", "refused_in", "reply_words", "satisfaction", "shelf_items", "shelves", "standing_in",
-    "statement_ids", "statement_masks", "talk_of", "turn_limit", "unsure_reply", "weigh_words", "word_of",
-    "word_on",
+    "read_goal", "refused_in", "reply_words", "said_id", "satisfaction", "shelf_items", "shelves",
+    "standing_in", "statement_ids", "statement_masks", "talk_of", "turn_limit", "unsure_reply",
+    "weigh_words", "word_of", "word_on",
 ]  # fmt: skip

@@ -1,8 +1,8 @@
 """Examine a language model, or any agent, through text, with a regret for every turn.
 
 examples:
-  garden-gym exam --model MODEL --base-url http://127.0.0.1:8000/v1 --log exam.jsonl
-  garden-gym exam --chat my_model.py:reply --episodes 50
+  garden-gym exam --rules v1 --model MODEL --base-url http://127.0.0.1:8000/v1 --log exam.jsonl
+  garden-gym exam --rules v1 --chat my_model.py:reply --episodes 50
   garden-gym exam --agent voi:threshold=0.2,tell=first
 
 Repeat a command with the same --log to resume it, or to add --episodes.

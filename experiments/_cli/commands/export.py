@@ -1,7 +1,7 @@
 """Write optimal dialogues as chat-format JSON Lines, for fine-tuning.
 
 examples:
-  garden-gym export --out optimal.jsonl
+  garden-gym export --rules v1 --out optimal.jsonl
   garden-gym export --out optimal-tools.jsonl --tools --episodes 5000
 """
 

@@ -1,7 +1,8 @@
 """Serve simulated customers yourself, or be the customer of an agent.
 
 examples:
-  garden-gym play --coach
+  garden-gym play --rules v1 --coach
+  garden-gym play --rules v1 --role customer
   garden-gym play --role customer --agent voi:threshold=0.2,tell=first --log visits.jsonl
 """
 
@@ -38,7 +39,9 @@ def add_arguments(parser: Parser) -> None:
     parser.add_argument("--coach", action="store_true", help="show the regret of each of your turns")
     parser.add_argument("--agent", metavar="SPEC", help=f"who serves you: {AGENT_HELP} (default: optimal)")
     parser.add_count("--episodes", "stop after N dialogues (default: at quit)")
-    parser.add_argument("--log", metavar="FILE", help="the log to add to (default: play-ROLE.jsonl)")
+    parser.add_argument(
+        "--log", metavar="FILE", help="the log to add to (default: play-ROLE.jsonl, or play-ROLE-v1.jsonl)"
+    )
     parser.add_seed(default=None)
     parser.add_shop(seed=False)
 
@@ -54,7 +57,7 @@ def run(args: argparse.Namespace) -> dict[str, Any]:
     )
     catalog, population, max_turns = shop = load_shop(args)
     seed = secrets.randbelow(2**32) if args.seed is None else args.seed
-    path = args.log or f"play-{role}.jsonl"
+    path = args.log or f"play-{role}{'-v1' * (population.rules == 'v1')}.jsonl"
     env = shop.env()
     env.reseed(seed)
     coach, caller = shared_solver(*shop) if args.coach else None, None
@@ -79,9 +82,9 @@ def run(args: argparse.Namespace) -> dict[str, Any]:
             ratings.append(dialogue.rating)
 
         if caller is None:
-            brief_assistant(catalog)
+            brief_assistant(env)
         else:
-            brief_customer(caller.name)
+            brief_customer(caller.name, env.rules)
         with suppress(KeyboardInterrupt, EOFError):
             for episode in episodes:
                 say()
@@ -89,8 +92,7 @@ def run(args: argparse.Namespace) -> dict[str, Any]:
                 if caller is None:
                     serve_customer(env, coach, keep)
                 else:
-                    env.reset()
-                    visit_shop(caller, env.dialogue(), _goal_of(env), keep)
+                    visit_shop(caller, _next_visit(env), population.shelf, keep)
     say()
     say(f"Added {counted(len(ratings), 'dialogue')} to {path}.")
     rated = [rating for rating in ratings if rating is not None]
@@ -101,9 +103,11 @@ def run(args: argparse.Namespace) -> dict[str, Any]:
     return stamp(catalog, simulated, seed) | played
 
 
-def _goal_of(env: GardenShopEnv) -> int:
-    """The simulated customer only lends the person a goal, which shows once their dialogue is ended."""
-    env.step(env.catalog.offer(0))
-    goal = env.dialogue().goal
-    assert goal is not None
-    return goal
+def _next_visit(env: GardenShopEnv) -> Dialogue:
+    """A simulated customer lends the person an opening, and a goal, which shows once the dialogue is over."""
+    env.reset()
+    start = env.dialogue()
+    while not env.step(env.catalog.offer(0))[2]:
+        pass
+    end = env.dialogue()
+    return replace(start, goal=end.goal, indifferent_ids=end.indifferent_ids)
