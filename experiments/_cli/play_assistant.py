@@ -9,7 +9,7 @@ from dataclasses import replace
 import numpy as np
 
 from garden_gym import Dialogue, GardenShopEnv, Solver, View
-from garden_gym._core import LEAVE_COST, UNTOLD_COST, item_phrase, posterior_of, shelf_items
+from garden_gym._core import LEAVE_COST, UNTOLD_COST, Goal, item_phrase, posterior_of, shelf_items
 from garden_gym._io.tables import counted, listed
 from garden_gym._text.parser import names_of, parse_action
 
@@ -60,6 +60,14 @@ def serve_customer(env: GardenShopEnv, coach: Solver | None, keep: Callable[[Dia
             say(f"Customer: {reply}", "cyan")
     dialogue = env.dialogue()
     assert dialogue.goal is not None and dialogue.outcome is not None
+    if dialogue.handed_over:
+        goal = Goal(dialogue.goal, dialogue.indifferent_ids)
+        right = [item for item in dialogue.turns[-1].shelf if goal.suits(env.catalog, item)]
+        say(
+            f"They take {item_phrase(env.catalog, right[0])}."
+            if right
+            else "They find nothing that suits them."
+        )
     wanted = env.catalog.first_item.item(dialogue.goal)
     if dialogue.indifferent_ids:
         say(f"They wanted {describe_goal(dialogue)}, such as {item_phrase(env.catalog, wanted)}.")

@@ -49,6 +49,8 @@ def opening_words(catalog: Catalog, ids: ValueIds, rules: str = "v0") -> str:
     if catalog.adjectives and values and catalog.about(values[0]) == 0:
         words = " ".join(catalog.value_names[value] for value in reversed(values))
         request = f"I want {'an' if words[:1].lower() in 'aeiou' else 'a'} {words}."
+    elif catalog.adjectives and values and rules != "v0":
+        request = f"I want something {_listed([catalog.value_names[v] for v in reversed(values)], 'and')}."
     elif values:
         wishes = (f"whose {_attribute(catalog, v)} is {catalog.value_names[v]}" for v in values)
         request = f"I want something {' and '.join(wishes)}."
