@@ -1,0 +1,95 @@
+"""The flags that name a language model, for the commands that examine one."""
+
+from __future__ import annotations
+
+import argparse
+import inspect
+from typing import cast
+
+from garden_gym import InputError
+from garden_gym._support import Factory, construct, resolve
+from garden_gym._text import Chat
+from garden_gym.agents import ChatEndpoint
+
+from .arguments import Parser
+
+_ENDPOINT_OPTIONS = (
+    "base_url",
+    "tools",
+    "system_role",
+    "temperature",
+    "max_tokens",
+    "timeout",
+    "retries",
+    "api_key_env",
+)
+
+
+def add_model_flags(parser: Parser, who: argparse._MutuallyExclusiveGroup) -> None:
+    """The ways to name a model, in the group `who`, and a server's options."""
+    who.add_argument("--model", metavar="NAME", help="a model at --base-url")
+    who.add_argument(
+        "--chat", metavar="SPEC", help="file.py:NAME or module:NAME of a callable from chat messages to text"
+    )
+
+    group = parser.add_argument_group("an OpenAI-compatible server")
+    group.add_argument("--base-url", metavar="URL", help="such as http://127.0.0.1:8000/v1; no default")
+    group.add_argument("--tools", action="store_true", default=None, help="offer the actions as tool calls")
+    group.add_argument(
+        "--no-system-role",
+        dest="system_role",
+        action="store_false",
+        default=None,
+        help="put the briefing in the first user message",
+    )
+    group.add_argument("--temperature", type=float, metavar="X", help="default: the server's")
+    group.add_argument(
+        "--max-tokens", type=int, metavar="N", help="the longest reply (default: the server's)"
+    )
+    group.add_argument("--timeout", type=float, metavar="SECONDS", help="for each attempt (default: 120)")
+    group.add_argument("--retries", type=int, metavar="N", help="for each turn (default: 4)")
+    group.add_argument(
+        "--api-key-env",
+        metavar="NAME",
+        help="the variable that holds the key (default: none, or OPENAI_API_KEY at api.openai.com)",
+    )
+
+
+def load_model(args: argparse.Namespace, shop: dict[str, object]) -> Chat | None:
+    """The model that the flags name, if any. A chat agent's constructor may take the `shop`'s parts."""
+    options = {key: value for key in _ENDPOINT_OPTIONS if (value := getattr(args, key)) is not None}
+    if args.model is not None:
+        if "base_url" not in options:
+            raise InputError(
+                "--model needs --base-url, such as http://127.0.0.1:8000/v1: there is no default"
+            )
+        return ChatEndpoint(model=args.model, **options)
+    if options:
+        flag = next(iter(options)).replace("system_role", "no_system_role").replace("_", "-")
+        raise InputError(f"--{flag} applies to a server: add --model instead")
+    return None if args.chat is None else _load_chat(args.chat, shop)
+
+
+def _load_chat(spec: str, shop: dict[str, object]) -> Chat:
+    if ":" not in spec:
+        raise InputError(f"--chat takes file.py:NAME or module:NAME, not {spec!r}")
+    found, options = resolve(spec, {}, kind="chat agent")
+    if _takes_messages(found, {*options, *shop}):
+        return cast(Chat, lambda messages: found(messages, **options))
+    made = construct(found, options, shop, label=f"chat agent {spec!r}")
+    if not callable(made):
+        raise InputError(f"chat agent {spec!r} must take the messages, or build a callable that does")
+    return cast(Chat, made)
+
+
+def _takes_messages(found: Factory, given: set[str]) -> bool:
+    """A class builds the agent, and so does a function that has no parameter left for the messages."""
+    if isinstance(found, type):
+        return False
+    try:
+        first = next(iter(inspect.signature(found).parameters.values()), None)
+    except ValueError:
+        return True
+    if first is None or first.name in given or first.kind in (first.KEYWORD_ONLY, first.VAR_KEYWORD):
+        return False
+    return first.default is first.empty or first.name == "messages"
