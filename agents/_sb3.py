@@ -2,18 +2,20 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-from typing import TYPE_CHECKING
+import re
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from gymnasium import spaces
 
 from garden_gym import Catalog, InputError, View, load_catalog
-from garden_gym._core import BeliefEncoder, layout_of, observation_space, turn_limit
+from garden_gym._core import BeliefEncoder, belief_encoder, layout_of, observation_space, turn_limit
 from garden_gym._io.shops import CatalogSource
 from garden_gym._support import StrPath
 
-from ._sb3_network import SAME_SHOP, Network
+from ._sb3_network import SAME_SHOP, Network, label_of_model
 
 if TYPE_CHECKING:
     from stable_baselines3.common.base_class import BaseAlgorithm
@@ -29,7 +31,7 @@ class SB3Agent:
     The model may have been trained on the plain observation, `BeliefObservation` or `MaskedObservation`.
     One trained behind `VecNormalize` needs its statistics beside it, in `vecnormalize.pkl` or, for a
     checkpoint, in the file that `CheckpointCallback` saves. The agent is pure, and so evaluated exactly,
-    unless the policy is recurrent.
+    unless the policy is recurrent. It plays by the `rules` that it was trained under, and refuses others.
     """
 
     def __init__(
@@ -38,15 +40,31 @@ class SB3Agent:
         *,
         catalog: CatalogSource = "garden",
         max_turns: int | None = None,
+        rules: str | None = None,
     ) -> None:
         self.catalog = load_catalog(catalog)
         self.max_turns = turn_limit(self.catalog, max_turns)
         self._network = Network(path, self.catalog)
+        self._network.check_rules(rules)
+        self.rules = self._network.rules
         self._belief = _check_shop(self._network, self.catalog, self.max_turns)
         self._memory: object = None
         self.pure = not self._network.recurrent
         if not self.pure:
             self.act_batch = None  # type: ignore[assignment, method-assign]
+
+    @staticmethod
+    def rules_of(agents: Any) -> str | None:
+        """The rules of the first trained model among agents or their specs, if any. Files are unpickled."""
+        listed = list(agents.values()) if isinstance(agents, Mapping) else agents
+        for agent in listed if isinstance(listed, list | tuple) else [listed]:
+            if isinstance(agent, SB3Agent):
+                return agent.rules
+            spec = isinstance(agent, str) and re.fullmatch(r"(?:always:agent=)?sb3:(.*)", agent)
+            if spec or is_model(agent):
+                with suppress(InputError):  # It is reported where the agent is built.
+                    return str(label_of_model(spec[1] if spec else agent).get("rules", "v0"))
+        return None
 
     def reset(self) -> None:
         """Clear a recurrent policy's memory."""
@@ -66,6 +84,7 @@ class SB3Agent:
     def _predict(self, views: Sequence[View]) -> list[int]:
         if views[0].catalog != self.catalog:
             raise InputError(f"this model is for {self.catalog!r}, but the view is of {views[0].catalog!r}")
+        self._network.check_rules(views[0].rules)
         observations = np.stack([view.to_observation() for view in views])
         if self._belief is not None:
             observations = self._belief(observations)
@@ -73,30 +92,35 @@ class SB3Agent:
         return actions
 
 
+def is_model(agent: object) -> bool:
+    """Whether it is a Stable-Baselines3 model, without importing that library."""
+    return hasattr(agent, "policy_class") and hasattr(agent, "predict")
+
+
 def _check_shop(network: Network, catalog: Catalog, max_turns: int) -> BeliefEncoder | None:
     """Refuse a model of another shop. Returns the encoder of a model that observes the belief."""
     name, label, space, actions = network.name, network.label, network.observation_space, network.action_space
     if "visits" in label:
         raise InputError(
-            f"{name} was trained on GardenShopReturning-v0: give it to personalize, as its agent"
+            f"{name} was trained on GardenShopReturning-{network.rules}: give it to personalize, as its agent"
         )
-    belief = BeliefEncoder(catalog, max_turns, label["belief_noise"]) if "belief_noise" in label else None
-    expected = observation_space(catalog, max_turns) if belief is None else belief.space
+    belief, n_actions = belief_encoder(catalog, max_turns, label), catalog.actions.count(network.rules)
+    expected = observation_space(catalog, max_turns, network.rules) if belief is None else belief.space
     if (
         not isinstance(space, spaces.Box)
         or space.shape != expected.shape
-        or actions != spaces.Discrete(catalog.n_actions)
+        or actions != spaces.Discrete(n_actions)
     ):
         raise InputError(
             f"{name} was trained on another catalog or behind another wrapper: its actions are {actions} "
             f"and its observations {space.shape}, where {catalog.name!r} has "
-            f"Discrete({catalog.n_actions}) and {expected.shape}; {SAME_SHOP}"
+            f"Discrete({n_actions}) and {expected.shape}; {SAME_SHOP}"
         )
     if not (np.array_equal(space.low, expected.low) and np.array_equal(space.high[-2], 1)):
         raise InputError(
             f"{name} was trained behind a wrapper that rescales observations: write an agent that applies it"
         )
-    if (trained := int(space.high[-1])) != max_turns:
+    if (trained := int(space.high[-3])) != max_turns:
         raise InputError(
             f"{name} was trained with {trained} turns, not {max_turns}: give --max-turns {trained}"
         )

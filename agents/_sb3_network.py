@@ -17,7 +17,7 @@ import numpy as np
 from gymnasium import spaces
 
 from garden_gym import Catalog, InputError, View
-from garden_gym._core import label_of
+from garden_gym._core import check_rules, label_of
 from garden_gym._envs import SUMMARY_SIZES
 from garden_gym._support import StrPath, describe_exception, require
 
@@ -36,13 +36,13 @@ class Network:
     def __init__(self, path: StrPath | BaseAlgorithm, catalog: Catalog) -> None:
         if isinstance(path, str | os.PathLike):
             file = _model_file(path)
-            self.name, (self._policy, self._normalizer) = str(file), _load(file)
+            self.name, (self._policy, data) = str(file), _load(file)
+            self._normalizer = _statistics(file, data)
         else:
             self.name, self._policy, self._normalizer = "the model", path.policy, path.get_vec_normalize_env()
-        space = self._policy.observation_space
-        self._in_dict = isinstance(space, spaces.Dict) and set(space) == {"action_mask", "observation"}
+        self.observation_space = _own_space(self._policy.observation_space)
+        self._in_dict = self.observation_space is not self._policy.observation_space
         self._maskable = "action_masks" in inspect.signature(self._policy.predict).parameters
-        self.observation_space: spaces.Space[Any] = space["observation"] if self._in_dict else space
         self.action_space: spaces.Space[Any] = self._policy.action_space
         self.recurrent = hasattr(self._policy, "lstm_actor")
         self.label = label = label_of(self.observation_space)
@@ -50,6 +50,16 @@ class Network:
             raise InputError(
                 f"{self.name} was trained on another catalog ({label['catalog']!r}, fingerprint "
                 f"{label['fingerprint']}), not on {catalog.name!r} ({catalog.fingerprint}): {SAME_SHOP}"
+            )
+        hands_over = self.action_space == spaces.Discrete(catalog.actions.count("v1"))
+        self.rules: str = label.get("rules", "v1" if hands_over and not label else "v0")
+
+    def check_rules(self, rules: str | None) -> None:
+        """Refuse other rules than the model's own, whose observations and actions it cannot read."""
+        if rules is not None and check_rules(rules) != self.rules:
+            raise InputError(
+                f"{self.name} was trained under the {self.rules} rules, not {rules}: "
+                f"give --rules {self.rules}, or train one with --rules {rules}"
             )
 
     def predict(self, observations: Any, views: Sequence[View], memory: object) -> tuple[list[int], object]:
@@ -64,6 +74,18 @@ class Network:
         return [int(action) for action in actions], memory
 
 
+def label_of_model(source: StrPath | BaseAlgorithm) -> dict[str, Any]:
+    """What a model's observation space says about the shop that it was trained in."""
+    policy = _load(_model_file(source))[0] if isinstance(source, str | os.PathLike) else source.policy
+    return label_of(_own_space(policy.observation_space))
+
+
+def _own_space(space: spaces.Space[Any]) -> spaces.Space[Any]:
+    """The space without what `MaskedObservation` adds."""
+    masked = isinstance(space, spaces.Dict) and set(space) == {"action_mask", "observation"}
+    return space["observation"] if masked else space  # type: ignore[index]
+
+
 def _model_file(path: StrPath) -> Path:
     given = Path(path).expanduser()
     file = next((f for f in (given, given / "model.zip", Path(f"{given}.zip")) if f.is_file()), None)
@@ -76,8 +98,8 @@ def _model_file(path: StrPath) -> Path:
     return file
 
 
-def _load(file: Path) -> tuple[Any, Any]:
-    """The policy alone, which needs no algorithm and no replay buffer, and its `VecNormalize` if any."""
+def _load(file: Path) -> tuple[Any, dict[str, Any]]:
+    """The policy alone, which needs no algorithm and no replay buffer, and the model's other data."""
     saving, torch = require("stable_baselines3.common.save_util", "rl"), require("torch", "rl")
     require("sb3_contrib", "rl")
     if os.getcwd() not in sys.path:
@@ -98,7 +120,7 @@ def _load(file: Path) -> tuple[Any, Any]:
         policy.load_state_dict(weights["policy"])
     except Exception as error:
         raise InputError(f"{file} could not be read as an SB3 model: {describe_exception(error)}") from error
-    return policy, _statistics(file, data)
+    return policy, data
 
 
 def _statistics(file: Path, data: dict[str, Any]) -> Any:

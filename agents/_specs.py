@@ -16,7 +16,7 @@ from ._best_script import best_script
 from ._checklist import Checklist
 from ._optimal import Lookahead, Optimal
 from ._policy_tree import TreePolicy
-from ._sb3 import SB3Agent
+from ._sb3 import SB3Agent, is_model
 from ._scripted import AskAll, Chatty, Direct, Forgetful, MaxEntropy, Random
 from ._voi import VOI
 
@@ -62,12 +62,13 @@ def make_agent(
     """
     shop = load_catalog(catalog)
     limit, customers = turn_limit(shop, max_turns), load_population(population, rules=rules)
+    given_rules = None if population is None and rules is None else customers.rules
     if isinstance(spec, str) and spec.startswith("sb3:"):
-        return SB3Agent(spec.removeprefix("sb3:"), catalog=shop, max_turns=limit)
+        return SB3Agent(spec.removeprefix("sb3:"), catalog=shop, max_turns=limit, rules=given_rules)
     if isinstance(spec, str) and spec.startswith("tree:"):
         return TreePolicy(spec.removeprefix("tree:"), catalog=shop, max_turns=limit)
-    if hasattr(spec, "policy_class") and hasattr(spec, "predict"):
-        return SB3Agent(cast("BaseAlgorithm", spec), catalog=shop, max_turns=limit)
+    if is_model(spec):
+        return SB3Agent(cast("BaseAlgorithm", spec), catalog=shop, max_turns=limit, rules=given_rules)
     name = spec if isinstance(spec, str) else getattr(spec, "__name__", None)
     agent, options = resolve(spec, _BUILT_IN, kind="agent") if isinstance(spec, str) else (spec, {})
     context = {"catalog": shop, "population": customers, "max_turns": limit}

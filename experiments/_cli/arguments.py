@@ -10,6 +10,7 @@ from garden_gym._core import RULES, turn_limit
 from garden_gym._io.shops import CatalogReading, read_catalog
 from garden_gym._solver import DEFAULT_BUDGET
 from garden_gym._support import check_count
+from garden_gym.agents import SB3Agent
 
 from .._logs import load_log
 from .._shop import Shop
@@ -124,7 +125,10 @@ def read_catalog_argument(args: argparse.Namespace) -> CatalogReading:
 
 def load_shop(args: argparse.Namespace) -> Shop:
     """The shop that the arguments name. Whatever the reader had to choose is said on standard error."""
-    population = load_population(args.population, rules=getattr(args, "rules", None))
+    rules = getattr(args, "rules", None)
+    if rules is None and args.population is None:
+        rules = SB3Agent.rules_of(getattr(args, "agent", None))
+    population = load_population(args.population, rules=rules)
     catalog = _catalog_read_aloud(args)
     return Shop(catalog, population, turn_limit(catalog, args.max_turns))
 

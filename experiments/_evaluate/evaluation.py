@@ -15,7 +15,7 @@ from garden_gym._io.logs import open_log
 from garden_gym._io.shops import CatalogSource, PopulationSource
 from garden_gym._solver import DEFAULT_BUDGET, BudgetExceeded, Tree, shared_solver, tree_of
 from garden_gym._support import Floats, StrPath, check_count
-from garden_gym.agents import VOI, Optimal, best_script, make_agent
+from garden_gym.agents import VOI, Optimal, SB3Agent, best_script, make_agent
 
 from .._output import check_output
 from .._salvage import Salvage
@@ -89,13 +89,16 @@ def evaluate(
     """How satisfying each agent is, and how far from the best possible one.
 
     `agents` is one agent, a list, or a mapping from names; the default is the built-in leaderboard,
-    with the best simple script for this shop. `rules` is "v0" or "v1", by default the population's.
+    with the best simple script for this shop. `rules` is "v0" or "v1", by default the population's,
+    or else that of a trained model among the agents.
     A pure policy whose tree fits in `budget` nodes is evaluated exactly, unless `episodes` forces
     sampling. `log` names a file for sampled dialogues, which must be new unless `overwrite`. A failing
     agent raises `AgentError` or, with `keep_going`, is listed in `errors` while the others go on.
     The `KeyboardInterrupt` of Ctrl-C holds what was finished, if anything, as `partial`.
     """
     check_output(log, overwrite=overwrite)
+    if rules is None and population is None:
+        rules = SB3Agent.rules_of(agents)
     env = GardenShopEnv(catalog, population, max_turns=max_turns, rules=rules)
     seed, budget = check_count("seed", seed), check_count("budget", budget, 1)
     if episodes is not None:

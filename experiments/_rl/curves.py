@@ -24,7 +24,9 @@ def plot_curve(run: TrainingRun) -> Figure:
     )
     regret_axes(axes, f"regret against {against}", min(regrets), max(regrets))
     title = f"{run.settings.algo} on {run.catalog.name:.30}, simulated {run.population.name:.30} customers"
-    axes.set_title(label(f"{title}, seed {run.settings.seed}"), loc="left", fontsize=11)
+    axes.set_title(
+        label(f"{title}, {run.population.rules}, seed {run.settings.seed}"), loc="left", fontsize=11
+    )
     return figure
 
 

@@ -29,7 +29,7 @@ def measure(model: BaseAlgorithm, run: TrainingRun, budget: int) -> CurvePoint:
     """The greedy policy's figures. Young policies have huge trees, so only the last gets all the budget."""
     agent, best = SB3Agent(model, catalog=run.catalog, max_turns=run.max_turns), run.optimum_bounds[1]
     share = 1 if model.num_timesteps >= run.settings.steps else _EARLY_BUDGET_SHARE
-    nodes = int(share * min(budget, _WALKED_CELLS // cells_per_step(run.catalog)))
+    nodes = int(share * min(budget, _WALKED_CELLS // cells_per_step(run.catalog, run.population.rules)))
     try:
         walk = tree_of(run.catalog, run.population, run.max_turns).walk(Caller(agent), nodes)
     except BudgetExceeded:
@@ -50,7 +50,7 @@ def measure(model: BaseAlgorithm, run: TrainingRun, budget: int) -> CurvePoint:
 
 def _sample(agent: SB3Agent, run: TrainingRun) -> Floats:
     """Mean satisfaction, success and questions, over the same customers at every checkpoint."""
-    episodes = min(_EPISODES, 1 + _SAMPLED_CELLS // cells_per_step(run.catalog))
+    episodes = min(_EPISODES, 1 + _SAMPLED_CELLS // cells_per_step(run.catalog, run.population.rules))
     envs = GardenShopVectorEnv(episodes, run.catalog, run.population, max_turns=run.max_turns)
     observations, _ = envs.reset(seed=run.settings.seed + 2**32)  # No run trains on this seed.
     going, sums = np.ones(episodes, dtype=np.bool_), np.zeros(3)
@@ -59,11 +59,13 @@ def _sample(agent: SB3Agent, run: TrainingRun) -> Floats:
         rows = observations[going]
         distinct = {row.tobytes(): row for row in rows}
         views = [
-            View.from_observation(row, run.catalog, max_turns=run.max_turns) for row in distinct.values()
+            View.from_observation(row, run.catalog, max_turns=run.max_turns, rules=envs.rules)
+            for row in distinct.values()
         ]
         chosen = dict(zip(distinct, agent.act_batch(views), strict=True))
         actions[going] = [chosen[row.tobytes()] for row in rows]
+        sums[2] += np.isin(actions[going], run.catalog.actions.asks).sum()
         observations, rewards, over, _, info = envs.step(actions)
-        sums += [column[going & over].sum() for column in (rewards, info["success"], observations[:, -3])]
+        sums[:2] += [column[going & over].sum() for column in (rewards, info["success"])]
         going &= ~over
     return sums / episodes

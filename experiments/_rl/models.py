@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
@@ -14,7 +14,7 @@ from sb3_contrib import MaskablePPO
 from stable_baselines3 import A2C, DQN, PPO
 from stable_baselines3.common.base_class import BaseAlgorithm
 from stable_baselines3.common.callbacks import BaseCallback
-from stable_baselines3.common.logger import Logger
+from stable_baselines3.common.logger import Logger, TensorBoardOutputFormat
 from stable_baselines3.common.utils import LinearSchedule
 from stable_baselines3.common.vec_env import VecEnv
 
@@ -23,6 +23,7 @@ from garden_gym._support import describe_exception
 
 from .settings import Settings
 
+_LOGGED_UPDATES = 500
 _CLASSES: dict[str, Any] = {"maskable-ppo": MaskablePPO, "ppo": PPO, "dqn": DQN, "a2c": A2C}
 
 
@@ -60,12 +61,19 @@ def load_model(file: Path, settings: Settings, env: VecEnv, steps_done: int) -> 
 
 def learn(model: BaseAlgorithm, settings: Settings, go_on: Callable[[], bool]) -> None:
     """Train up to `settings.steps`. `go_on` is asked between updates, when the model is safe to save."""
-    model.set_logger(Logger(None, []))  # SB3's default leaves a folder behind.
     with suppress(_Stop):
         remaining = settings.steps - model.num_timesteps
         model.learn(
             remaining, _BetweenUpdates(settings, go_on), log_interval=10**12, reset_num_timesteps=False
         )
+
+
+@contextmanager
+def logging(model: BaseAlgorithm, folder: Path | None) -> Iterator[None]:
+    """Log for TensorBoard in a folder, or nowhere. SB3's default leaves a folder behind."""
+    with closing(Logger(None, [] if folder is None else [TensorBoardOutputFormat(str(folder))])) as logger:
+        model.set_logger(logger)
+        yield
 
 
 @contextmanager
@@ -106,11 +114,14 @@ class _Stop(Exception):
 class _BetweenUpdates(BaseCallback):
     def __init__(self, settings: Settings, go_on: Callable[[], bool]) -> None:
         super().__init__()
-        self._settings, self._go_on = settings, go_on
+        self._settings, self._go_on, self._next_log = settings, go_on, 0
 
     def _on_rollout_start(self) -> None:
         if not self._go_on():
             raise _Stop
+        if (steps := self.model.num_timesteps) >= self._next_log:
+            self.logger.dump(steps)
+            self._next_log = steps + self._settings.steps // _LOGGED_UPDATES
         first, last = self._settings.entropy, self._settings.final_entropy
         if first is not None and last is not None:  # SB3 has no schedule for it.
             share = self.model.num_timesteps / self._settings.steps

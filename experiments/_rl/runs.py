@@ -4,22 +4,27 @@ from __future__ import annotations
 
 import json
 import zipfile
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
 
 from garden_gym import Catalog, InputError, Population
+from garden_gym._core import check_rules
 from garden_gym._support import atomic_path, check_version
 
 from .._output import stamp, write_csv, write_json
 from .._shop import Shop
-from .settings import RECIPES, Settings
+from .settings import Settings, recipes
 
 if TYPE_CHECKING:
     from stable_baselines3.common.base_class import BaseAlgorithm
 
-RUN_VERSION = 1
+RUN_VERSION = 2
+"""Version 2 is of the v1 rules. A v0 run is still written as version 1."""
 MODEL, SETTINGS, CURVE, PLOT = FILES = "model.zip", "settings.json", "curve.csv", "curve.png"
+LOGS = "tensorboard"
 
 _RECORD = "garden_gym_run"
 
@@ -75,15 +80,18 @@ def save(run: TrainingRun, model: BaseAlgorithm) -> None:
     write_csv(run.folder / CURVE, record["curve"])
 
 
+def stored_rules(folder: Path) -> str:
+    """The rules of the run in a folder."""
+    with _opened(folder) as record:
+        return check_rules(record.get("rules", "v0"))
+
+
 def read_checkpoint(folder: Path, shop: Shop) -> tuple[Settings, tuple[CurvePoint, ...]]:
     """The settings and the curve of a run in this shop. No pickled code is run."""
-    file = folder / MODEL
-    if not file.is_file():
-        raise InputError(f"there is no {file} to resume: leave out --resume to start a run")
-    try:
-        with zipfile.ZipFile(file) as archive:
-            record = json.loads(archive.read("data"))[_RECORD]
-        check_version(record["format_version"], RUN_VERSION, file)
+    file, rules = folder / MODEL, stored_rules(folder)
+    if rules != shop.population.rules:
+        raise InputError(f"{file} was trained under the {rules} rules: resume with --rules {rules}")
+    with _opened(folder) as record:
         for name, given in (("catalog", shop.catalog), ("population", shop.population)):
             if record[name]["fingerprint"] != given.fingerprint:
                 raise InputError(
@@ -95,9 +103,22 @@ def read_checkpoint(folder: Path, shop: Shop) -> tuple[Settings, tuple[CurvePoin
                 f"{file} was trained with another limit: resume with --max-turns {record['max_turns']}"
             )
         settings = Settings(**record["settings"])
-        if settings.used().keys() != RECIPES[settings.algo].used().keys() or not record["curve"]:
+        if settings.used().keys() != recipes(rules)[settings.algo].used().keys() or not record["curve"]:
             raise KeyError("settings")
         return settings, tuple(CurvePoint(**point) for point in record["curve"])
+
+
+@contextmanager
+def _opened(folder: Path) -> Iterator[dict[str, Any]]:
+    """The record in a folder's model. Whatever goes wrong while it is read counts as damage."""
+    file = folder / MODEL
+    if not file.is_file():
+        raise InputError(f"there is no {file} to resume: leave out --resume to start a run")
+    try:
+        with zipfile.ZipFile(file) as archive:
+            record = json.loads(archive.read("data"))[_RECORD]
+        check_version(record["format_version"], RUN_VERSION, file)
+        yield record
     except InputError:
         raise
     except Exception as error:
@@ -108,7 +129,7 @@ def read_checkpoint(folder: Path, shop: Shop) -> tuple[Settings, tuple[CurvePoin
 
 def _record(run: TrainingRun) -> dict[str, Any]:
     return {
-        "format_version": RUN_VERSION,
+        "format_version": 1 if run.population.rules == "v0" else RUN_VERSION,
         **stamp(run.catalog, run.population, run.settings.seed),
         "max_turns": run.max_turns,
         "settings": run.settings.used(),

@@ -109,11 +109,25 @@ RECIPES: Mapping[str, Settings] = {
 }
 
 
-def recipe(algo: str, catalog: Catalog) -> Settings:
+_PPO_V1 = replace(_PPO, steps=3_000_000, entropy=0.1, final_entropy=0.005)
+RECIPES_V1: Mapping[str, Settings] = {
+    **RECIPES,
+    "maskable-ppo": replace(_PPO_V1, algo="maskable-ppo"),
+    "ppo": _PPO_V1,
+    "dqn": replace(RECIPES["dqn"], buffer_size=500_000),
+}
+
+
+def recipes(rules: str) -> Mapping[str, Settings]:
+    """Each algorithm's recipe for the garden, under these rules."""
+    return RECIPES if rules == "v0" else RECIPES_V1
+
+
+def recipe(algo: str, catalog: Catalog, rules: str = "v0") -> Settings:
     """The algorithm's recipe, with fewer envs, smaller batches and fewer steps for a large catalog."""
     if algo not in RECIPES:
         raise unknown_name("algorithm", algo, RECIPES)
-    tuned, cells = RECIPES[algo], cells_per_step(catalog)
+    tuned, cells = recipes(rules)[algo], cells_per_step(catalog, rules)
     rows = tuned.batch_size or tuned.n_envs * tuned.n_steps
     n_envs = max(1, min(tuned.n_envs, tuned.n_envs * _CELLS_PER_BATCH // (rows * cells)))
     steps = min(tuned.steps, max(1, _CELLS_PER_RUN * (tuned.steps // 1_000) // (1_000_000 * cells)) * 1_000)
@@ -123,14 +137,16 @@ def recipe(algo: str, catalog: Catalog) -> Settings:
         n_envs=n_envs,
         batch_size=tuned.batch_size and tuned.batch_size * n_envs // tuned.n_envs,
         buffer_size=tuned.buffer_size
-        and min(tuned.buffer_size, _REPLAY_BYTES // (8 * layout_of(catalog).size + 20)),
+        and min(tuned.buffer_size, _REPLAY_BYTES // (8 * layout_of(catalog, rules).size + 20)),
         learning_starts=tuned.learning_starts and tuned.learning_starts * steps // tuned.steps,
         target_update_interval=tuned.target_update_interval
         and tuned.target_update_interval * steps // tuned.steps,
     )
 
 
-def changed(settings: Settings, changes: Mapping[str, object], catalog: Catalog) -> Settings:
+def changed(
+    settings: Settings, changes: Mapping[str, object], catalog: Catalog, rules: str = "v0"
+) -> Settings:
     """The settings with a user's changes, checked."""
     known = [name for name in settings.used() if name != "algo"]
     for name, value in changes.items():
@@ -139,8 +155,8 @@ def changed(settings: Settings, changes: Mapping[str, object], catalog: Catalog)
         if value is None:
             raise InputError(f"the setting {name} needs a number")
     new = replace(settings, **changes)  # type: ignore[arg-type]
-    largest = max(new.n_envs * new.n_steps, new.batch_size or 0, new.hidden) * cells_per_step(catalog)
-    if max(largest, (new.buffer_size or 0) * layout_of(catalog).size) > _MAX_CELLS:
+    largest = max(new.n_envs * new.n_steps, new.batch_size or 0, new.hidden) * cells_per_step(catalog, rules)
+    if max(largest, (new.buffer_size or 0) * layout_of(catalog, rules).size) > _MAX_CELLS:
         raise InputError(
             f"these settings need an array of more than {_MAX_CELLS:,} numbers on this catalog: "
             "lower n_envs, n_steps, batch_size, hidden or buffer_size"
@@ -148,6 +164,6 @@ def changed(settings: Settings, changes: Mapping[str, object], catalog: Catalog)
     return new
 
 
-def cells_per_step(catalog: Catalog) -> int:
+def cells_per_step(catalog: Catalog, rules: str) -> int:
     """The numbers that go into and come out of the network for one step."""
-    return catalog.n_actions + layout_of(catalog).size
+    return catalog.actions.count(rules) + layout_of(catalog, rules).size

@@ -23,7 +23,7 @@ from .._salvage import Interrupted
 from .._shop import Shop
 from .curves import plot_curve
 from .measuring import measure
-from .runs import FILES, PLOT, TrainingRun, read_checkpoint, save
+from .runs import FILES, LOGS, PLOT, TrainingRun, read_checkpoint, save, stored_rules
 from .settings import DEFAULT_ALGO, Settings, changed, recipe
 
 if TYPE_CHECKING:
@@ -37,8 +37,9 @@ def make_sb3_env(
     n_envs: int,
     *,
     catalog: CatalogSource = "garden",
-    population: PopulationSource = "realistic",
+    population: PopulationSource | None = None,
     max_turns: int | None = None,
+    rules: str | None = None,
     wrappers: Sequence[Callable[[VectorEnv[Any, Any, Any]], VectorEnv[Any, Any, Any]]] = (),
 ) -> VecEnv:
     """The batched environment as a Stable-Baselines3 `VecEnv`, inside any vector `wrappers`."""
@@ -46,7 +47,7 @@ def make_sb3_env(
     from .vec_env import ShopVecEnv
 
     envs: VectorEnv[Any, Any, Any] = GardenShopVectorEnv(
-        n_envs, catalog, population, max_turns=max_turns, autoreset_mode="SameStep"
+        n_envs, catalog, population, max_turns=max_turns, rules=rules, autoreset_mode="SameStep"
     )
     for wrapper in wrappers:
         envs = wrapper(envs)
@@ -61,32 +62,44 @@ def train(
     seed: int | None = None,
     settings: Mapping[str, object] | None = None,
     catalog: CatalogSource = "garden",
-    population: PopulationSource = "realistic",
+    population: PopulationSource | None = None,
     max_turns: int | None = None,
+    rules: str | None = None,
     resume: bool = False,
     overwrite: bool = False,
+    tensorboard: bool = False,
     budget: int = DEFAULT_BUDGET,
     progress: Progress = no_progress,
 ) -> TrainingRun:
     """Train `algo` (default maskable-ppo) by its recipe, and keep the run in the folder `out`.
 
     `settings` changes the recipe. `resume` goes on from the folder's checkpoint, up to `steps` in all.
+    `tensorboard` also logs the curve and the learner's losses in `out`/tensorboard.
     Ctrl-C or SIGTERM ends the run at the next update, with a checkpoint, and raises `KeyboardInterrupt`.
     """
-    folder, shop = Path(out), Shop.load(catalog, population, max_turns)
+    folder = Path(out)
+    _check_folder(folder, resume, overwrite, tensorboard)
+    if resume and population is None:
+        rules = rules or stored_rules(folder)
+    shop = Shop.load(catalog, population, max_turns, rules)
+    rules = shop.population.rules
     budget = check_count("budget", budget, 1)
     changes = dict(settings or {}) | {k: v for k, v in (("steps", steps), ("seed", seed)) if v is not None}
-    _check_folder(folder, resume, overwrite)
     if resume:
         stored, curve = read_checkpoint(folder, shop)
-        chosen = changed(stored, changes, shop.catalog)
+        chosen = changed(stored, changes, shop.catalog, rules)
         _check_same_run(stored, replace(chosen, algo=algo or stored.algo), folder)
     else:
-        chosen, curve = changed(recipe(algo or DEFAULT_ALGO, shop.catalog), changes, shop.catalog), ()
+        chosen, curve = (
+            changed(recipe(algo or DEFAULT_ALGO, shop.catalog, rules), changes, shop.catalog, rules),
+            (),
+        )
 
     progress("loading torch", 0, 1)
     for module in ("sb3_contrib", "matplotlib"):
         require(module, "rl")
+    if tensorboard:
+        require("tensorboard", "tensorboard")
     from . import models
 
     progress("solving", 0, 1)
@@ -115,8 +128,12 @@ def train(
                 keeper.checkpoint()
             return not interrupted.is_set()
 
-        models.learn(model, chosen, go_on)
-        keeper.checkpoint()
+        if overwrite:
+            for old in (folder / LOGS).glob("events.out.tfevents.*"):
+                old.unlink()
+        with models.logging(model, folder / LOGS if tensorboard else None):
+            models.learn(model, chosen, go_on)
+            keeper.checkpoint()
         save_plot(plot_curve(keeper.run), folder / PLOT)
     if interrupted.is_set() and not keeper.run.finished:
         raise Interrupted(keeper.run)
@@ -145,14 +162,19 @@ class _Keeper:
             return
         self.run = replace(run, curve=(*run.curve, measure(self._model, run, self._budget)))
         save(self.run, self._model)
+        for name in ("satisfaction", "regret", "success", "questions"):
+            self._model.logger.record(f"greedy/{name}", getattr(self.run.curve[-1], name))
+        self._model.logger.dump(steps)
         (run.folder / PLOT).unlink(missing_ok=True)  # It is drawn at the end, and an old one would mislead.
 
 
-def _check_folder(folder: Path, resume: bool, overwrite: bool) -> None:
+def _check_folder(folder: Path, resume: bool, overwrite: bool, tensorboard: bool) -> None:
     if resume and overwrite:
         raise InputError("--resume keeps the run and --overwrite replaces it: give one of the two")
     if folder.exists() and not folder.is_dir():
         raise InputError(f"{folder} is a file: --out names a folder")
+    if (folder / LOGS).is_file() and tensorboard:
+        raise InputError(f"{folder / LOGS} is a file, where --tensorboard needs a folder: give another --out")
     for name in FILES:
         check_output(folder / name)
     taken = [name for name in FILES if (folder / name).exists()]

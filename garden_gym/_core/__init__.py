@@ -5,7 +5,7 @@ from .belief import Evidence, Posterior, answer_chances, posterior
 from .calling import AgentError, Caller, Policy
 from .catalog import ANY, MAX_ATTRIBUTES, MAX_ITEMS, Catalog, Item, ValueIds
 from .dialogue import Dialogue
-from .encoding import BeliefEncoder
+from .encoding import BeliefEncoder, belief_assumptions, belief_encoder
 from .goals import Goal, read_goal, said_id
 from .labels import label_of, labelled
 from .layout import layout_of, observation_space
@@ -16,7 +16,7 @@ from .patience import Share, Standing, Stayers, about_to_leave
 from .population import V1_TRAITS, Customer, Population, one_noise, talk_of
 from .presets import DEFAULT_PRESETS, PRESETS
 from .scoring import LEAVE_COST, UNTOLD_COST, Outcome, satisfaction
-from .traits import RULES, RulesName, check_rules
+from .traits import RULES, PerAttribute, RulesName, check_rules
 from .turn import Turn
 from .view import (
     MAX_TURNS,
@@ -64,13 +64,13 @@ __all__ = [
     "LEAVE_COST", "MAX_ATTRIBUTES", "MAX_ITEMS", "MAX_TURNS", "MOST_CELLS", "NOT_UNDERSTOOD", "NO_OFFER",
     "OPEN", "PLAN_HEARD", "PRESETS", "RULES", "STATED", "STATUSES", "STOOD", "UNSURE", "UNTOLD_COST",
     "V1_TRAITS", "Actions", "AgentError", "BeliefEncoder", "Branch", "Caller", "Catalog", "Customer",
-    "Dialogue", "Evidence", "Goal", "Item", "Kind", "Offers", "Outcome", "Policy", "Population",
-    "Posterior", "Rules", "RulesName", "RulesV0", "RulesV1", "Share", "Standing", "Stayers", "Turn",
-    "ValueIds", "View", "about_to_leave", "answer_chances", "case_cells", "chance_of_success",
-    "check_rules", "first_view", "flexibility", "item_phrase", "label_of", "labelled", "layout_of",
-    "mask_v0", "most_doubts", "name_action", "observation_space", "offer_chances", "offer_words",
-    "one_noise", "open_indices", "opening_words", "posterior", "posterior_of", "printable", "prospects_in",
-    "read_goal", "refused_in", "reply_words", "said_id", "satisfaction", "shelf_items", "shelves",
-    "standing_in", "statement_ids", "statement_masks", "talk_of", "turn_limit", "unsure_reply",
-    "weigh_words", "word_of", "word_on",
+    "Dialogue", "Evidence", "Goal", "Item", "Kind", "Offers", "Outcome", "PerAttribute", "Policy",
+    "Population", "Posterior", "Rules", "RulesName", "RulesV0", "RulesV1", "Share", "Standing", "Stayers",
+    "Turn", "ValueIds", "View", "about_to_leave", "answer_chances", "belief_assumptions", "belief_encoder",
+    "case_cells", "chance_of_success", "check_rules", "first_view", "flexibility", "item_phrase",
+    "label_of", "labelled", "layout_of", "mask_v0", "most_doubts", "name_action", "observation_space",
+    "offer_chances", "offer_words", "one_noise", "open_indices", "opening_words", "posterior",
+    "posterior_of", "printable", "prospects_in", "read_goal", "refused_in", "reply_words", "said_id",
+    "satisfaction", "shelf_items", "shelves", "standing_in", "statement_ids", "statement_masks", "talk_of",
+    "turn_limit", "unsure_reply", "weigh_words", "word_of", "word_on",
 ]  # fmt: skip

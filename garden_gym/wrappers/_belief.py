@@ -2,12 +2,20 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
 from typing import Any, SupportsIndex, cast
 
 import gymnasium as gym
 from gymnasium.vector import VectorEnv
 
-from .._core import BeliefEncoder, label_of, observation_space
+from .._core import (
+    BeliefEncoder,
+    PerAttribute,
+    belief_assumptions,
+    belief_encoder,
+    label_of,
+    observation_space,
+)
 from .._support import InputError, Observation, check_number
 from ._batched import BatchedObservation, Info, shop_of, single_space
 
@@ -15,14 +23,20 @@ from ._batched import BatchedObservation, Info, shop_of, single_space
 class BeliefObservation(
     gym.ObservationWrapper[Observation, SupportsIndex, Observation], gym.utils.RecordConstructorArgs
 ):
-    """Observe the chance of each of `catalog.combinations`, given all that was said.
+    """Observe a chance for each of `catalog.combinations`, given all that was said.
 
-    After the C chances come A flags for the attributes that were stated, A for those that were
-    answered, then questions asked, told, and turns taken. `noise` is the assumed chance of a wrong
-    answer: by default the population's, and at 0 the belief is the scripted agents' trusting one.
+    Under v1: the C chances that an offer is right, and the chance that the shelf is; A flags each for
+    the attributes stated, answered, stated as "any" and read back; then refused, demands, told and warned.
+    Under v0: the C chances of being the goal; A flags each for the attributes stated and answered; then
+    questions asked, told, and turns taken.
+
+    `noise` is the assumed chance of a wrong answer, which v1 also takes by attribute. The default is
+    the population's, and 0 trusts the customer.
     """
 
-    def __init__(self, env: gym.Env[Observation, SupportsIndex], *, noise: float | None = None) -> None:
+    def __init__(
+        self, env: gym.Env[Observation, SupportsIndex], *, noise: PerAttribute | None = None
+    ) -> None:
         gym.utils.RecordConstructorArgs.__init__(self, noise=noise)
         if isinstance(env, VectorEnv):
             raise InputError("wrap a vector environment in VectorBeliefObservation instead")
@@ -39,7 +53,7 @@ class BeliefObservation(
 class VectorBeliefObservation(BatchedObservation):
     """`BeliefObservation` for a vector environment, in any autoreset mode."""
 
-    def __init__(self, env: VectorEnv[Any, Any, Any], *, noise: float | None = None) -> None:
+    def __init__(self, env: VectorEnv[Any, Any, Any], *, noise: PerAttribute | None = None) -> None:
         self._encode = _encoder(env, single_space(env, "BeliefObservation"), noise)
         super().__init__(env, self._encode.space)
 
@@ -50,16 +64,18 @@ class VectorBeliefObservation(BatchedObservation):
         return self._encode(observations)
 
 
-def _encoder(env: object, space: gym.Space[Any], noise: float | None) -> BeliefEncoder:
+def _encoder(env: object, space: gym.Space[Any], noise: PerAttribute | None) -> BeliefEncoder:
     catalog, population, max_turns = shop_of(env, "BeliefObservation")
     if "visits" in label_of(space):
         raise InputError(
             "BeliefObservation cannot wrap GardenShopReturning: use the belief of env.unwrapped.view()"
         )
-    if space != observation_space(catalog, max_turns):
+    if space != observation_space(catalog, max_turns, population.rules):
         raise InputError(
-            "BeliefObservation needs the observation of GardenShop-v0: apply it before other wrappers"
+            f"BeliefObservation needs the observation of GardenShop-{population.rules}: "
+            "apply it before other wrappers"
         )
-    return BeliefEncoder(
-        catalog, max_turns, check_number("noise", population.noise if noise is None else noise, 0, 1)
-    )
+    if noise is not None:
+        checked = check_number("noise", noise, 0, 1) if population.rules == "v0" else noise
+        population = replace(population, noise=checked)
+    return cast(BeliefEncoder, belief_encoder(catalog, max_turns, belief_assumptions(catalog, population)))

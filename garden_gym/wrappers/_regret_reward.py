@@ -19,7 +19,7 @@ _Action = TypeVar("_Action")
 class RegretReward(
     gym.Wrapper[_Observation, _Action, _Observation, _Action], gym.utils.RecordConstructorArgs
 ):
-    """Pays minus each turn's regret, in `GardenShop-v0` or `GardenShopText-v0`.
+    """Pays minus each turn's regret, in `GardenShop` or `GardenShopText`, under either rules.
 
     The expected return becomes the expected satisfaction minus the optimum, so the best policy is the
     same. The reward depends only on what was said, never on the hidden goal or traits.
@@ -39,12 +39,14 @@ class RegretReward(
         shop: object = getattr(env, "unwrapped", None)
         if not isinstance(shop, GardenShopEnv | GardenShopTextEnv):
             raise InputError(
-                f"RegretReward wraps one GardenShop-v0 or GardenShopText-v0, not {env!r:.80}. "
+                f"RegretReward wraps one GardenShop or GardenShopText, not {env!r:.80}. "
                 "For many, use SB3's make_vec_env(..., wrapper_class=RegretReward)"
             )
         gym.Wrapper.__init__(self, env)
         self._shop = shop
-        self._population = shop.population if population is None else load_population(population)
+        self._population = load_population(
+            shop.population if population is None else population, rules=shop.rules
+        )
         self._budget = check_count("budget", budget)
         self._solver: Solver | None = None
         stored = plain_argument(population, self._population)

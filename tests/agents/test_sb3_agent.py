@@ -5,6 +5,7 @@ import zipfile
 import gymnasium as gym
 import numpy as np
 import pytest
+from command_line import refusal, run_json
 from sb3_contrib import ARS, QRDQN, TRPO, MaskablePPO, RecurrentPPO
 from shops import ROOT
 from stable_baselines3 import A2C, DQN, PPO
@@ -63,6 +64,7 @@ def test_a_model_of_any_algorithm_acts_as_it_predicts(algorithm, tmp_path):
     assert agent.pure is (algorithm is not RecurrentPPO)
 
 
+@pytest.mark.parametrize("rules", ["v0", "v1"])
 @pytest.mark.parametrize(
     ("algorithm", "kind", "wrap"),
     [
@@ -71,13 +73,37 @@ def test_a_model_of_any_algorithm_acts_as_it_predicts(algorithm, tmp_path):
         (A2C, "MultiInputPolicy", lambda env: MaskedObservation(BeliefObservation(env))),
     ],
 )
-def test_a_model_trained_behind_our_wrappers_is_evaluated_exactly(algorithm, kind, wrap, tmp_path):
-    model = scrambled(algorithm(kind, wrap(GardenShopEnv()), seed=0))
+def test_a_model_trained_behind_our_wrappers_is_evaluated_exactly(algorithm, kind, wrap, rules, tmp_path):
+    model = scrambled(algorithm(kind, wrap(GardenShopEnv(rules=rules)), seed=0))
     file = saved(tmp_path, model)
-    assert_plays_as_the_model(SB3Agent(file), model, wrap(GardenShopEnv()))
-    assert evaluate(f"sb3:{file}").results[0].method == "exact"
+    assert_plays_as_the_model(SB3Agent(file), model, wrap(GardenShopEnv(rules=rules)))
+    evaluation = evaluate(f"sb3:{file}")
+    assert (evaluation.population.rules, evaluation.results[0].method) == (rules, "exact")
     with pytest.raises(InputError, match="fingerprint"):
         SB3Agent(file, catalog=RENAMED)
+
+
+def test_a_belief_keeps_what_it_assumed_in_training(tmp_path):
+    population = {"base": "everyday", "noise": {"color": 0.6}, "indifferent": 0.4, "catch": 0.1, "shelf": 9}
+    env = BeliefObservation(GardenShopEnv(population=population))
+    model = scrambled(A2C("MlpPolicy", env, seed=0))
+    assert_plays_as_the_model(make_agent(f"sb3:{saved(tmp_path, model)}", population="everyday"), model, env)
+
+
+@pytest.mark.parametrize(("own", "other"), [("v0", "v1"), ("v1", "v0")])
+def test_a_model_brings_its_rules_and_refuses_the_others(own, other, tmp_path, capsys):
+    model = MaskablePPO("MlpPolicy", GardenShopEnv(rules=own, max_turns=2), seed=0)
+    spec, env = f"sb3:{saved(tmp_path, model)}", GardenShopEnv(rules=other, max_turns=2)
+    command, fix = ["evaluate", "--agent", "direct", "--agent", spec, "--max-turns", 2], f"give --rules {own}"
+    assert run_json(capsys, *command)["rules"] == make_agent(spec, max_turns=2).rules == own
+    for agents in (model, {"mine": SB3Agent(model, max_turns=2)}):
+        assert evaluate(agents, max_turns=2).population.rules == own
+    assert fix in refusal(capsys, *command, "--rules", other)
+    assert fix in refusal(capsys, *command, "--population", env.population.name)
+    assert "--max-turns 2" in refusal(capsys, "evaluate", "--agent", spec)
+    env.reset()
+    with pytest.raises(InputError, match=fix):
+        SB3Agent(model, max_turns=2).act(env.view())
 
 
 def test_a_network_from_a_module_in_the_current_folder_is_found(tmp_path, monkeypatch):
@@ -90,8 +116,9 @@ def test_a_network_from_a_module_in_the_current_folder_is_found(tmp_path, monkey
     assert evaluate(f"sb3:{file}").results[0].method == "exact"
 
 
-def test_a_normalized_model_needs_and_uses_its_statistics(tmp_path):
-    env = VecNormalize(make_vec_env("GardenShop-v0", 2, seed=0))
+@pytest.mark.parametrize("rules", ["v0", "v1"])
+def test_a_normalized_model_needs_and_uses_its_statistics(rules, tmp_path):
+    env = VecNormalize(make_vec_env(f"GardenShop-{rules}", 2, seed=0))
     model = A2C("MlpPolicy", env, seed=0)
     model.set_logger(Logger(None, []))
     file = saved(tmp_path, scrambled(model.learn(100)))
@@ -99,7 +126,7 @@ def test_a_normalized_model_needs_and_uses_its_statistics(tmp_path):
         SB3Agent(file)
     env.save(tmp_path / "vecnormalize.pkl")
     for source in (file, model):
-        assert_plays_as_the_model(SB3Agent(source), model, GardenShopEnv(), env.normalize_obs)
+        assert_plays_as_the_model(SB3Agent(source), model, GardenShopEnv(rules=rules), env.normalize_obs)
 
 
 def test_a_checkpoint_plays_with_its_own_statistics_and_never_silently_with_later_ones(tmp_path):
@@ -152,7 +179,7 @@ def test_another_shop_is_refused_by_fingerprint_or_else_by_spaces(tmp_path, make
 
 def test_a_newer_label_is_refused(tmp_path):
     env = make_sb3_env(2)
-    env.observation_space.garden_gym_label["format_version"] = 2
+    env.observation_space.garden_gym_label["format_version"] = 3
     with pytest.raises(InputError, match="upgrade garden-gym"):
         SB3Agent(saved(tmp_path, A2C("MlpPolicy", env)))
 

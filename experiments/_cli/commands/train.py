@@ -1,7 +1,7 @@
 """Train a Stable-Baselines3 baseline, with a learning curve of exact regret.
 
 examples:
-  garden-gym train --out runs/first
+  garden-gym train --rules v1 --out runs/first
   garden-gym train --algo ppo --seed 3 --set entropy=0.1 --out runs/ppo-3
   garden-gym train --out runs/first --resume --steps 2000000
   garden-gym evaluate --agent sb3:runs/first/model.zip  # unpickles it: load only what you trust
@@ -10,14 +10,16 @@ examples:
 from __future__ import annotations
 
 import argparse
+import shlex
+from pathlib import Path
 from typing import Any
 
-from garden_gym import Catalog
 from garden_gym._support import parse_options
 
 from ..._output import figure, percent
-from ..._rl import DEFAULT_ALGO, FILES, RECIPES, TrainingRun, recipe, train
+from ..._rl import DEFAULT_ALGO, FILES, LOGS, RECIPES, TrainingRun, recipe, recipes, stored_rules, train
 from ..._salvage import Interrupted
+from ..._shop import Shop
 from ..arguments import UNPICKLED, Parser, flags, load_shop
 from ..terminal import say, show_table, warn, with_progress
 
@@ -33,15 +35,22 @@ def add_arguments(parser: Parser) -> None:
     parser.add_list("--set", "KEY=VALUE", "change a setting of the recipe; repeatable", default=[])
     parser.add_argument("--resume", action="store_true", help=f"go on from the checkpoint in DIR {UNPICKLED}")
     parser.add_argument("--overwrite", action="store_true", help="replace the run in DIR")
+    parser.add_argument(
+        "--tensorboard", action="store_true", help=f"also log the curve and losses in DIR/{LOGS}"
+    )
     parser.add_shop(budget=True)
     parser.set_defaults(seed=None)  # A resumed run keeps its own.
 
 
 def run(args: argparse.Namespace) -> dict[str, Any]:
+    if args.resume and args.population is None:
+        args.rules = args.rules or stored_rules(Path(args.out))
     shop, changes = load_shop(args), ",".join(args.set)
     if not args.resume:
-        _advise(shop.catalog, args.algo or DEFAULT_ALGO, args.steps)
-    options = flags(args, "algo", "steps", "seed", "resume", "overwrite", "budget") | shop._asdict()
+        _advise(shop, args.algo or DEFAULT_ALGO, args.steps)
+    options = (
+        flags(args, "algo", "steps", "seed", "resume", "overwrite", "tensorboard", "budget") | shop._asdict()
+    )
     try:
         result = with_progress(train, args.out, settings=parse_options(changes, changes), **options)
     except Interrupted as stop:
@@ -52,6 +61,8 @@ def run(args: argparse.Namespace) -> dict[str, Any]:
         )
         raise
     _show(result, shop.describe())
+    if args.tensorboard:
+        say(f"For the logs, run: tensorboard --logdir {shlex.quote(str(result.folder / LOGS))}")
     return result.to_dict()
 
 
@@ -64,11 +75,13 @@ def _steps(text: str) -> int:
     raise argparse.ArgumentTypeError(f"give a whole number such as 1000000 or 1e6, not {text!r}")
 
 
-def _advise(catalog: Catalog, algo: str, steps: int | None) -> None:
-    scaled, tuned, combinations = recipe(algo, catalog), RECIPES[algo], len(catalog.prior)
+def _advise(shop: Shop, algo: str, steps: int | None) -> None:
+    catalog, rules = shop.catalog, shop.population.rules
+    scaled, tuned, combinations = recipe(algo, catalog, rules), recipes(rules)[algo], len(catalog.prior)
     if (scaled.n_envs, scaled.steps) != (tuned.n_envs, tuned.steps):
+        actions = catalog.actions.count(rules)
         length = "" if steps else f" and {scaled.steps:,} steps (--steps takes more)"
-        warn(f"With {catalog.n_actions:,} actions, the recipe is scaled to {scaled.n_envs} envs{length}.")
+        warn(f"With {actions:,} actions, the recipe is scaled to {scaled.n_envs} envs{length}.")
     if len(catalog) >= 2 * combinations:
         warn(
             f"The {len(catalog):,} items have only {combinations:,} distinct combinations: "

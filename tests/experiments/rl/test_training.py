@@ -3,6 +3,7 @@ import json
 import os
 import shutil
 import signal
+import sys
 import zipfile
 
 import pytest
@@ -16,9 +17,10 @@ from garden_gym.experiments import evaluate, train
 from garden_gym.experiments._cli.entry import main
 from garden_gym.experiments._rl import training
 from garden_gym.experiments._rl.measuring import measure
-from garden_gym.experiments._rl.settings import RECIPES, recipe
+from garden_gym.experiments._rl.settings import RECIPES, recipe, recipes
 
 SAMPLE = ROOT / "tests/data/formats/run-v1"
+SAMPLE_V1_RULES = ROOT / "tests/data/formats/run-v2"
 TINY = ["--set", "n_envs=4,n_steps=8,batch_size=32,epochs=1,hidden=4"]
 FILES = ["curve.csv", "curve.png", "model.zip", "settings.json"]
 
@@ -48,8 +50,10 @@ def test_the_default_recipe_learns_and_its_model_is_an_agent(tmp_path, capsys):
     assert (plain.gamma, plain.num_timesteps) == (1, 304_000) and plain.ent_coef < 0.04
 
 
-@pytest.mark.parametrize("algo", RECIPES)
-def test_every_algorithm_repeats_with_its_seed_and_resumes(algo, tmp_path):
+@pytest.mark.parametrize(
+    ("algo", "rules"), [*((algo, "v0") for algo in RECIPES), ("maskable-ppo", "v1"), ("dqn", "v1")]
+)
+def test_every_algorithm_repeats_with_its_seed_and_resumes(algo, rules, tmp_path):
     settings = {"n_envs": 10, "n_steps": 4, "hidden": 8} | ({} if algo == "a2c" else {"batch_size": 20})
     settings |= {"learning_starts": 40, "buffer_size": 500} if algo == "dqn" else {}
 
@@ -57,7 +61,9 @@ def test_every_algorithm_repeats_with_its_seed_and_resumes(algo, tmp_path):
         run = train(tmp_path / name, max_turns=3, **options)
         return run, zipfile.ZipFile(run.model).read("policy.pth")
 
-    (first, a), (_, b) = (weights(name, algo=algo, steps=160, seed=1, settings=settings) for name in "ab")
+    (first, a), (_, b) = (
+        weights(name, algo=algo, rules=rules, steps=160, seed=1, settings=settings) for name in "ab"
+    )
     longer, c = weights("a", resume=True, steps=320)
     assert a == b != c
     assert longer.curve[:3] == first.curve and [point.steps for point in longer.curve] == [0, 80, 160, 320]
@@ -88,13 +94,17 @@ def test_an_interrupt_keeps_a_usable_checkpoint_that_resumes(number, tmp_path, c
     assert [point["steps"] for point in data["curve"]] == [0, 96, 160, 320] and data["finished"]
 
 
-def test_a_stored_run_of_version_1_is_evaluated_and_resumed(tmp_path, capsys):
-    folder = shutil.copytree(SAMPLE, tmp_path / "run")
+@pytest.mark.parametrize(("sample", "version"), [(SAMPLE, 1), (SAMPLE_V1_RULES, 2)], ids=["v0", "v1"])
+def test_a_stored_sample_is_evaluated_and_resumed_under_its_own_rules(sample, version, tmp_path, capsys):
+    folder = shutil.copytree(sample, tmp_path / "run")
     stored = curve_of(folder)
     assert evaluate(f"sb3:{folder}").results[0].regret == pytest.approx(float(stored[-1]["regret"]))
     data = run_json(capsys, "train", "--out", folder, "--resume", "--steps", 128)
-    assert curve_of(folder)[: len(stored)] == stored and data["steps"] == 128
-    assert data["settings"] == json.loads((SAMPLE / "settings.json").read_text())["settings"] | {"steps": 128}
+    assert curve_of(folder)[: len(stored)] == stored and (data["steps"], data["format_version"]) == (
+        128,
+        version,
+    )
+    assert data["settings"] == json.loads((sample / "settings.json").read_text())["settings"] | {"steps": 128}
 
 
 @pytest.mark.parametrize(
@@ -104,6 +114,7 @@ def test_a_stored_run_of_version_1_is_evaluated_and_resumed(tmp_path, capsys):
         (["--resume", "--overwrite"], "one of the two"),
         (["--resume", "--algo", "ppo"], "only --steps"),
         (["--resume", "--seed", "9"], "only --steps"),
+        (["--resume", "--rules", "v1"], "resume with --rules v0"),
         (["--resume", "--population", "ideal"], "another population"),
         (["--resume", "--attributes", "color,size"], "another catalog"),
         (["--resume", "--max-turns", "5"], "--max-turns 12"),
@@ -127,7 +138,7 @@ def test_a_refusal_names_the_fix_and_leaves_the_earlier_run_alone(arguments, mes
 def test_only_a_run_of_a_known_version_can_be_resumed(tmp_path):
     with pytest.raises(InputError, match="leave out --resume"):
         train(tmp_path, resume=True)
-    for data, message in [('{"garden_gym_run": {"format_version": 2}}', "upgrade"), ("{}", "did not write")]:
+    for data, message in [('{"garden_gym_run": {"format_version": 3}}', "upgrade"), ("{}", "did not write")]:
         with zipfile.ZipFile(tmp_path / "model.zip", "w") as archive:
             archive.writestr("data", data)
         with pytest.raises(InputError, match=message):
@@ -149,21 +160,41 @@ def test_overwriting_keeps_other_files_and_a_bounded_optimum_is_named(tmp_path, 
 
 
 @pytest.mark.parametrize("algo", RECIPES)
-def test_recipes_shrink_with_the_number_of_actions(algo):
-    assert recipe(algo, load_catalog("garden")) == RECIPES[algo]
-    scaled = recipe(algo, grid_catalog(20_000, [40, 40, 40]))
+@pytest.mark.parametrize("rules", ["v0", "v1"])
+def test_recipes_shrink_with_the_number_of_actions(algo, rules):
+    assert recipe(algo, load_catalog("garden"), rules) == recipes(rules)[algo]
+    scaled = recipe(algo, grid_catalog(20_000, [40, 40, 40]), rules)
     assert (scaled.batch_size or scaled.n_envs * scaled.n_steps) * 20_000 <= 4_000_000
-    assert scaled.steps <= RECIPES[algo].steps / 20
+    assert scaled.steps <= recipes(rules)[algo].steps / 20
 
 
-def test_a_sampled_point_agrees_with_the_exact_one(tmp_path):
-    run = train(shutil.copytree(SAMPLE, tmp_path / "run"), resume=True)
+@pytest.mark.parametrize("sample", [SAMPLE, SAMPLE_V1_RULES], ids=["v0", "v1"])
+def test_a_sampled_point_agrees_with_the_exact_one(sample, tmp_path):
+    run = train(shutil.copytree(sample, tmp_path / "run"), resume=True)
     model = MaskablePPO.load(run.model)
     model.policy.action_net.bias.data[:6] = torch.tensor([0, 0, 9, 0, 10, 8])  # Tell, then ask the size.
     exact, sampled = (measure(model, run, budget) for budget in (100_000, 1))
     assert (exact.method, sampled.method) == ("exact", "sampled") and exact.success > 0
     for name in ("satisfaction", "regret", "success", "questions"):
         assert getattr(sampled, name) == pytest.approx(getattr(exact, name), abs=0.05)
+
+
+def test_tensorboard_gets_the_curve_and_the_losses_of_the_latest_run(tmp_path, capsys):
+    reader = pytest.importorskip("tensorboard.backend.event_processing.event_accumulator")
+    command = ["train", "--out", tmp_path, "--max-turns", 2, "--tensorboard", "--overwrite", *TINY]
+    assert "tensorboard --logdir" in run_text(capsys, *command, "--steps", 32)
+    run_text(capsys, *command, "--steps", 64)
+    curve = run_json(capsys, *command[:6], "--resume", "--steps", 128)["curve"]
+    logs = reader.EventAccumulator(str(tmp_path / "tensorboard")).Reload()
+    logged = [(event.step, event.value) for event in logs.Scalars("greedy/regret")]
+    assert logged == [(point["steps"], pytest.approx(point["regret"])) for point in curve]
+    assert [event.step for event in logs.Scalars("train/value_loss")] == [32, 64, 96, 128]
+
+
+def test_without_tensorboard_the_install_command_is_given(tmp_path, capsys, monkeypatch):
+    monkeypatch.setitem(sys.modules, "tensorboard", None)
+    message = refusal(capsys, "train", "--out", tmp_path, "--tensorboard")
+    assert 'pip install ".[tensorboard]"' in message and not os.listdir(tmp_path)
 
 
 def test_the_diamonds_train_and_merging_is_advised(tmp_path, capsys):

@@ -1,3 +1,6 @@
+from functools import partial
+from itertools import compress
+
 import gymnasium as gym
 import numpy as np
 import pytest
@@ -106,15 +109,18 @@ def test_it_returns_what_dummy_vec_env_returns(goals):
     assert ours.env_is_wrapped(VectorNoTelling) == theirs.env_is_wrapped(NoTelling) == [True] * 3
 
 
-@pytest.mark.parametrize("build", [make_sb3_env, lambda n: make_vec_env("GardenShop-v0", n)])
+@pytest.mark.parametrize(
+    "build", [make_sb3_env, partial(make_sb3_env, rules="v1"), partial(make_vec_env, "GardenShop-v0")]
+)
 def test_reset_infos_follow_autoresets_and_no_seed_draws_one(build):
     env = build(20)
     env.seed(0)
     env.reset()
     keys = env.reset_infos[0].keys()
     for _ in range(3):
-        observations = env.step(np.full(20, 5))[0]
-        for row, info in zip(observations, env.reset_infos, strict=True):
+        observations, _, over, _ = env.step(np.full(20, 5))
+        assert over.any()
+        for row, info in compress(zip(observations, env.reset_infos, strict=True), over):
             assert info.keys() == keys and not info["success"]
             assert (info["action_mask"] == View.from_observation(row, GARDEN).action_mask()).all()
     openings = []
@@ -169,8 +175,10 @@ def test_unknown_names_raise_attribute_errors():
         env.set_attr("max_turns", 3)
 
 
-def test_monitored_returns_match_the_exact_figure():
-    env, agent, returns = VecMonitor(make_sb3_env(100)), make_agent("voi"), [[] for _ in range(100)]
+@pytest.mark.parametrize(("rules", "spec"), [("v0", "voi"), ("v1", "checklist")])
+def test_monitored_returns_match_the_exact_figure(rules, spec):
+    env, agent = VecMonitor(make_sb3_env(100, rules=rules)), make_agent(spec, rules=rules)
+    returns = [[] for _ in range(100)]
     env.seed(0)
     observations = env.reset()
     while min(map(len, returns)) < 20:
@@ -179,12 +187,18 @@ def test_monitored_returns_match_the_exact_figure():
         for i in over.nonzero()[0]:
             returns[i].append(infos[i]["episode"]["r"])
     sample = np.array([own[:20] for own in returns])
-    assert abs(sample.mean() - evaluate("voi").results[0].satisfaction) < 4 * sample.std() / sample.size**0.5
+    assert (
+        abs(sample.mean() - evaluate(spec, rules=rules).results[0].satisfaction)
+        < 4 * sample.std() / sample.size**0.5
+    )
 
 
-def test_a_users_own_script_trains_behind_wrappers_with_the_maskable_callback():
+@pytest.mark.parametrize("rules", ["v0", "v1"])
+def test_a_users_own_script_trains_behind_wrappers_with_the_maskable_callback(rules):
     def build():
-        return VecMonitor(make_sb3_env(4, wrappers=[VectorBeliefObservation, VectorMaskedObservation]))
+        return VecMonitor(
+            make_sb3_env(4, rules=rules, wrappers=[VectorBeliefObservation, VectorMaskedObservation])
+        )
 
     model = MaskablePPO("MultiInputPolicy", build(), n_steps=16, n_epochs=1, gamma=1, seed=0)
     model.set_logger(Logger(None, []))

@@ -27,9 +27,24 @@ def test_it_pays_the_model_when_a_dialogue_ends_and_keeps_the_truth(name, action
     assert [step[4]["satisfaction"] for step in steps] == pytest.approx([0, 0, -0.7])
 
 
-def test_the_model_sees_nothing_hidden():
+@pytest.mark.parametrize("name", ["GardenShop-v1", "GardenShopReturning-v1"])
+def test_under_v1_a_refusal_ends_nothing_and_a_hand_over_is_paid(name):
+    population = {"base": "everyday", "retry": 1, "opens": 1, "indifferent": 0}
+    env = LearnedReward(
+        gym.make(name, population=population), lambda said: len(said.turns) + said.handed_over
+    )
+    env.reset(seed=0, options=IMPATIENT)
+    view = env.unwrapped.view()
+    wrong = view.recommend("plum" if view.stated["category"] != "fruit" else "pea")
+    steps = [env.step(action) for action in (wrong, 48)]
+    assert [step[1] for step in steps] == [0, 3]
+    assert [step[4]["satisfaction"] for step in steps] == pytest.approx([0, 1 - 0.1 - 0.25])
+
+
+@pytest.mark.parametrize("name", ["GardenShop-v0", "GardenShop-v1"])
+def test_the_model_sees_nothing_hidden(name):
     seen = []
-    env = LearnedReward(gym.make("GardenShop-v0"), lambda dialogue: seen.append(dialogue) or 1.0)
+    env = LearnedReward(gym.make(name, population="realistic"), lambda dialogue: seen.append(dialogue) or 1.0)
     env.reset(seed=0)
     env.step(5)
     assert [(d.goal, d.customer, d.outcome, d.rating, d.recommended) for d in seen] == [(None,) * 4 + (0,)]
