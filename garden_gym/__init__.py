@@ -9,6 +9,7 @@ from ._envs import (
     GardenShopGeneratedEnv,
     GardenShopGeneratedVectorEnv,
     GardenShopReturningEnv,
+    GardenShopReturningVectorEnv,
     GardenShopVectorEnv,
 )
 from ._envs import register as _register
@@ -30,6 +31,7 @@ __all__ = [
     "GardenShopGeneratedEnv",
     "GardenShopGeneratedVectorEnv",
     "GardenShopReturningEnv",
+    "GardenShopReturningVectorEnv",
     "GardenShopTextEnv",
     "GardenShopVectorEnv",
     "InputError",

@@ -16,12 +16,13 @@ from .returning import (
     check_feedback,
     visit_summary,
 )
+from .returning_vector import GardenShopReturningVectorEnv
 from .shop import GardenShopEnv, second_desk
 from .vector import GardenShopVectorEnv
 
 __all__ = [
     "DEFAULT_VISITS", "MAX_VISITS", "SUMMARY_SIZES", "GardenShopEnv", "GardenShopGeneratedEnv",
-    "GardenShopGeneratedVectorEnv", "GardenShopReturningEnv", "GardenShopVectorEnv", "Info", "RatingErrors",
-    "Regular", "ShopArguments", "as_rated", "check_feedback", "plain_argument", "read_options", "register",
-    "second_desk", "takes_config", "visit_summary",
+    "GardenShopGeneratedVectorEnv", "GardenShopReturningEnv", "GardenShopReturningVectorEnv",
+    "GardenShopVectorEnv", "Info", "RatingErrors", "Regular", "ShopArguments", "as_rated", "check_feedback",
+    "plain_argument", "read_options", "register", "second_desk", "takes_config", "visit_summary",
 ]  # fmt: skip

@@ -49,5 +49,9 @@ class Lanes(ABC):
         """Further info about each lane as it now stands."""
         return {}
 
+    def recast(self, lanes: Ints, patience: Ints, cares: Bools, cost: Floats) -> None:
+        """Give these traits to the customers who were just greeted, if the lanes serve returning ones."""
+        raise NotImplementedError
+
     def forget_luck(self) -> None:  # noqa: B027
         """Drop any random numbers that were drawn ahead."""

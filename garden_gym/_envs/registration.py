@@ -8,7 +8,7 @@ from .._core import RULES
 
 _ENTRY_POINTS = {
     "GardenShop": ("GardenShopEnv", "GardenShopVectorEnv"),
-    "GardenShopReturning": ("GardenShopReturningEnv", None),
+    "GardenShopReturning": ("GardenShopReturningEnv", "GardenShopReturningVectorEnv"),
     "GardenShopText": ("GardenShopTextEnv", None),
 }
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any, NamedTuple, SupportsIndex, cast
 
@@ -11,12 +11,12 @@ import numpy as np
 from gymnasium.error import ResetNeeded
 from numpy.typing import NDArray
 
-from .._core import Customer, Dialogue, Population, View, labelled, satisfaction
+from .._core import Customer, Dialogue, Population, View, labelled, observation_space, satisfaction
 from .._io.shops import CatalogSource, PopulationSource
 from .._support import InputError, Mask, Observation, check_count, check_number, unknown_name
 from .arguments import ShopArguments, takes_config
 from .desk import Info, Step
-from .reset_options import read_options
+from .reset_options import Fixed, read_options
 from .shop import GardenShopEnv
 
 DEFAULT_VISITS = 40
@@ -72,7 +72,32 @@ def visit_summary(visit: Dialogue, share_over: float, space: gym.spaces.Box) -> 
     return np.array([*summary, share_over], dtype=np.float32).clip(space.low[-size:], space.high[-size:])
 
 
-class GardenShopReturningEnv(ShopArguments, gym.Env[Observation, SupportsIndex]):
+class ReturningArguments(ShopArguments):
+    """What the single and the vector environment of returning customers make of their arguments."""
+
+    def _expect_visits(self, visits: int, rating_noise: float, rating_chance: float) -> gym.spaces.Box:
+        """Keep the settings, and return the space of one observation."""
+        self.visits = check_count("visits", visits, 1, MAX_VISITS)
+        self.rating_noise, self.rating_chance = check_feedback(rating_noise, rating_chance)
+        dearest = max(kind.question_cost for kind in self.population.types)
+        margin = _NOISE_SPREADS * self.rating_noise
+        browsing = self.population.browse * (self.rules != "v0")
+        lowest = satisfaction(0, max(dearest, 1) * self.max_turns + browsing, 1, 1) - margin
+        shop = observation_space(self.catalog, self.max_turns, self.rules)
+        rest = SUMMARY_SIZES[self.rules] - 3
+        low = np.append(shop.low, [lowest, 0, 0] + [0] * rest)
+        high = np.append(shop.high, [1 + margin, 1, self.max_turns] + [1] * rest)
+        space = gym.spaces.Box(low.astype(np.float32), high.astype(np.float32))
+        return labelled(space, self.catalog, self.max_turns, self.rules, visits=self.visits)
+
+    def _read_options(self, options: Mapping[str, object]) -> Fixed:
+        for key in options:
+            if key != "customer":
+                raise unknown_name("reset option", key, ["customer"])
+        return read_options(self.catalog, options, self.rules)
+
+
+class GardenShopReturningEnv(ReturningArguments, gym.Env[Observation, SupportsIndex]):
     """One episode is `visits` dialogues with the same simulated customer, who has a fresh goal each time.
 
     Actions and the rules of a visit are those of `GardenShopEnv`. The step that ends a visit pays its
@@ -114,19 +139,7 @@ class GardenShopReturningEnv(ShopArguments, gym.Env[Observation, SupportsIndex])
             self.catalog, self.population, max_turns=max_turns, render_mode=render_mode
         )
         self.render_mode = render_mode
-        self.visits = check_count("visits", visits, 1, MAX_VISITS)
-        self.rating_noise, self.rating_chance = check_feedback(rating_noise, rating_chance)
-
-        dearest = max(kind.question_cost for kind in self.population.types)
-        margin = _NOISE_SPREADS * self.rating_noise
-        browsing = self.population.browse * (self.rules != "v0")
-        lowest = satisfaction(0, max(dearest, 1) * self.max_turns + browsing, 1, 1) - margin
-        assert isinstance(shop.observation_space, gym.spaces.Box)
-        rest = SUMMARY_SIZES[self.rules] - 3
-        low = np.append(shop.observation_space.low, [lowest, 0, 0] + [0] * rest)
-        high = np.append(shop.observation_space.high, [1 + margin, 1, self.max_turns] + [1] * rest)
-        space = gym.spaces.Box(low.astype(np.float32), high.astype(np.float32))
-        self._space = labelled(space, self.catalog, self.max_turns, self.rules, visits=self.visits)
+        self._space = self._expect_visits(visits, rating_noise, rating_chance)
         self.observation_space = cast("gym.Space[Observation]", self._space)
         self.action_space = shop.action_space
 
@@ -138,10 +151,7 @@ class GardenShopReturningEnv(ShopArguments, gym.Env[Observation, SupportsIndex])
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
     ) -> tuple[Observation, Info]:
         """Greet the next customer, on their first visit."""
-        for key in options or ():
-            if key != "customer":
-                raise unknown_name("reset option", key, ["customer"])
-        fixed = read_options(self.catalog, options or {}, self.rules).customer
+        fixed = self._read_options(options or {}).customer
         super().reset(seed=seed)
         regular = Regular.draw(self.np_random, self.population)
         self._options = {"customer": fixed or regular.customer}

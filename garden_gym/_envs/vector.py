@@ -6,10 +6,11 @@ from collections.abc import Mapping, Sequence
 
 from gymnasium.vector import AutoresetMode
 
-from .._core import observation_space
+from .._core import Catalog, Population, observation_space
 from .._io.shops import CatalogSource, PopulationSource
 from .arguments import ShopArguments
 from .batched import BatchedEnv
+from .lanes import Lanes
 from .reset_options import Fixed, read_options
 from .v0 import ComputedDialogues, TabulatedDialogues, fits_in_tables
 from .v1 import LanesV1
@@ -50,13 +51,15 @@ class GardenShopVectorEnv(ShopArguments, BatchedEnv):
             self.catalog.actions.count(self.rules),
         )
         super().__init__(num_envs, space, n_actions, max_episode_steps, autoreset_mode, render_mode)
-        shop = self.catalog, self.population, self.max_turns
-        if self.rules == "v1":
-            self._lanes = LanesV1(*shop, self.num_envs)
-        else:
-            self._lanes = (TabulatedDialogues if fits_in_tables(*shop) else ComputedDialogues)(
-                *shop, self.num_envs
-            )
+        self._lanes = lanes_of(self.catalog, self.population, self.max_turns, self.num_envs)
 
     def _read_options(self, options: Mapping[str, object]) -> Fixed:
         return read_options(self.catalog, options, self.rules)
+
+
+def lanes_of(catalog: Catalog, population: Population, max_turns: int, lanes: int) -> Lanes:
+    """The fastest lanes that this shop has."""
+    shop = catalog, population, max_turns
+    if population.rules == "v1":
+        return LanesV1(*shop, lanes)
+    return (TabulatedDialogues if fits_in_tables(*shop) else ComputedDialogues)(*shop, lanes)

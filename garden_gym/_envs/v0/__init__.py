@@ -2,6 +2,9 @@
 
 from .desk import DeskV0
 from .dialogues import ComputedDialogues
+from .draws import STRIDE, Words, scrambled
 from .tables import TabulatedDialogues, fits_in_tables
 
-__all__ = ["ComputedDialogues", "DeskV0", "TabulatedDialogues", "fits_in_tables"]
+__all__ = [
+    "STRIDE", "ComputedDialogues", "DeskV0", "TabulatedDialogues", "Words", "fits_in_tables", "scrambled",
+]  # fmt: skip

@@ -84,6 +84,10 @@ class ComputedDialogues(Dialogues):
         self._state(lanes, np.zeros_like(second), self._layout.opening)
         self._state(lanes[second > 0], second[second > 0], self._layout.opening)
 
+    def recast(self, lanes: Ints, patience: Ints, cares: Bools, cost: Floats) -> None:
+        counters = self._counters
+        counters.patience[lanes], counters.wants_telling[lanes], self._cost[lanes] = patience, cares, cost
+
     def take_turn(self, actions: Ints, random: np.random.Generator) -> tuple[Bools, Floats, Outcomes]:
         moves = self._moves.take(actions)
         self._counters, answered, over, untold, left = settle(

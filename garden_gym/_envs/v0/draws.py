@@ -24,7 +24,7 @@ _BLOCK = 16_384
 _AHEAD = 32
 """Customers who wait in each lane. A power of two."""
 _LOW_BITS, _LOW_MASK = np.array(32), np.array(2**32 - 1)  # NumPy takes 0-d arrays faster than scalars.
-_STRIDE = np.uint64(0x9E3779B97F4A7C15)
+STRIDE = np.uint64(0x9E3779B97F4A7C15)
 
 
 class Stream:
@@ -97,9 +97,9 @@ class Queues:
             self._served = []
 
     def _seat(self, tickets: Ints) -> None:
-        words = (tickets >> self._lane_bits).view(np.uint64) * _STRIDE
+        words = (tickets >> self._lane_bits).view(np.uint64) * STRIDE
         words += self._keys.take(tickets & (self._width - 1))
-        bits = _scrambled(words).view(np.int64)
+        bits = scrambled(words).view(np.int64)
         buckets = [bits >> (draw * _BUCKET_BITS) & (_BUCKETS - 1) for draw in range(DRAWS_PER_ARRIVAL)]
         seated, kind, second = (
             table.take(own, mode="wrap") for table, own in zip(self._decided, buckets, strict=True)
@@ -107,7 +107,7 @@ class Queues:
         seated += kind
         seated += second
         undecided = (seated < 0).nonzero()[0]
-        more = _scrambled(words[undecided, None] + np.arange(DRAWS_PER_ARRIVAL, dtype=np.uint64))
+        more = scrambled(words[undecided, None] + np.arange(DRAWS_PER_ARRIVAL, dtype=np.uint64))
         fractions = (more >> np.uint64(11 + _BUCKET_BITS)) * 2.0 ** (_BUCKET_BITS - 53)
         uniforms = (np.column_stack([own[undecided] for own in buckets]) + fractions) / _BUCKETS
         seated[undecided] = sum(self._search(uniforms))
@@ -128,7 +128,7 @@ def _decided(starts: Ints, ends: Ints) -> Ints:
     return np.where(starts == ends, starts, _UNDECIDED)
 
 
-def _scrambled(words: Words) -> Words:
+def scrambled(words: Words) -> Words:
     """SplitMix64's mix of the bits, in place."""
     words ^= words >> np.uint64(30)
     words *= np.uint64(0xBF58476D1CE4E5B9)

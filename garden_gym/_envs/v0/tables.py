@@ -81,6 +81,10 @@ class TabulatedDialogues(Dialogues):
         else:
             self._counter[lanes], self._cost[lanes] = self._first_counters(*self._traits([customer]))
 
+    def recast(self, lanes: Ints, patience: Ints, cares: Bools, cost: Floats) -> None:
+        capped = np.minimum(patience, self._max_turns)
+        self._counter[lanes], self._cost[lanes] = self._first_counters(capped, cares, cost)
+
     def take_turn(self, actions: Ints, random: np.random.Generator) -> tuple[Bools, Floats, Outcomes]:
         cells = self._move_cells.take(actions, mode="wrap")
         cells += self._counter

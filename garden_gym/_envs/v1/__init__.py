@@ -2,5 +2,6 @@
 
 from .desk import DeskV1
 from .lanes import GeneratedLanes, LanesV1
+from .tables import TYPE, type_records
 
-__all__ = ["DeskV1", "GeneratedLanes", "LanesV1"]
+__all__ = ["TYPE", "DeskV1", "GeneratedLanes", "LanesV1", "type_records"]

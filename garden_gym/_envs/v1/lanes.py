@@ -67,6 +67,10 @@ class LanesV1(_CompiledLanes):
             tables, *given = greeting(self._catalog, self._tables, fixed)
             compiled().greet_many(*tables, self._lanes, *given, lanes)
 
+    def recast(self, lanes: Ints, patience: Ints, cares: Bools, cost: Floats) -> None:
+        own = self._lanes
+        own["patience"][lanes], own["cares"][lanes], own["cost"][lanes] = patience, cares, cost
+
 
 class GeneratedLanes(_CompiledLanes):
     """Each dialogue is in a generated shop. The step uses the shop's own numbering, which is then framed."""
