@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import defaultdict
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -71,12 +72,19 @@ def _split_v1(solver: Solver, view: View, action: int, regret: float) -> Causes:
     if action == actions.tell and not view.action_mask()[action]:  # There was nothing new to tell.
         return Causes(telling_too_much=regret)
     made, best = actions.kind(action), actions.kind(appraisal.best_action)
-    parts = {_MISTAKES[made, best]: regret}
-    if made == "recommend" != best:
-        # The decision to offer answers only for what even the likeliest item would have lost.
+    parts = defaultdict[str, float](float)
+    if action not in actions.demands and made != best:
+        # The decision to stop answers only for what the better way of stopping would have lost too.
         likeliest = first_best(prospects_in([view], solver.population)[0][0])
-        offering = min(regret, appraisal.regret(view.catalog.offer(likeliest)))
-        parts = {_MISTAKES[made, best]: offering, "wrong_item": regret - offering}
+        offering, handing_over = map(appraisal.regret, (view.catalog.offer(likeliest), actions.hand_over))
+        steps = (
+            [("wrong_item", offering), ("handing_over_too_late", handing_over)]
+            if made == "recommend"
+            else [("handing_over_too_early", offering)]
+        )
+        for cause, remaining in steps:
+            parts[cause], regret = max(0.0, regret - remaining), min(regret, remaining)
+    parts[_MISTAKES[made, best]] += regret
     return Causes(**parts)
 
 

@@ -79,7 +79,7 @@ def unsure_reply(catalog: Catalog, volunteered: int | None) -> str:
 def read_back_words(catalog: Catalog, answers: ValueIds) -> str:
     """A tell under the v1 rules."""
     if not answers:
-        return "I plan to go by what you tell me, and find you the best match."
+        return "I plan to go by your wishes, and find you the best match."
     return f"So {_listed([_wish(catalog, value) for value in answers], 'and')}. I plan to go by that."
 
 

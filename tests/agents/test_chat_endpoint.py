@@ -114,6 +114,15 @@ def test_tool_calls_go_back_as_tool_calls():
     assert (greeting["content"], puzzled["role"]) == ("Hello", "user")
 
 
+def test_under_v1_handing_over_is_a_tool():
+    env = GardenShopTextEnv(rules="v1")
+    env.reset(seed=0)
+    with chat_server(in_turn(completion(calls=[("hand_over", "{}")]))) as server:
+        assert env.step(endpoint(server, tools=True)(env.messages()))[4]["handed_over"]
+    tools = [tool["function"]["name"] for tool in server.requests[0]["tools"]]
+    assert tools == ["ask", "tell", "recommend", "hand_over"]
+
+
 @pytest.mark.parametrize(
     "calls",
     [[("recommend", '{"item": "plum')], [("tell", "{")], [("tell", "{}"), ("ask", '{"attribute": "size"}')]],

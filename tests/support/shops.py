@@ -4,6 +4,7 @@ import contextlib
 import json
 import random
 import warnings
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
@@ -50,6 +51,21 @@ def small_shop(seed):
         volunteer=rng.choice([0, 0.4, 1]),
     )
     return Catalog([f"a{a}" for a in range(len(sizes))], items), population, rng.choice([1, 2, 3, 4, 5, 5])
+
+
+def small_shop_under(rules, seed):
+    """`small_shop`, with random values for the further traits under v1."""
+    catalog, population, max_turns = small_shop(seed)
+    if rules == "v0":
+        return catalog, population, max_turns
+    rng = random.Random(f"v1 {seed}")
+    chances = {trait: rng.choice([0, 0.5, 0.8, 1]) for trait in ("catch", "warn", "retry")}
+    lists = {
+        trait: [rng.choice([0, 0.2, 0.5, 1]) for _ in catalog.attributes]
+        for trait in ("opens", "indifferent")
+    }
+    shelf = {"browse": rng.choice([0, 0.1, 0.4]), "shelf": rng.randint(1, 3)}
+    return catalog, replace(population, rules="v1", **chances, **lists, **shelf), max_turns
 
 
 def grid_catalog(combinations, sizes, *, seed=0, skew=1.0):

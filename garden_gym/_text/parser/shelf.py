@@ -15,7 +15,7 @@ _HANDING_OVER = re.compile(
     r"|((have|take) a look( at (the|our) shelf)?|(here is|heres) (the|our) shelf)( ,)?( and)? take your pick"
     r"|(have|take) a look at (the|our) shelf|(here is|heres) (the|our) shelf"
     r"|take your pick( from (the|our) shelf)?)"
-    r"( [.!\n])?"
+    r"( \( \))?( [.!\n])?"
 )
 
 

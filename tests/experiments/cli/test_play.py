@@ -88,3 +88,70 @@ def test_with_json_the_talk_goes_to_standard_error(tmp_path, monkeypatch, capsys
     assert main(["play", "--log", str(tmp_path / "log.jsonl"), "--episodes", "2", "--json"]) == 0
     printed = capsys.readouterr()
     assert json.loads(printed.out)["episodes"] == 2 and "Customer: I want" in printed.err
+
+
+def test_under_v1_a_person_hands_over_and_sees_what_each_turn_lost(play):
+    expected = sample_dialogues("checklist", 4, seed=3, population="everyday")
+    lines = [v.action_name(t.action) for d in expected for v, t in zip(d.views(), d.turns, strict=False)]
+    screen, log = play(["hand ovr", "list", *lines], "--rules", "v1", "--coach", "--seed", 3)
+    assert [(d.turns, d.outcome) for d in log.dialogues] == [(d.turns, d.outcome) for d in expected]
+    assert screen.count("Coach: ") == len(lines) and 'Did you mean "hand over"?' in screen
+    handed_over = [d for d in expected if d.handed_over]
+    assert screen.count("take your pick: the") == len(handed_over) > 0
+    assert screen.count("They take the") == sum(d.right for d in handed_over)
+
+
+@pytest.fixture
+def visit(play, tmp_path):
+    """One visit under v1, by a person who wants a rose, to an agent that makes these moves."""
+
+    def run(moves, lines):
+        (tmp_path / "fixed.py").write_text(
+            "from garden_gym._text.parser import parse_action\n"
+            "class Fixed:\n"
+            f"    def act(self, view): return parse_action({moves}[view.turns], view.catalog, 'v1')\n"
+        )
+        shop = tmp_path / "shop.csv"
+        shop.write_text(
+            "name,kind,color,size,popularity\n"
+            "rose,flower,red,big,1\ndaisy,flower,white,small,0\nplum,fruit,white,big,0\n"
+        )
+        flags = "--rules", "v1", "--population", "ideal", "--catalog", shop, "--seed", 0, "--episodes", 1
+        screen, log = play([*lines, "1", ""], "--agent", f"{tmp_path}/fixed.py:Fixed", *flags)
+        (dialogue,) = log.dialogues
+        assert dialogue.opening == {"kind": "flower"} and dialogue.rating == 1
+        return screen, dialogue
+
+    return run
+
+
+def test_under_v1_a_person_does_not_mind_corrects_warns_refuses_and_picks(visit):
+    moves = ["ask color", "ask size", "tell", "recommend daisy", "hand over"]
+    screen, dialogue = visit(moves, ["white", "Any", "small", "red, hurry", "hm", "no", "9", "Rose"])
+    assert [words for _, words in dialogue.exchanges()[1:]] == [
+        "The color should be white.",
+        "I don't mind the size.",
+        "Sorry, my mistake: the color should be red. I have to go soon.",
+        "No, that is not it. Do you have anything else?",
+        "",
+    ]
+    assert (
+        dialogue.right and dialogue.details == {"picked": "rose"} and "1. rose (flower, red, big)" in screen
+    )
+
+
+@pytest.mark.parametrize(
+    ("moves", "lines", "left", "told"),
+    [
+        (["tell"], ["leave"], True, False),
+        (["ask color"], ["leave"], True, False),
+        (["ask color", "tell"], ["red, size=any, hurry"], True, False),
+        (["recommend plum", "ask color"], ["no"], True, False),
+        (["tell", "recommend plum"], ["", ""], False, True),
+        (["recommend plum", "recommend daisy"], ["no"], False, False),
+        (["ask color", "ask size", "tell", "hand over"], ["white", "small", "red, big", "none"], False, True),
+    ],
+)
+def test_under_v1_a_visit_ends_as_the_rules_say(visit, moves, lines, left, told):
+    _, dialogue = visit(moves, lines)
+    assert (len(dialogue.turns), dialogue.left, dialogue.told) == (len(moves), left, told)

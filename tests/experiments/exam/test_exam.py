@@ -30,6 +30,22 @@ def test_an_agent_scores_through_text_what_it_scores_through_numbers(spec):
     assert list(map(essence, through_text)) == list(map(essence, sample_dialogues(spec, 120, seed=4)))
 
 
+@pytest.mark.parametrize("spec", ["optimal", "checklist", "random"])
+def test_so_it_does_under_v1(spec):
+    through_text = exam(spec, episodes=60, seed=4, rules="v1").dialogues
+    numbered = sample_dialogues(spec, 60, seed=4, population="everyday")
+    assert list(map(essence, through_text)) == list(map(essence, numbered))
+
+
+def test_the_report_has_the_parts_of_its_rules(capsys):
+    arguments = "exam", "--agent", "ask-all", "--episodes", 30
+    old, new = (run_json(capsys, *arguments, *flags) for flags in ([], ["--rules", "v1"]))
+    assert list(old["regret_split"])[-1] == "unreadable" and len(old["regret_split"]) == 7
+    assert sum(new["regret_split"].values()) == pytest.approx(new["regret"])
+    assert new["regret_split"]["ignoring_a_warning"] > 0
+    assert "  ignoring a warning" in run_text(capsys, *arguments, "--rules", "v1")
+
+
 def test_the_customers_words_are_all_that_the_optimal_agent_needs():
     optimal = make_agent("optimal")
 

@@ -129,6 +129,18 @@ def test_the_stored_samples_resume_and_a_newer_version_is_refused(log):
     assert result.dialogues == exam(Model(), episodes=3).dialogues
 
 
+def test_the_stored_sample_under_v1_resumes_only_under_v1(log):
+    shutil.copy(FORMATS / "exam-v2.jsonl", log)
+    shutil.copy(FORMATS / "exam-v2.jsonl.pending", pending(log))
+    with pytest.raises(InputError, match="made with rules 'v1', not 'v0'"):
+        exam(Model(), log=log)
+    saved = sum(len(d.turns) for d in read_log(log).dialogues) + pending(log).read_text().count("\n")
+    model = Model()
+    result = exam(model, log=log, episodes=8, rules="v1")
+    assert 0 < result.resumed < 8 and model.paid == result.turns - saved
+    assert result.dialogues == exam(Model(), episodes=8, rules="v1").dialogues
+
+
 @pytest.mark.parametrize("error", [TransportError, TimeoutError])
 def test_a_transport_failure_is_not_the_agents_mistake(log, error):
     whole, model = exam(Model(), episodes=10), Model({2}, error)

@@ -8,12 +8,16 @@ from garden_gym import GardenShopTextEnv
 from garden_gym.experiments import optimal_chats, sample_dialogues
 
 
+@pytest.mark.parametrize("rules", ["v0", "v1"])
 @pytest.mark.parametrize("tools", [False, True])
-def test_the_export_replays_as_the_optimal_agents_dialogues(capsys, tmp_path, tools):
+def test_the_export_replays_as_the_optimal_agents_dialogues(capsys, tmp_path, tools, rules):
     out = tmp_path / "chats.jsonl"
-    assert run_json(capsys, "export", "--out", out, "--episodes", 80, *["--tools"] * tools)["exact"]
-    env, lines = GardenShopTextEnv(), out.read_text(encoding="utf-8").splitlines()
-    for line, optimal in zip(lines, sample_dialogues("optimal", 80, seed=1), strict=True):
+    flags = "--rules", rules, "--episodes", 80, *["--tools"] * tools
+    assert run_json(capsys, "export", "--out", out, *flags)["exact"]
+    env, lines = GardenShopTextEnv(rules=rules), out.read_text(encoding="utf-8").splitlines()
+    for line, optimal in zip(
+        lines, sample_dialogues("optimal", 80, seed=1, population=env.population), strict=True
+    ):
         chat, heard = json.loads(line), env.reset(seed=None if optimal.episode else 1)[0]
         briefing, *messages = chat["messages"]
         assert briefing["content"].startswith(env.briefing) and ("tools" in chat) == tools
@@ -23,9 +27,13 @@ def test_the_export_replays_as_the_optimal_agents_dialogues(capsys, tmp_path, to
             assert info["action"] == turn.action
 
 
-def test_the_stored_sample_is_what_is_exported():
-    sample = (ROOT / "tests/data/formats/chats-v1.jsonl").read_text(encoding="utf-8").splitlines()
-    assert list(map(json.loads, sample)) == [*optimal_chats(1), *optimal_chats(1, tools=True)]
+@pytest.mark.parametrize(("file", "rules"), [("chats-v1.jsonl", None), ("chats-v1-rules-v1.jsonl", "v1")])
+def test_the_stored_sample_is_what_is_exported(file, rules):
+    sample = (ROOT / "tests/data/formats" / file).read_text(encoding="utf-8").splitlines()
+    assert list(map(json.loads, sample)) == [
+        *optimal_chats(1, rules=rules),
+        *optimal_chats(1, rules=rules, tools=True),
+    ]
 
 
 def test_bad_input_leaves_the_old_file(capsys, tmp_path):

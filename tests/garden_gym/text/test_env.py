@@ -7,7 +7,7 @@ import gymnasium as gym
 import pytest
 from gymnasium.error import ResetNeeded
 from gymnasium.utils.env_checker import check_env
-from shops import no_warnings, public_data, small_shop
+from shops import no_warnings, public_data, small_shop_under
 
 from garden_gym import (
     Catalog,
@@ -28,18 +28,24 @@ FOREIGN = Catalog(
 )
 
 
+@pytest.fixture(params=["v0", "v1"])
+def rules(request):
+    return request.param
+
+
 @pytest.mark.parametrize("catalog", ["garden", FOREIGN])
-def test_gymnasium_finds_no_fault(catalog):
+def test_gymnasium_finds_no_fault(catalog, rules):
     with no_warnings():
         warnings.filterwarnings("ignore", "rgb_array frames show")  # Ours, for letters that the font lacks.
-        check_env(gym.make("GardenShopText-v0", catalog=catalog).unwrapped)
+        check_env(gym.make(f"GardenShopText-{rules}", catalog=catalog).unwrapped)
 
 
-@pytest.mark.parametrize("shop", [("garden", "realistic", None), *map(small_shop, range(12))])
-def test_a_seed_gives_the_customers_replies_and_rewards_of_the_numbered_shop(shop):
-    catalog, population, max_turns = shop
-    numbers = GardenShopEnv(catalog, population, max_turns=max_turns)
-    words = GardenShopTextEnv(catalog, population, max_turns=max_turns)
+@pytest.mark.parametrize("shop", [None, *range(12)])
+def test_a_seed_gives_the_customers_replies_and_rewards_of_the_numbered_shop(shop, rules):
+    catalog, population, max_turns = ("garden", None, None) if shop is None else small_shop_under(rules, shop)
+    numbers = GardenShopEnv(catalog, population, max_turns=max_turns, rules=rules)
+    words = GardenShopTextEnv(catalog, population, max_turns=max_turns, rules=rules)
+    last = numbers.action_space.n - 1
     draw, talking = random.Random(0), range(numbers.catalog.tell_action + 1)
     for episode in range(60):
         seed = episode if episode % 30 == 0 else None
@@ -47,9 +53,11 @@ def test_a_seed_gives_the_customers_replies_and_rewards_of_the_numbered_shop(sho
         heard, over = words.reset(seed=seed)[0], False
         while not over:
             assert heard in words.observation_space
-            action = draw.choice([*talking, None, draw.randrange(numbers.catalog.n_actions)])
+            action = draw.choice(
+                [*talking, None, draw.choice([last, draw.randrange(last), draw.randrange(last)])]
+            )
             _, reward, over, _, info = numbers.skip_turn() if action is None else numbers.step(action)
-            heard, *same, text_info = words.step(action_name(numbers.catalog, action))
+            heard, *same, text_info = words.step(action_name(numbers.catalog, action, rules))
             assert same == [reward, over, False] and words.view() == numbers.view()
             assert all(text_info[key] == info[key] for key in info if key != "action_mask")
         assert heard in words.observation_space
@@ -87,8 +95,26 @@ def test_a_worked_dialogue():
     assert all(message["content"] for message in env.messages())
 
 
-def test_unreadable_turns_run_out_and_keep_little():
-    env = GardenShopTextEnv(max_turns=2)
+def test_a_worked_dialogue_under_v1():
+    catalog = Catalog(["size", "color"], [Item("a", ("big", "red"), 3), Item("b", ("small", "blue"))])
+    talk = {"opens": 0, "noise": 1, "catch": 1, "warn": 1, "retry": 1}
+    env = GardenShopTextEnv(catalog, Population.independent(patience=3, question_cost=0.05, cares=1, **talk))
+    heard = env.reset(options={"goal": {"size": "small", "color": "any"}})[0]
+    said = ["ask size", "ask color", "tell", "recommend a", "Let me hand over."]
+    steps = [env.step(text) for text in said]
+    assert [heard, *(step[0] for step in steps)] == [
+        "I'm looking for something.",
+        "The size should be big.",
+        "I don't mind the color.",
+        "Sorry, my mistake: the size should be small. I have to go soon.",
+        "No, that is not it. Do you have anything else?",
+        "",
+    ]
+    assert [step[1] for step in steps] == [0, 0, 0, 0, pytest.approx(1 - 4 * 0.05 - 0.25)]
+
+
+def test_unreadable_turns_run_out_and_keep_little(rules):
+    env = GardenShopTextEnv(max_turns=2, rules=rules)
     env.reset(options={"customer": {"cares": False}})
     env.step("tell " * 1_000_000)
     heard, reward, over, _, info = env.step("\ud800")
@@ -97,8 +123,8 @@ def test_unreadable_turns_run_out_and_keep_little():
     assert len("".join(message["content"] for message in env.messages()[1:]).encode()) < 1_500
 
 
-def test_misuse_raises():
-    env = GardenShopTextEnv()
+def test_misuse_raises(rules):
+    env = GardenShopTextEnv(population="realistic", rules=rules)
     for call in (env.messages, lambda: env.step("tell")):
         with pytest.raises(ResetNeeded):
             call()
@@ -110,29 +136,42 @@ def test_misuse_raises():
         env.step("tell")
 
 
-def test_the_space_holds_any_catalogs_words():
-    env = GardenShopTextEnv(FOREIGN, "llm-like", max_turns=3)
+def test_the_space_holds_any_catalogs_words(rules):
+    env = GardenShopTextEnv(FOREIGN, "llm-like", max_turns=3, rules=rules)
     for seed in range(20):
         heard = [env.reset(seed=seed)[0], *(env.step(text)[0] for text in ("ask 色", "?", "ask größe x"))]
         assert all(words in env.observation_space for words in heard), heard
     assert "recommend Rosé wine" in env.action_space and "" in env.action_space
 
 
-def test_copies_carry_on_alike():
-    env = GardenShopTextEnv()
+@pytest.mark.parametrize("opens", [0, 1])
+def test_the_space_holds_an_opening_or_a_correction_of_every_attribute(opens):
+    attributes = [f"{n}{'a' * 30}" for n in range(8)]
+    catalog = Catalog(attributes, [Item(letter, (letter * 40,) * 8) for letter in "xy"])
+    customers = Population.independent(opens=opens, noise=1, catch=1, warn=1, patience=9)
+    env = GardenShopTextEnv(catalog, customers)
+    heard = [env.reset(seed=0)[0], *(env.step(text)[0] for text in (*attributes, "tell"))]
+    assert all(name in heard[0 if opens else -1] for name in attributes) and heard[-1].endswith("go soon.")
+    assert all(words in env.observation_space for words in heard)
+
+
+def test_copies_carry_on_alike(rules):
+    env = GardenShopTextEnv(rules=rules)
     env.reset(seed=3)
     twins = [copy.deepcopy(env), pickle.loads(pickle.dumps(env)), env]
     assert len({(twin.step("ask price")[0], *(twin.reset()[0] for _ in range(9))) for twin in twins}) == 1
 
 
 @pytest.mark.parametrize(("mode", "options"), [("sync", {}), ("async", {"shared_memory": False})])
-def test_vector_environments_pass_words(mode, options):
-    envs = gym.make_vec("garden_gym:GardenShopText-v0", 2, vectorization_mode=mode, vector_kwargs=options)
+def test_vector_environments_pass_words(mode, options, rules):
+    envs = gym.make_vec(
+        f"garden_gym:GardenShopText-{rules}", 2, vectorization_mode=mode, vector_kwargs=options
+    )
     openings, _ = envs.reset(seed=5)
     heard = envs.step(("tell", "hm"))[0]
     envs.close()
-    assert list(openings) == [GardenShopTextEnv().reset(seed=seed)[0] for seed in (5, 6)]
-    assert list(heard) == ["All right.", "Sorry, I didn't follow that."]
+    assert list(openings) == [GardenShopTextEnv(rules=rules).reset(seed=seed)[0] for seed in (5, 6)]
+    assert heard[0].startswith("All right.") and heard[1] == "Sorry, I didn't follow that."
 
 
 def test_the_briefing_gives_the_catalog_the_scoring_and_the_population():
@@ -150,6 +189,27 @@ def test_the_briefing_gives_the_catalog_the_scoring_and_the_population():
         assert fact in briefing
 
 
+def test_the_v1_briefing_gives_every_trait_and_is_the_shorter():
+    briefing = GardenShopTextEnv(rules="v1").briefing
+    for fact in (
+        "name category color size price popularity\napple fruit green small dear 7\n",
+        "don't mind: 5%, 15%, 10%, 5%",
+        "if they mind: 50%, 15%, 15%, 15%",
+        "stick to it: 5%, 30%, 10%, 20%",
+        "\n10% of answers add",
+        "20% tolerate 5",
+        "costs 0.05 on average, and 50% want",
+        "80% warn",
+        "one 80% chance to be corrected",
+        "before turn 12, 30% refuse",
+        "costs 0.25; right if any of 4",
+    ):
+        assert fact in briefing
+    assert len(briefing) < len(GardenShopTextEnv().briefing)
+    plain = GardenShopTextEnv(population="ideal", rules="v1").briefing
+    assert "30% of openings add" in plain and not {"warn", "refuse", "mistake", "stick"} & {*plain.split()}
+
+
 def test_the_briefing_keeps_traits_that_go_together():
     types = [Customer(patience=1, question_cost=0.2), Customer(question_cost=0.01, cares=True)]
     briefing = GardenShopTextEnv(population=Population(types=types, weights=[3, 1])).briefing
@@ -157,16 +217,16 @@ def test_the_briefing_keeps_traits_that_go_together():
     assert "25% tolerate any number; for them a question costs 0.01 on average, and 100% want" in briefing
 
 
-def test_a_huge_catalog_is_refused_with_advice():
+def test_a_huge_catalog_is_refused_with_advice(rules):
     catalog = Catalog(["a"], [Item(f"item {n}", (str(n % 5),)) for n in range(9_000)])
     with pytest.raises(InputError, match=r"100,000 characters: use --merge .* leaves 5 items"):
-        GardenShopTextEnv(catalog)
-    assert "item 4 | 4 | 1800" in GardenShopTextEnv(load_catalog(catalog, merge=True)).briefing
+        GardenShopTextEnv(catalog, rules=rules)
+    assert "item 4 | 4 | 1800" in GardenShopTextEnv(load_catalog(catalog, merge=True), rules=rules).briefing
 
 
-def test_restaurants_can_be_served():
+def test_restaurants_can_be_served(rules):
     catalog = load_catalog(public_data("multiwoz/restaurant_db.json"), attributes="area,food,pricerange")
-    env = GardenShopTextEnv(catalog, "ideal")
+    env = GardenShopTextEnv(catalog, "ideal", rules=rules)
     env.reset(options={"goal": "ask restaurant"})
     assert env.step("Which price range suits you?")[0].endswith("pricerange should be cheap.")
     assert env.step("I'd suggest Ask Restaurant.")[1] == 1

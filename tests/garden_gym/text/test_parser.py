@@ -215,12 +215,12 @@ def read(text, catalog=GARDEN):
 
 @pytest.mark.parametrize(("action", "text"), [(a, text) for a, texts in READABLE.items() for text in texts])
 def test_one_action_is_read(action, text):
-    assert read(text) == action
+    assert read(text) == action == action_name(GARDEN, parse_action(text, GARDEN, "v1"))
 
 
 @pytest.mark.parametrize("text", UNREADABLE)
 def test_doubt_is_unreadable(text):
-    assert read(text) == "unreadable"
+    assert read(text) == "unreadable" and parse_action(text, GARDEN, "v1") is None
 
 
 @pytest.mark.parametrize("action", ["ask color", "tell", "recommend rose"])

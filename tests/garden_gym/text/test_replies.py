@@ -130,13 +130,13 @@ CASES = [(action, text) for action, texts in REPLIES.items() for text in texts]
 GARDEN = load_catalog("garden")
 
 
-def read(text):
-    return action_name(GARDEN, parse_action(text, GARDEN))
+def read(text, rules="v0"):
+    return action_name(GARDEN, parse_action(text, GARDEN, rules), rules)
 
 
 @pytest.mark.parametrize(("action", "text"), CASES)
 def test_no_reply_is_misread(action, text):
-    assert read(text) in (action, "unreadable")
+    assert read(text) == read(text, "v1") in (action, "unreadable")
 
 
 def test_most_replies_that_name_an_action_are_read():
