@@ -32,9 +32,9 @@ _VALUES = {
     "season": "spring summer autumn winter holiday",
 }
 _NAMES = (
-    "Alder Aspen Aster Basil Beech Birch Briar Cedar Clover Cosmos Dahlia Daisy Elm Fennel Fern Flax "
-    "Gorse Hazel Heath Holly Iris Ivy Juniper Larch Laurel Lily Linden Lotus Lupin Maple Moss Myrtle "
-    "Oak Pansy Peony Pine Poppy Reed Rowan Sorrel Spruce Tansy Thyme Tulip Vetch Willow Yarrow Yew"
+    "alder aspen aster basil beech birch briar cedar clover cosmos dahlia daisy elm fennel fern flax "
+    "gorse hazel heath holly iris ivy juniper larch laurel lily linden lotus lupin maple moss myrtle "
+    "oak pansy peony pine poppy reed rowan sorrel spruce tansy thyme tulip vetch willow yarrow yew"
 )
 
 _T = TypeVar("_T")
