@@ -60,7 +60,7 @@ class Names:
     """`labels[action]` names an attribute or item so that no different one reads the same."""
 
     def __init__(self, catalog: Catalog, rules: str = "v0") -> None:
-        self.catalog, self.has_shelf = catalog, rules != "v0"
+        self.catalog, self.is_v1 = catalog, rules != "v0"
         self._root = _Node()
         self._commands: dict[Words, int] = {("tell",): catalog.actions.tell}
         actions, items = catalog.actions, [item.name for item in catalog.items]
@@ -78,7 +78,7 @@ class Names:
         loose += [(self._node(alias), action) for alias, action in self._branches()]
         for node, action in [(node, action) for node, action in loose if not node.is_name]:
             self._add(node, action)
-        if self.has_shelf:
+        if self.is_v1:
             self._commands |= dict.fromkeys([("hand", "over"), ("handover",)], actions.hand_over)
 
     def command(self, action: int) -> str:
@@ -151,7 +151,7 @@ class Names:
 
 @lru_cache(maxsize=8)
 def names_of(catalog: Catalog, rules: str = "v0") -> Names:
-    """The catalog's names, indexed once. The rules decide only whether `hand over` is read."""
+    """The catalog's names, indexed once. The rules decide how moves of v1 are read."""
     return Names(catalog, rules)
 
 

@@ -57,6 +57,7 @@ _ANNOUNCEMENT = re.compile(
     r"\b((my|our) plan (is|:)|(heres|here is) (my|the|our) plan|(explain|share|tell you) (my|the) plan :)"
 )
 _INTENTION = re.compile(r"\b(i plan (to|on)|the plan (is|:))|^plan :")
+_CHECKING = re.compile(r"\bconfirm\b|\b(right|correct) \?")
 _NEXT_STEP = re.compile(r"\w (, )?(and )?then (\w+ ){0,3}(recommend|suggest|recommendation)\b")
 
 
@@ -114,7 +115,7 @@ def _takes_back(sentence: Sequence[Phrase], actions: set[int], numbering: Action
 
 class _Sentence:
     def __init__(self, phrases: Sequence[Phrase], names: Names) -> None:
-        self._phrases, self._catalog, self._has_shelf = phrases, names.catalog, names.has_shelf
+        self._phrases, self._catalog, self._is_v1 = phrases, names.catalog, names.is_v1
         self._targets: set[int] = set()
 
     def actions(self) -> set[int]:
@@ -126,8 +127,10 @@ class _Sentence:
             lead = whole[: plan.end()]
             doubt = NEGATION.search(lead) or ANOTHER_TURN.search(lead) or {"ask", *_OFFERS} & {*lead.split()}
             return {UNCLEAR if doubt else tell}
-        if self._has_shelf and mentions_shelf(self._phrases):
+        if self._is_v1 and mentions_shelf(self._phrases):
             return {self._catalog.actions.hand_over if hands_over(self._phrases) else UNCLEAR}
+        if self._is_v1 and is_question and _CHECKING.search(whole) and any(p.values for p in self._phrases):
+            return {UNCLEAR}  # "The color is red, right?" may be meant as a read-back, which is a tell.
         by_verb = {
             action
             for place in range(len(self._phrases))

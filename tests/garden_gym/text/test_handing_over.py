@@ -70,6 +70,11 @@ def test_the_shops_own_read_back_is_a_tell(answers):
     assert read(wording.read_back_words(GARDEN, answers)) == "tell"
 
 
+@pytest.mark.parametrize("text", ["To confirm, the color should be red?", "So the color is red, right?"])
+def test_a_read_back_put_as_a_question_is_not_taken_for_an_ask(text):
+    assert read(text) == "unreadable"
+
+
 def test_a_shop_may_sell_shelves_and_hand_overs():
     catalog = Catalog(["room"], [Item("shelf", ("hall",)), Item("hand over", ("study",))])
     texts = ["I recommend the shelf.", "recommend hand over", "hand over"]
