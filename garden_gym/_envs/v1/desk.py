@@ -18,13 +18,14 @@ from .tables import (
     OVER,
     REFUSED,
     RIGHT,
+    UNTOLD,
     WARNED,
     compiled,
     greeting,
     tables_of,
 )
 
-_Report = tuple[int, int, int, float, float, bool]
+_Report = tuple[int, int, int, float, float]
 _NO_ACTION = -1
 _NO_OUTCOME: Info = {
     "action_mask": None,
@@ -63,7 +64,7 @@ class DeskV1(Desk):
         self._arrival: tuple[int, int, int, int] = compiled().greet_one(
             shop, combinations, places, types, self._lanes, goal, loose, opening, observation, mask
         )
-        self._fixed, self._refused = fixed, False
+        self._fixed = fixed
         self._reports: list[tuple[int, _Report]] = []
         self._heard: tuple[ValueIds, list[Turn], View] | None = None
         return observation, info
@@ -76,14 +77,14 @@ class DeskV1(Desk):
         self._reports.append((action, report))
         news = report[0]
         if not news & OVER:
-            self._refused |= news == REFUSED
             return observation, 0.0, False, False, info
-        _, _, _, reward, info["question_cost"], info["untold"] = report
+        _, _, _, reward, info["question_cost"] = report
+        info["untold"] = news & UNTOLD > 0
         info["success"] = info["is_success"] = news & RIGHT > 0
         info["left"], info["handed_over"], info["refused"] = (
             news & LEFT > 0,
             news & HANDED_OVER > 0,
-            self._refused,
+            news & REFUSED > 0,
         )
         return observation, reward, True, False, info
 
@@ -103,15 +104,15 @@ class DeskV1(Desk):
         return opening, tuple(turns)
 
     def ending(self) -> dict[str, Any]:
-        (kind, goal, loose, _), (news, _, _, reward, cost, untold) = self._arrival, self._reports[-1][1]
+        (kind, goal, loose, _), (news, _, _, reward, cost) = self._arrival, self._reports[-1][1]
         handed_over = news & HANDED_OVER > 0
         outcome = Outcome(
             success=news & RIGHT > 0,
             question_cost=cost,
-            untold=untold,
+            untold=news & UNTOLD > 0,
             left=news & LEFT > 0,
             handed_over=handed_over,
-            refused=self._refused,
+            refused=news & REFUSED > 0,
             browse_cost=self._population.browse * handed_over,
         )
         return {

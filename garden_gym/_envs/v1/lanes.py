@@ -13,9 +13,31 @@ from ..._support import Bools, Floats, Ints, Mask, Observation
 from ..frame import ABSENT, N_ACTIONS, frame_parts, framed
 from ..lanes import Lanes, Outcomes
 from ..reset_options import Fixed
-from .tables import DRAWN, LANE, Tables, compiled, greeting, stacked, tables_of
+from .tables import (
+    DRAWN,
+    HANDED_OVER,
+    LANE,
+    LEFT,
+    OVER,
+    REFUSED,
+    RIGHT,
+    UNTOLD,
+    Tables,
+    compiled,
+    greeting,
+    stacked,
+    tables_of,
+)
 
-_FLAGS = ("success", "untold", "left", "handed_over", "refused")
+_FLAGS = {
+    "success": RIGHT,
+    "untold": UNTOLD,
+    "left": LEFT,
+    "handed_over": HANDED_OVER,
+    "refused": REFUSED,
+    "is_success": RIGHT,
+}
+_BITS = np.array([[OVER | bit] for bit in _FLAGS.values()], dtype=np.uint8)
 
 
 class _CompiledLanes(Lanes):
@@ -31,15 +53,19 @@ class _CompiledLanes(Lanes):
         compiled().greet_many(*self._tables, self._lanes, DRAWN, 0, DRAWN, lanes)
 
     def take_turn(self, actions: Ints, random: np.random.Generator) -> tuple[Bools, Floats, Outcomes]:
-        flags, amounts = self._blank()
-        compiled().step_many(*self._tables[:3], self._lanes, actions, self.idle, flags, amounts)
-        return flags[0], amounts[0], _outcomes(flags, amounts)
+        count = len(self._lanes)
+        reports, (rewards, costs) = np.zeros(count, dtype=np.uint8), np.zeros((2, count))
+        order = np.empty(count, dtype=np.uint32)
+        compiled().step_many(
+            *self._tables[:3], self._lanes, actions, self.idle, order, reports, rewards, costs
+        )
+        return reports & OVER > 0, rewards, _outcomes(reports, costs)
 
     def no_outcomes(self) -> Outcomes:
-        return _outcomes(*self._blank())
+        return _outcomes(np.zeros(len(self._lanes), dtype=np.uint8), np.zeros(len(self._lanes)))
 
     def observations(self) -> Observation:
-        observations = np.zeros((len(self._lanes), self._size), dtype=np.float32)
+        observations = np.empty((len(self._lanes), self._size), dtype=np.float32)
         compiled().observe_many(self._tables[0], self._lanes, observations)
         return observations
 
@@ -47,10 +73,6 @@ class _CompiledLanes(Lanes):
         masks = np.ones((len(self._lanes), self.idle), dtype=np.int8)
         compiled().mask_many(self._tables[0], self._tables[2], self._lanes, masks)
         return masks
-
-    def _blank(self) -> tuple[Bools, Floats]:
-        """Rows for whether it is over, then `_FLAGS`; and for the reward and the question cost."""
-        return np.zeros((1 + len(_FLAGS), len(self._lanes)), dtype=np.bool_), np.zeros((2, len(self._lanes)))
 
 
 class LanesV1(_CompiledLanes):
@@ -110,6 +132,5 @@ def _generated_tables(seeds: tuple[int, ...]) -> Tables:
     )
 
 
-def _outcomes(flags: Bools, amounts: Floats) -> Outcomes:
-    named = dict(zip(_FLAGS, flags[1:], strict=True))
-    return named | {"question_cost": amounts[1], "is_success": named["success"].copy()}
+def _outcomes(reports: NDArray[np.uint8], costs: Floats) -> Outcomes:
+    return dict(zip(_FLAGS, reports & _BITS == _BITS, strict=True), question_cost=costs)

@@ -13,7 +13,7 @@ import numba
 import numpy as np
 
 from ..._core import MAX_ATTRIBUTES, satisfaction
-from .tables import DRAWN, HANDED_OVER, LEFT, OVER, REFUSED, RIGHT, WARNED
+from .tables import DRAWN, HANDED_OVER, LEFT, OVER, REFUSED, RIGHT, UNTOLD, WARNED
 
 _Function = TypeVar("_Function", bound=Callable[..., Any])
 
@@ -21,12 +21,14 @@ _SHOP, _GOAL, _TYPE, _EXTRA, _WARN, _RETRY = range(6)
 _MIND, _ANSWER, _VOLUNTEER, _CATCH = range(6, 6 + 4 * MAX_ATTRIBUTES, MAX_ATTRIBUTES)
 """What a draw decides. The second line has one draw for each attribute."""
 _GOLDEN = np.uint64(0x9E3779B97F4A7C15)
+_NEXT_CUSTOMER = np.uint64(int(_GOLDEN) * (_CATCH + MAX_ATTRIBUTES + 1) % 2**64)
 _NOTHING = -1
+_FLAGS = np.array([0, 1], dtype=np.float32)
 
 
 def _compiled(function: _Function) -> _Function:
     # Nothing here allocates, and without reference counts the loops run several times as fast.
-    options: Any = {"_nrt": False, "error_model": "numpy"}
+    options: Any = {"_nrt": False, "error_model": "numpy", "forceinline": True}
     try:
         return cast(_Function, numba.njit(cache=True, **options)(function))
     except RuntimeError:  # No folder for the cache can be written to.
@@ -46,17 +48,14 @@ def _scrambled(word: Any) -> Any:
 
 @_compiled
 def _draw(lane: Any, purpose: int) -> Any:
-    return np.int64(_scrambled(lane.luck + np.uint64(purpose) * _GOLDEN) >> np.uint64(11)) * 2.0**-53
+    return np.int64(_scrambled(lane.key + np.uint64(purpose) * _GOLDEN) >> np.uint64(11)) * 2.0**-53
 
 
 @_compiled
 def _pick(records: Any, count: int, draw: float) -> int:
-    low = 0
-    while count > 1:
-        half = count >> 1
-        low += half * (records[low + half - 1].below <= draw)
-        count -= half
-    return low
+    row = int(draw * count)
+    record = records[np.uint64(row)]
+    return int(record.alias + (draw * count - row < record.keep) * (row - record.alias))
 
 
 @_compiled
@@ -81,29 +80,24 @@ def _bring_up(shop: Any, lane: Any, draw: float, chance: float) -> int:
 def _greet(
     shops: Any, all_combinations: Any, all_types: Any, lane: Any, goal: int, loose: int, opening: int
 ) -> int:
-    lane.key += _GOLDEN
-    lane.luck = _scrambled(lane.key)
+    lane.key += _NEXT_CUSTOMER
     if len(shops) > 1:
         lane.shop = int(_draw(lane, _SHOP) * len(shops))
     shop, combinations, types = shops[lane.shop], all_combinations[lane.shop], all_types[lane.shop]
     kind = _pick(types, min(shop.types, len(types)), _draw(lane, _TYPE))
     lane.patience, lane.cost, lane.cares = types[kind].patience, types[kind].cost, types[kind].cares
     lane.goal = _pick(combinations, shop.combinations, _draw(lane, _GOAL)) if goal == DRAWN else goal
-    indifferent = speaks = 0
-    for attribute in range(shop.attributes):
-        draw = _draw(lane, _MIND + attribute)
-        lane.said[attribute] = combinations[lane.goal].values[attribute]
-        indifferent |= (draw < shop.indifferent[attribute]) << attribute
+    indifferent, speaks, values = 0, 0, combinations[lane.goal].values
+    for attribute in range(MAX_ATTRIBUTES):
+        if attribute == shop.attributes:  # So written, short loops are not made into slow vector code.
+            break
+        draw, least = _draw(lane, _MIND + attribute), shop.indifferent[attribute]
+        if goal != DRAWN:
+            draw = least + draw * (1 - least)
+        lane.said[attribute] = values[attribute]
+        indifferent |= (draw < least) << attribute
         speaks |= (draw < shop.speaks[attribute]) << attribute
-    if goal != DRAWN:
-        # Those who mind open as often as ever, whatever was drawn about minding.
-        speaks = 0
-        for attribute in range(shop.attributes):
-            least = shop.indifferent[attribute]
-            speaks |= (
-                least + _draw(lane, _MIND + attribute) * (1 - least) < shop.speaks[attribute]
-            ) << attribute
-        indifferent = loose
+    indifferent |= loose
     lane.indifferent, lane.stated = indifferent, speaks & ~indifferent if opening == DRAWN else opening
     lane.answered = lane.read = lane.demands = lane.turns = 0
     lane.told = lane.warned = False
@@ -116,7 +110,9 @@ def _greet(
 @_compiled
 def _differences(shop: Any, values: Any, others: Any, counted: int) -> int:
     count = 0
-    for attribute in range(shop.attributes):
+    for attribute in range(MAX_ATTRIBUTES):
+        if attribute == shop.attributes:
+            break
         count += (values[attribute] != others[attribute]) & (counted >> attribute & 1)
     return count
 
@@ -203,39 +199,57 @@ def _turn(shop: Any, combinations: Any, places: Any, lane: Any, action: int) -> 
 
 
 @_compiled
-def _settle(shop: Any, lane: Any, news: int) -> tuple[float, float, bool]:
-    """The reward, the question cost, and whether they cared and were not told."""
-    cost, untold = lane.cost * (lane.demands + (lane.refused != _NOTHING)), lane.cares & (not lane.told)
-    browsing = shop.browse * (news & HANDED_OVER > 0)
-    return (
-        _satisfaction(1.0 * (news & RIGHT), cost + browsing, 1.0 * untold, 1.0 * (news & LEFT > 0)),
-        cost,
-        untold,
+def _settle(shop: Any, lane: Any, news: int) -> tuple[int, float, float]:
+    """The whole news, the reward and the question cost. Before the end, only the news is not 0."""
+    over, refused, untold = np.int64(news & OVER > 0), lane.refused != _NOTHING, lane.cares & ~lane.told & 1
+    cost, browsing = lane.cost * ((lane.demands + refused) * over), shop.browse * (news & HANDED_OVER > 0)
+    reward = _satisfaction(
+        1.0 * (news & RIGHT), cost + browsing, 1.0 * (untold & over), 1.0 * (news & LEFT > 0)
     )
+    return news | over * (REFUSED * refused | UNTOLD * untold), reward, cost
 
 
 @_compiled
 def _observe(shop: Any, lane: Any, observation: Any) -> None:
-    """Into zeros. It writes each attribute's cell even to leave it 0, because a branch would cost more."""
-    for attribute in range(shop.attributes):
-        stated, loose = lane.stated >> attribute & 1, lane.indifferent >> attribute & 1
-        observation[shop.opening_at + lane.said[attribute]] = stated & (1 - loose)
-        observation[shop.answers_at + lane.said[attribute]] = lane.answered >> attribute & 1
-        observation[shop.indifferent_at + attribute] = stated & loose
-        observation[shop.read_back_at + attribute] = lane.read >> attribute & 1
-    observation[shop.refused_at + max(lane.refused, 0)] = lane.refused != _NOTHING
-    observation[shop.demands_at] = lane.demands
-    observation[shop.told_at] = lane.told
-    observation[shop.warned_at] = lane.warned
+    """Into zeros. It writes a cell for each attribute even to leave it 0: a branch would cost more."""
+    count, opening, answers, indifferent = (
+        shop.attributes,
+        shop.opening_at,
+        shop.answers_at,
+        shop.indifferent_at,
+    )
+    stated, loose, raised = (
+        np.int32(lane.stated),
+        np.int32(lane.indifferent),
+        np.int32(lane.stated | lane.answered),
+    )
+    for attribute in range(MAX_ATTRIBUTES):
+        if attribute == count:
+            break
+        cell = lane.said[attribute] + (opening if stated >> attribute & 1 else answers)
+        cell = indifferent + attribute if (stated & loose) >> attribute & 1 else cell
+        observation[np.uint64(cell)] = _FLAGS[raised >> attribute & 1]
+    observation[np.uint64(shop.demands_at)] = lane.demands
+    observation[np.uint64(shop.told_at)] = lane.told
+    observation[np.uint64(shop.warned_at)] = lane.warned
+    if (lane.read != 0) | (lane.refused != _NOTHING):
+        for attribute in range(count):
+            observation[shop.read_back_at + attribute] = lane.read >> attribute & 1
+        observation[shop.refused_at + max(lane.refused, 0)] = lane.refused != _NOTHING
 
 
 @_compiled
 def _mask(shop: Any, places: Any, lane: Any, mask: Any) -> None:
     """Into ones."""
-    listening = (not lane.warned) & (lane.refused == _NOTHING)
-    for attribute in range(shop.attributes):
-        mask[attribute] = listening & ~((lane.stated | lane.answered) >> attribute) & 1
-    mask[shop.attributes] = listening & ((not lane.told) | (lane.answered != lane.read))
+    news = (lane.told == 0) | (lane.answered != lane.read)
+    listening = (lane.warned == 0) & (lane.refused == _NOTHING)
+    allowed = (
+        news << shop.attributes | ~np.int64(lane.stated | lane.answered) & ~(1 << shop.attributes)
+    ) * listening
+    for action in range(MAX_ATTRIBUTES + 1):
+        mask[action] = allowed >> action & 1
+        if action == shop.attributes:
+            break
     if lane.refused != _NOTHING:
         offers, refused = mask[shop.attributes + 1 :], places[lane.refused]
         for item in range(shop.items):
@@ -258,14 +272,14 @@ def greet_one(
 @_compiled
 def step_one(
     shops: Any, combinations: Any, places: Any, lanes: Any, action: int, observation: Any, mask: Any
-) -> tuple[int, int, int, float, float, bool]:
-    """A turn in lane 0: what `_turn` reports, the value that a question got, and what `_settle` gives."""
+) -> tuple[int, int, int, float, float]:
+    """A turn in lane 0: the news, its detail, the value that a question got, the reward and the cost."""
     shop, lane = shops[0], lanes[0]
     news, detail = _turn(shop, combinations[0], places[0], lane, action)
     _observe(shop, lane, observation)
     _mask(shop, places[0], lane, mask)
-    reward, cost, untold = _settle(shop, lane, news)
-    return news, detail, lane.said[action if 0 <= action < shop.attributes else 0], reward, cost, untold
+    news, reward, cost = _settle(shop, lane, news)
+    return news, detail, lane.said[action if 0 <= action < shop.attributes else 0], reward, cost
 
 
 @_compiled
@@ -280,27 +294,33 @@ def greet_many(
 
 @_compiled
 def step_many(
-    shops: Any, combinations: Any, places: Any, lanes: Any, actions: Any, idle: int, flags: Any, amounts: Any
-) -> None:
-    """A turn in each lane that is not idle. Endings go into zeros, in the rows that `LanesV1` names."""
+    shops: Any, combinations: Any, places: Any, lanes: Any, actions: Any, idle: int, order: Any, reports: Any,
+    rewards: Any, costs: Any,
+) -> None:  # fmt: skip
+    """A turn in each lane that is not idle, reported into zeros. `order` is room for the lanes' numbers."""
+    # Demands go to the front and endings to the back, so that the processor can guess what comes next.
+    front, back = 0, len(lanes)
     for index in range(len(lanes)):
-        if actions[index] != idle:
-            lane = lanes[index]
-            shop = shops[lane.shop]
-            news, _ = _turn(shop, combinations[lane.shop], places[lane.shop], lane, actions[index])
-            reward, cost, untold = _settle(shop, lane, news)
-            over = news & OVER > 0
-            amounts[0, index], amounts[1, index] = reward * over + 0.0, cost * over
-            flags[0, index], flags[1, index], flags[2, index] = over, news & RIGHT > 0, untold & over
-            flags[3, index], flags[4, index] = news & LEFT > 0, news & HANDED_OVER > 0
-            flags[5, index] = over & (lane.refused != _NOTHING)
+        order[front] = order[back - 1] = index
+        demanding = actions[index] <= shops[0].attributes
+        front += demanding
+        back -= (not demanding) & (actions[index] != idle)
+    for position in range(front + len(lanes) - back):
+        index = order[position + (position >= front) * (back - front)]
+        lane = lanes[index]
+        shop = shops[lane.shop]
+        news, _ = _turn(shop, combinations[lane.shop], places[lane.shop], lane, actions[index])
+        reports[index], rewards[index], costs[index] = _settle(shop, lane, news)
 
 
 @_compiled
 def observe_many(shops: Any, lanes: Any, observations: Any) -> None:
-    """Into zeros."""
+    """Into any array. Each row is cleared just before it is written, while it is in the cache."""
     for index in range(len(lanes)):
-        _observe(shops[lanes[index].shop], lanes[index], observations[index])
+        observation = observations[index]
+        for cell in range(len(observation)):
+            observation[cell] = 0
+        _observe(shops[lanes[index].shop], lanes[index], observation)
 
 
 @_compiled

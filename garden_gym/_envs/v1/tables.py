@@ -9,10 +9,10 @@ from types import ModuleType
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 from ..._core import MAX_ATTRIBUTES, Catalog, Customer, Population, layout_of, talk_of
-from ..._support import Ints, cumulative
+from ..._support import Ints
 from ..reset_options import Fixed
 
 Records = NDArray[np.void]
@@ -52,17 +52,18 @@ SHOP = _record(
     **dict.fromkeys(("indifferent", "speaks", "noise"), _each("f8")),
     **dict.fromkeys(("offset", "size"), _each("i8")),
 )
-COMBINATION = _record(below="f8", number="i8", values=_each("i2"))
-TYPE = _record(below="f8", cost="f8", patience="i8", cares="?")
+COMBINATION = _record(keep="f8", alias="i4", number="i4", values=_each("u2"))
+TYPE = _record(keep="f8", alias="i4", patience="i4", cost="f8", cares="?")
 LANE = _record(
-    **dict.fromkeys(("key", "luck"), "u8"),
+    key="u8",
     cost="f8",
-    **dict.fromkeys(("indifferent", "stated", "answered", "read"), "u4"),  # One bit an attribute.
-    **dict.fromkeys(("shop", "goal", "refused", "patience", "demands", "turns"), "i4"),
-    **dict.fromkeys(("cares", "told", "warned"), "?"),
-    said=_each("i2"),
+    **dict.fromkeys(("indifferent", "stated", "answered", "read", "shop", "goal"), "u4"),  # Four hold bits.
+    refused="i4",
+    **dict.fromkeys(("patience", "demands", "turns"), "u2"),
+    **dict.fromkeys(("cares", "told", "warned"), "u1"),
+    said=_each("u2"),
 )
-RIGHT, LEFT, HANDED_OVER, OVER, REFUSED, WARNED = 1, 2, 4, 8, 16, 32
+RIGHT, LEFT, HANDED_OVER, OVER, REFUSED, WARNED, UNTOLD = 1, 2, 4, 8, 16, 32, 64
 """The bits of what a turn reports."""
 DRAWN = -1
 """In place of a goal or an opening that is not fixed."""
@@ -87,10 +88,11 @@ def tables_of(catalog: Catalog, population: Population, max_turns: int) -> Table
 
     order = catalog.by_popularity
     combinations = np.zeros(len(order), COMBINATION)
-    combinations["below"], combinations["number"] = cumulative(catalog.prior[order]), order
+    combinations["keep"], combinations["alias"] = _aliases(catalog.prior[order])
+    combinations["number"] = order
     combinations["values"][:, :attributes] = catalog.combinations[order]
     types = type_records(population.types, max_turns)
-    types["below"] = cumulative(population.weights)
+    types["keep"], types["alias"] = _aliases(population.weights)
     return shop, combinations[None], np.argsort(order)[None, catalog.combination_of], types[None]
 
 
@@ -110,7 +112,7 @@ def stacked(tables: Sequence[Tables]) -> Tables:
 def type_records(customers: Sequence[Customer], max_turns: int) -> Records:
     """Any patience that no dialogue exhausts is stored as one more than `max_turns`."""
     rows = [
-        (1.0, c.question_cost, max_turns + 1 if c.tolerates(max_turns + 1) else c.patience, c.cares)
+        (1.0, 0, max_turns + 1 if c.tolerates(max_turns + 1) else c.patience, c.question_cost, c.cares)
         for c in customers
     ]
     return np.array(rows, TYPE)
@@ -124,6 +126,21 @@ def greeting(catalog: Catalog, tables: Tables, fixed: Fixed) -> tuple[Tables, in
     goal = DRAWN if fixed.goal is None else places.item(0, catalog.first_item[fixed.goal])
     opening = DRAWN if fixed.opening is None else _bits(fixed.opening)
     return (shop, combinations, places, types), goal, _bits(fixed.indifferent), opening
+
+
+def _aliases(chances: ArrayLike) -> tuple[list[float], list[int]]:
+    """Walker's alias table: draw a row uniformly, and keep it with its chance or else take its alias."""
+    shares = np.asarray(chances)
+    keep: list[float] = (shares * len(shares)).tolist()
+    alias = [int(shares.argmax())] * len(keep)
+    short, long = ([row for row, share in enumerate(keep) if (share < 1) == side] for side in (True, False))
+    while short and long:
+        row, donor = short.pop(), long[-1]
+        alias[row] = donor
+        keep[donor] -= 1 - keep[row]
+        if keep[donor] < 1:
+            short.append(long.pop())
+    return keep, alias
 
 
 def _bits(attributes: Iterable[int]) -> int:
