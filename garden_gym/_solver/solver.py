@@ -96,6 +96,9 @@ class Solver:
             appraisal = self._appraisals[view] = self._planner.appraise(view)
         return appraisal
 
+    def __getstate__(self) -> dict[str, object]:
+        return vars(self) | {"_appraisals": {}}
+
     def _check(self, view: View) -> None:
         if view.catalog != self.catalog:
             raise InputError(f"this plan is for {self.catalog!r}, but the view is of {view.catalog!r}")

@@ -54,18 +54,37 @@ def small_shop(seed):
 
 
 def small_shop_under(rules, seed):
-    """`small_shop`, with random values for the further traits under v1."""
-    catalog, population, max_turns = small_shop(seed)
-    if rules == "v0":
-        return catalog, population, max_turns
-    rng = random.Random(f"v1 {seed}")
-    chances = {trait: rng.choice([0, 0.5, 0.8, 1]) for trait in ("catch", "warn", "retry")}
-    lists = {
-        trait: [rng.choice([0, 0.2, 0.5, 1]) for _ in catalog.attributes]
-        for trait in ("opens", "indifferent")
+    return small_shop(seed) if rules == "v0" else small_shop_v1(seed)
+
+
+def small_shop_v1(seed):
+    """Likewise, with every v1 trait."""
+    (catalog, population, max_turns), rng = small_shop(seed), random.Random(f"v1 {seed}")
+
+    def each(*chances):
+        return [rng.choice(chances) for _ in catalog.attributes]
+
+    traits = {name: rng.choice([0, 0.3, 0.8, 0.8, 1]) for name in ("catch", "warn", "retry")}
+    traits |= {"browse": rng.choice([0, 0.1, 0.4, 0.7]), "shelf": rng.choice([1, 2, 2, 3, 20])}
+    talk = {
+        "opens": each(0, 0, 0.4, 1),
+        "indifferent": each(0, 0.2, 0.2, 0.6, 1),
+        "noise": each(0, 0.1, 0.3, 0.3, 1),
     }
-    shelf = {"browse": rng.choice([0, 0.1, 0.4]), "shelf": rng.randint(1, 3)}
-    return catalog, replace(population, rules="v1", **chances, **lists, **shelf), max_turns
+    return catalog, replace(population, rules="v1", **traits, **talk), max_turns
+
+
+class Arbitrary:
+    """A pure policy that does anything, masked or not."""
+
+    pure = True
+
+    def __init__(self, seed):
+        self.salt = seed
+
+    def act(self, view):
+        rng = random.Random(f"{self.salt} {view}")
+        return rng.randrange(view.tell() + 1 if rng.random() < 0.6 else view.n_actions)
 
 
 def grid_catalog(combinations, sizes, *, seed=0, skew=1.0):
