@@ -8,6 +8,7 @@ from .arrays import (
     Mask,
     Observation,
     batches,
+    cumulative,
     first_best,
     first_bests,
     frozen,
@@ -30,7 +31,7 @@ from .text import MAX_BYTES, Remarks, decode, detect_encoding, read_bytes, read_
 __all__ = [
     "MAX_BYTES", "TIE", "Bools", "Factory", "Floats", "InputError", "Ints", "Mask", "MissingExtraError",
     "Observation", "Remarks", "StrPath", "atomic_path", "batches", "check_count", "check_number",
-    "check_version", "construct", "decode", "describe_exception", "detect_encoding", "fingerprint",
-    "first_best", "first_bests", "frozen", "parse_options", "read_bytes", "read_stored", "read_text",
-    "require", "resolve", "spans", "unknown_name", "write_text",
+    "check_version", "construct", "cumulative", "decode", "describe_exception", "detect_encoding",
+    "fingerprint", "first_best", "first_bests", "frozen", "parse_options", "read_bytes", "read_stored",
+    "read_text", "require", "resolve", "spans", "unknown_name", "write_text",
 ]  # fmt: skip

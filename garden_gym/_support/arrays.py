@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from typing import TypeVar
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 Floats = NDArray[np.float64]
 Ints = NDArray[np.int64]
@@ -50,3 +50,10 @@ def batches(cells: Ints) -> Iterator[slice]:
     cuts = np.flatnonzero(np.diff(cells.cumsum() // _BATCH_CELLS)) + 1
     edges = [0, *cuts.tolist(), len(cells)]
     return map(slice, edges, edges[1:])
+
+
+def cumulative(weights: ArrayLike) -> Floats:
+    """Running sums whose last is exactly 1, so that no uniform draw falls past the end."""
+    sums: Floats = np.cumsum(weights, dtype=np.float64)
+    sums /= sums[-1]
+    return sums

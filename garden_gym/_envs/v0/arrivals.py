@@ -4,11 +4,8 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
-import numpy as np
-from numpy.typing import ArrayLike
-
 from ..._core import Catalog, Population
-from ..._support import Floats, Ints
+from ..._support import Floats, Ints, cumulative
 
 DRAWS_PER_ARRIVAL = 3
 
@@ -27,9 +24,9 @@ class ArrivalTable:
     def __init__(self, catalog: Catalog, population: Population) -> None:
         others = len(catalog.attributes) - 1
         extra = population.extra if others else 0.0
-        self._goals = _cumulative(catalog.prior)
-        self._kinds = _cumulative(population.weights)
-        self._seconds = _cumulative([1 - extra] + [extra / max(others, 1)] * others)
+        self._goals = cumulative(catalog.prior)
+        self._kinds = cumulative(population.weights)
+        self._seconds = cumulative([1 - extra] + [extra / max(others, 1)] * others)
 
     def draw(self, uniforms: Floats) -> Arrivals:
         """One customer for each row, from its first `DRAWS_PER_ARRIVAL` numbers."""
@@ -38,9 +35,3 @@ class ArrivalTable:
             self._kinds.searchsorted(uniforms[:, 1], side="right"),
             self._seconds.searchsorted(uniforms[:, 2], side="right"),
         )
-
-
-def _cumulative(weights: ArrayLike) -> Floats:
-    sums: Floats = np.cumsum(weights, dtype=np.float64)
-    sums /= sums[-1]  # The last is exactly 1, so no draw falls past the end.
-    return sums
