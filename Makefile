@@ -8,7 +8,7 @@ unexport PYTHONDONTWRITEBYTECODE
 .PHONY: run test lint benchmark
 
 run: $(VENV)/core-installed
-	$(BIN)/garden-gym evaluate
+	$(BIN)/garden-gym evaluate --rules v1
 
 test: $(VENV)/dev-installed
 	OMP_NUM_THREADS=1 $(BIN)/pytest -q -n auto --maxprocesses 4 --dist worksteal
@@ -19,6 +19,7 @@ lint: $(VENV)/dev-installed
 	$(BIN)/mypy --strict garden_gym agents experiments
 
 benchmark: $(VENV)/core-installed
+	$(BIN)/garden-gym benchmark --rules v1
 	$(BIN)/garden-gym benchmark
 	$(BIN)/python tests/benchmarks/exactness.py
 	$(BIN)/python tests/benchmarks/lookahead.py

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from bisect import bisect_left
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -161,6 +162,12 @@ class Catalog:
     def about(self, value: int) -> int:
         """The position of the attribute that a value id, or an id for "any", belongs to."""
         return value - self.n_values if value >= self.n_values else self.attribute_of[value]
+
+    def apart(self, statements: Iterable[int]) -> tuple[ValueIds, tuple[int, ...]]:
+        """The sorted values among these ids, and the attributes of which they say "any"."""
+        ids = sorted(statements)
+        values = bisect_left(ids, self.n_values)
+        return tuple(ids[:values]), tuple(map(self.about, ids[values:]))
 
     def value_name(self, value: int) -> str:
         """The name of a value id, or "any"."""

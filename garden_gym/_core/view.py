@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from bisect import bisect_left
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
@@ -12,12 +11,12 @@ from numpy.typing import ArrayLike
 from .._support import Floats, InputError, Mask, Observation, check_count
 from .belief import Noise, Posterior, posterior
 from .catalog import Catalog, ValueIds
-from .goals import lookalikes, said_id
-from .layout import layout_of
+from .conversions import observation_of, rules_by_size, with_names, with_observation, with_v1_names
+from .goals import lookalikes
 from .mask import mask_v0, mask_v1
 from .pickling import Growing
 from .population import Population, talk_of
-from .traits import RULES, PerAttribute, RulesName, by_attribute, check_per_attribute, check_rules
+from .traits import PerAttribute, RulesName, by_attribute, check_per_attribute, check_rules
 from .turn import Turn
 from .wording import action_name
 
@@ -71,41 +70,14 @@ class View(Growing):
         Under v1 a value can be "any", `read_back` lists the attributes whose answer was read back and
         stood, which implies `told`, and `refused` is the item that was turned down.
         """
-        version, limit = check_rules(rules), turn_limit(catalog, max_turns)
-        opening_ids, volunteered_ids, answer_ids = (
-            _value_ids(catalog, said or {}, version) for said in (opening, volunteered, answers)
+        blank = cls(catalog, turn_limit(catalog, max_turns), rules=check_rules(rules))
+        view = with_names(
+            blank, opening or {}, volunteered or {}, answers or {}, told=bool(told or read_back)
         )
-        stated = {catalog.about(value): value for value in opening_ids + volunteered_ids}
-        if len(stated) < len(opening_ids + volunteered_ids):
-            raise InputError("a customer states each attribute at most once")
-        heard = dict(stated)
-        for value in answer_ids:
-            known = stated if version == "v0" else heard
-            if known.get(catalog.about(value), value) != value:
-                name = catalog.attributes[catalog.about(value)]
-                raise InputError(
-                    f"the answer about {name!r} contradicts what was stated: keep one of the two"
-                )
-            heard[catalog.about(value)] = value
-        asked = len(answer_ids)
-        if version == "v0":
-            if read_back or refused is not None or warned:
-                raise InputError('read_back, refused and warned need rules="v1"')
-            return cls(catalog, limit, opening_ids, volunteered_ids, answer_ids, asked, told, asked + told)
-        view = first_view(catalog, limit, version, tuple(stated.values()))
-        for value in answer_ids:
-            view = view.after(catalog.about(value), value)
-        read = {
-            catalog.attribute_index(name)
-            for name in ([read_back] if isinstance(read_back, str) else read_back)
-        }
-        stood = tuple(value for value in view.answer_ids if catalog.about(value) in read)
-        if len(stood) < len(read):
-            raise InputError("read_back must name attributes that are among the answers")
-        told, item = bool(told or stood), None if refused is None else _item(catalog, refused)
-        turns = asked + told + (item is not None)
-        return replace(
-            view, told=told, turns=turns, read_back_ids=stood, refused_index=item, warned=bool(warned)
+        if not (read_back or refused is not None or warned):
+            return view
+        return with_v1_names(
+            view, read_back, None if refused is None else _item(catalog, refused), bool(warned)
         )
 
     @classmethod
@@ -119,55 +91,14 @@ class View(Growing):
     ) -> View:
         """The inverse of `to_observation`. Without `rules`, the observation's size tells them, v0 first."""
         numbers = np.asarray(observation, dtype=np.float64)
-        sizes = {
-            name: layout_of(catalog, name).size for name in (RULES if rules is None else [check_rules(rules)])
-        }
-        version = next((name for name, size in sizes.items() if numbers.shape == (size,)), None)
-        if version is None:
-            shapes = " or ".join(f"({size},) under {name}" for name, size in sizes.items())
-            raise InputError(f"this catalog's observation has shape {shapes}, not {numbers.shape}")
-        limit, layout = turn_limit(catalog, max_turns), layout_of(catalog, version)
-        if not ((numbers >= 0) & (numbers <= limit) & (numbers == np.rint(numbers))).all():
-            raise InputError(f"an observation holds whole numbers from 0 to max_turns ({limit})")
-        counts = numbers.astype(np.int64)
-
-        def ids(part: slice) -> ValueIds:
-            return tuple(np.arange(part.stop - part.start).repeat(counts[part]).tolist())
-
-        said = ids(layout.opening), ids(layout.volunteered), ids(layout.answers)
-        demands, told, last = counts[layout.counters].tolist()
-        if version == "v0":
-            return cls(catalog, limit, *said, demands, bool(told), last)
-        refused, read = ids(layout.refused), ids(layout.read_back)
-        return cls(
-            *(catalog, limit, *said, demands - told, bool(told), demands + len(refused)),
-            rules=version,
-            indifferent_ids=ids(layout.indifferent),
-            read_back_ids=tuple(value for value in said[2] if catalog.about(value) in read),
-            refused_index=refused[0] if refused else None,
-            warned=bool(last),
+        blank = cls(
+            catalog, turn_limit(catalog, max_turns), rules=rules_by_size(catalog, numbers.shape, rules)
         )
+        return with_observation(blank, numbers)
 
     def to_observation(self) -> Observation:
         """The environment's observation for this view."""
-        layout = layout_of(self.catalog, self.rules)
-        observation = np.zeros(layout.size, dtype=np.float32)
-        for part, ids in (
-            (layout.opening, self.opening_ids),
-            (layout.volunteered, self.volunteered_ids),
-            (layout.answers, self.answer_ids),
-            (layout.indifferent, self.indifferent_ids),
-            (layout.read_back, map(self.catalog.about, self.read_back_ids)),
-            (layout.refused, () if self.refused_index is None else (self.refused_index,)),
-        ):
-            for value in ids:
-                observation[part.start + value] += 1
-        observation[layout.counters] = (
-            self.demands,
-            self.told,
-            self.turns if self.rules == "v0" else self.warned,
-        )
-        return observation
+        return observation_of(self)
 
     @property
     def stated_ids(self) -> ValueIds:
@@ -324,7 +255,7 @@ def first_view(catalog: Catalog, max_turns: int, rules: RulesName, opening: Valu
     """The view after an opening, which under v1 may hold ids for "any"."""
     if rules == "v0":
         return View(catalog, max_turns, opening)
-    values, indifferent = _apart(catalog, opening)
+    values, indifferent = catalog.apart(opening)
     return View(catalog, max_turns, values, rules=rules, indifferent_ids=indifferent)
 
 
@@ -342,7 +273,7 @@ def _after_v1(view: View, turn: Turn) -> View:
     if statements:
         # A statement replaces whatever they had said of its attribute.
         latest = {catalog.about(value): value for value in (*statement_ids(view), *statements)}
-        stated, indifferent = _apart(catalog, tuple(latest.values()))
+        stated, indifferent = catalog.apart(tuple(latest.values()))
         answers = tuple(value for value in answers if catalog.about(value) not in latest)
     heard = kind == "tell" and not turn.left
     told = view.told or heard
@@ -411,13 +342,6 @@ def word_on(view: View, attribute: int) -> int | None:
     return next((value for value in said if view.catalog.about(value) == attribute), None)
 
 
-def _apart(catalog: Catalog, statements: ValueIds) -> tuple[ValueIds, tuple[int, ...]]:
-    """The values, and the attributes of which any will do."""
-    ids = sorted(statements)
-    values = bisect_left(ids, catalog.any_id(0))
-    return tuple(ids[:values]), tuple(map(catalog.about, ids[values:]))
-
-
 def _item(catalog: Catalog, item: str | int) -> int:
     index = catalog.item_index(item) if isinstance(item, str) else item
     return check_count("an item's index", index, 0, len(catalog) - 1)
@@ -425,15 +349,3 @@ def _item(catalog: Catalog, item: str | int) -> int:
 
 def _with(ids: ValueIds, value: int) -> ValueIds:
     return tuple(sorted((*ids, value)))
-
-
-def _value_ids(catalog: Catalog, said: Mapping[str, str | Sequence[str]], rules: str) -> ValueIds:
-    return tuple(
-        sorted(
-            said_id(catalog, attribute, value, rules)
-            for attribute, values in said.items()
-            for value in (
-                values if isinstance(values, list | tuple) else [None if values is None else str(values)]
-            )
-        )
-    )

@@ -1,5 +1,6 @@
 """What exact answers cost, as ratios of CPU time in one run. `make benchmark` runs it."""
 
+import functools
 import math
 import statistics
 import sys
@@ -12,15 +13,23 @@ sys.path.insert(0, str(Path(__file__).parents[1] / "support"))
 from brute_force import BruteForce
 from shops import grid_catalog
 
-from garden_gym import Solver, load_catalog, load_population
+from garden_gym import Solver, experiments, load_catalog, load_population
 from garden_gym._core import belief as _belief
+from garden_gym._core import offers as _offers
 from garden_gym._core import outcomes as _outcomes
 from garden_gym._solver import solver as _solver
-from garden_gym.experiments import evaluate
+from garden_gym.agents import _best_script, _checklist
 
 
 def timed(work):
-    for cache in (_belief._memory, _solver._recent_solver, _outcomes._value_masses):
+    for cache in (
+        _belief._memory,
+        _solver._recent_solver,
+        _outcomes._value_masses,
+        _offers._remembered,
+        _checklist._remembered,
+        _best_script._recent_best,
+    ):
         cache.cache_clear()
     start = time.process_time()
     result = work()
@@ -32,15 +41,21 @@ def interleaved(first, second, rounds=3):
     return [statistics.median(column) for column in zip(*pairs, strict=True)]
 
 
-def leaderboard_against_sampling():
+def leaderboard_against_sampling(rules):
     agent, pilot = "voi:threshold=0.2,tell=last", 5_000
+    evaluate = functools.partial(experiments.evaluate, rules=rules)
     low, high = evaluate(agent, episodes=pilot)[agent].intervals["satisfaction"]
     episodes = math.ceil(pilot * ((high - low) / 2 / 0.005) ** 2)
     exact, sampled = interleaved(evaluate, lambda: evaluate(agent, episodes=episodes))
-    print(f"exact leaderboard {exact:.2f} s; one agent to ±0.005 ({episodes:,} dialogues) {sampled:.2f} s")
+    print(
+        f"{rules}: exact leaderboard {exact:.2f} s; "
+        f"one agent to ±0.005 ({episodes:,} dialogues) {sampled:.2f} s"
+    )
     print(f"  sampling costs {sampled / exact:.1f}× as much")
-    for population in ("realistic", "llm-like"):
-        seconds, optimum = timed(lambda population=population: Solver("garden", population).optimum)
+    for population in ("realistic" if rules == "v0" else "everyday", "llm-like"):
+        seconds, optimum = timed(
+            lambda population=population: Solver("garden", population, rules=rules).optimum
+        )
         print(f"solving {population}: {seconds:.3f} s (optimum {optimum:.4f})")
 
 
@@ -64,6 +79,7 @@ def loading_ten_times_the_rows():
 
 
 if __name__ == "__main__":
-    leaderboard_against_sampling()
+    leaderboard_against_sampling("v1")
+    leaderboard_against_sampling("v0")
     solver_against_plain_recursion()
     loading_ten_times_the_rows()

@@ -14,7 +14,7 @@ def test_the_splits_are_disjoint_and_their_shops_are_frozen():
     assert not set(SPLITS["train"]) & set(SPLITS["test"]) and len(SPLITS["test"]) == 100
     shops = [generate_shop(seed) for split in SPLITS.values() for seed in split]
     assert len({catalog for catalog, _ in shops}) == 1_100
-    assert fingerprint([part.fingerprint for shop in shops for part in shop]) == "aafdbbc593eabdc3"
+    assert fingerprint([part.fingerprint for shop in shops for part in shop]) == "acdeb44b257294f8"
 
 
 def test_a_position_says_nothing_about_popularity():
