@@ -66,7 +66,7 @@ def make_agent(
     if isinstance(spec, str) and spec.startswith("sb3:"):
         return SB3Agent(spec.removeprefix("sb3:"), catalog=shop, max_turns=limit, rules=given_rules)
     if isinstance(spec, str) and spec.startswith("tree:"):
-        return TreePolicy(spec.removeprefix("tree:"), catalog=shop, max_turns=limit)
+        return TreePolicy(spec.removeprefix("tree:"), catalog=shop, max_turns=limit, rules=customers.rules)
     if is_model(spec):
         return SB3Agent(cast("BaseAlgorithm", spec), catalog=shop, max_turns=limit, rules=given_rules)
     name = spec if isinstance(spec, str) else getattr(spec, "__name__", None)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from garden_gym import Dialogue, InputError, Log, Population, load_catalog, load_population, read_log
+from garden_gym._core import check_rules
 from garden_gym._io.shops import CatalogSource, PopulationSource
 from garden_gym._io.tables import counted
 from garden_gym._support import StrPath
@@ -18,8 +19,22 @@ def load_log(
     catalog: CatalogSource | None = None,
     sheet: str | None = None,
     encoding: str | None = None,
+    rules: str | None = None,
 ) -> Log:
-    """A log in either format. Bad lines are skipped, unless so many are bad that the file was misread."""
+    """A log in either format. Bad lines are skipped, unless so many are bad that the file was misread.
+
+    The rules are the log's own, so `rules` can only confirm them.
+    """
+    log = _read(source, catalog, sheet, encoding)
+    if log.rules != check_rules(rules or log.rules):
+        tables = ", as every table of events does" * (log.rules == "v0")
+        raise InputError(f"the log follows the {log.rules} rules{tables}: leave out --rules {rules}")
+    return log
+
+
+def _read(
+    source: StrPath | Log, catalog: CatalogSource | None, sheet: str | None, encoding: str | None
+) -> Log:
     if isinstance(source, Log):
         if catalog is not None and load_catalog(catalog) != source.catalog:
             raise InputError("the log holds its own catalog, which differs: leave out catalog")
@@ -33,10 +48,15 @@ def load_log(
 
 
 def assumed_population(log: Log, named: PopulationSource | None) -> Population:
-    """The customers to measure regret with: the log's own, or else those named, or else `realistic`."""
+    """The customers to measure regret with: the log's own, those named, or the default of its rules."""
     if named is None:
-        return log.population or load_population("realistic")
+        return load_population(log.population, rules=log.rules)
     population = load_population(named)
+    if (population.rules, log.rules) == ("v1", "v0"):
+        raise InputError(
+            f"the log follows the v0 rules, but the population {population.name!r} needs v1: name another"
+        )
+    population = population.under(log.rules)
     if log.population is not None and log.population.fingerprint != population.fingerprint:
         raise InputError("the log holds its own population, which differs: leave out --population")
     return population

@@ -137,7 +137,8 @@ def load_log_argument(args: argparse.Namespace, path: str) -> Log:
     """The log at `path`, in either format, about the catalog that the arguments name if they name one."""
     named = args.catalog is not None or args.attributes or args.merge
     catalog = _catalog_read_aloud(args) if named else None
-    return load_log(path, catalog=catalog, sheet=args.log_sheet, encoding=args.log_encoding)
+    rules = getattr(args, "rules", None)
+    return load_log(path, catalog=catalog, sheet=args.log_sheet, encoding=args.log_encoding, rules=rules)
 
 
 def refuse_with_log(args: argparse.Namespace, *options: str) -> None:

@@ -74,7 +74,7 @@ def serve_customer(env: GardenShopEnv, coach: Solver | None, keep: Callable[[Dia
     else:
         item = env.catalog.items[wanted]
         say(f"They wanted {item.name} ({', '.join(item.values)}).")
-    say(describe_outcome(dialogue.outcome), "bold")
+    say(describe_outcome(dialogue.outcome, dialogue.rules), "bold")
     if coach is not None:
         say(f"Regret {sum(turn.regret for turn in explain(dialogue, population=coach)):.2f}.", "bold")
 

@@ -1,6 +1,6 @@
 """Scoring agents, exactly or by sampling."""
 
-from .catalog_survey import lookalikes, question_worths
+from .catalog_survey import QuestionWorth, lookalikes, question_worths
 from .evaluation import (
     EPISODES_BEYOND_BUDGET,
     LEADERBOARD,
@@ -20,8 +20,8 @@ from .sampling import AGENT_SEED_OFFSET, MAX_EPISODES, Agent, Player, agent_name
 
 __all__ = [
     "AGENT_SEED_OFFSET", "EPISODES_BEYOND_BUDGET", "LEADERBOARD", "MAX_EPISODES", "UNNAMED", "Agent",
-    "AgentResult", "Agents", "Difference", "Evaluation", "Player", "Progress", "TurnRegret", "agent_name",
-    "check_policy", "describe_outcome", "evaluate", "evaluate_log", "exact_result", "explain",
-    "initiative_entropy", "judge_turn", "lookalikes", "measure_dialogue", "measure_walk", "named_agents",
-    "no_progress", "question_worths", "sample_dialogues", "unused_name",
+    "AgentResult", "Agents", "Difference", "Evaluation", "Player", "Progress", "QuestionWorth",
+    "TurnRegret", "agent_name", "check_policy", "describe_outcome", "evaluate", "evaluate_log",
+    "exact_result", "explain", "initiative_entropy", "judge_turn", "lookalikes", "measure_dialogue",
+    "measure_walk", "named_agents", "no_progress", "question_worths", "sample_dialogues", "unused_name",
 ]  # fmt: skip

@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from garden_gym import Catalog, Population, View
-from garden_gym._core import one_noise
+from garden_gym._core import first_view, one_noise, prospects_in
+from garden_gym._solver import tree_of
 from garden_gym.agents import VOI
 
 
@@ -15,8 +16,9 @@ from garden_gym.agents import VOI
 class QuestionWorth:
     """How much one question, asked first, raises the chance of the right item.
 
-    `voi` trusts the answer and `noisy_voi` allows for the population's noise. Both are averaged over
-    the first attribute, which every customer states and which is therefore worth 0.
+    `voi` trusts the answer and `noisy_voi` allows for the population's noise. Under v0 both are averaged
+    over the first attribute, which every customer states and which is therefore worth 0. Under v1 they
+    are for a customer who has said nothing yet, and who may not mind.
     """
 
     attribute: str
@@ -36,15 +38,33 @@ class Lookalikes:
 
 def question_worths(catalog: Catalog, population: Population) -> list[QuestionWorth]:
     """The worth of each attribute, in catalog order."""
-    totals = {name: [0.0, 0.0] for name in catalog.attributes}
-    for value, chance in enumerate(np.bincount(catalog.combinations[:, 0], catalog.prior).tolist()):
-        for column, noise in enumerate((0.0, one_noise(population))):
-            for name, score in VOI(noise=noise).scores(View(catalog, 1, (value,))).items():
-                totals[name][column] += chance * score
+    gains = _gains_v0 if population.rules == "v0" else _gains_v1
+    columns = gains(catalog, replace(population, noise=0.0)), gains(catalog, population)
     return [
-        QuestionWorth(attribute=name, values=values, voi=totals[name][0], noisy_voi=totals[name][1])
-        for name, values in zip(catalog.attributes, catalog.values, strict=True)
+        QuestionWorth(attribute=name, values=values, voi=voi, noisy_voi=noisy_voi)
+        for name, values, voi, noisy_voi in zip(catalog.attributes, catalog.values, *columns, strict=True)
     ]
+
+
+def _gains_v0(catalog: Catalog, population: Population) -> list[float]:
+    agent, totals = VOI(noise=one_noise(population)), dict.fromkeys(catalog.attributes, 0.0)
+    for value, chance in enumerate(np.bincount(catalog.combinations[:, 0], catalog.prior).tolist()):
+        for name, score in agent.scores(View(catalog, 1, (value,))).items():
+            totals[name] += chance * score
+    return list(totals.values())
+
+
+def _gains_v1(catalog: Catalog, population: Population) -> list[float]:
+    silent = replace(population, opens=0.0, volunteer=0.0)
+    tree, start, gains = tree_of(catalog, silent, 2), first_view(catalog, 2, "v1"), []
+    before = float(prospects_in([start], silent)[0][0].max())
+    for attribute in catalog.actions.asks:
+        after = sum(
+            chance * float(prospects_in([start.after_turn(turn)], silent)[0][0].max())
+            for chance, turn in tree.replies(start, attribute)
+        )
+        gains.append(max(0.0, after - before))
+    return gains
 
 
 def lookalikes(catalog: Catalog) -> list[Lookalikes]:

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
-from garden_gym import Catalog, Dialogue, Outcome, Solver, View, load_population
-from garden_gym._core import item_phrase, name_action
+from garden_gym import Dialogue, InputError, Outcome, Solver, View, load_population
+from garden_gym._core import attribute_words, item_phrase, name_action
 from garden_gym._io.shops import PopulationSource
 from garden_gym._solver import shared_solver
 
@@ -24,43 +24,75 @@ class TurnRegret:
     verdict: str
 
 
-def explain(dialogue: Dialogue, *, population: PopulationSource | Solver = "realistic") -> list[TurnRegret]:
-    """Each turn's regret with these customers. Over many dialogues, their sum averages the agent's regret."""
-    solver = (
-        population
-        if isinstance(population, Solver)
-        else shared_solver(dialogue.catalog, load_population(population), dialogue.max_turns)
-    )
+def explain(dialogue: Dialogue, *, population: PopulationSource | Solver | None = None) -> list[TurnRegret]:
+    """Each turn's regret with these customers, by default those of the dialogue's rules.
+
+    Over many dialogues, the sum of a dialogue's regrets averages the agent's regret.
+    """
+    if isinstance(population, Solver):
+        solver = population
+    else:
+        customers = load_population(population, rules=dialogue.rules if population is None else None)
+        if (customers.rules, dialogue.rules) == ("v1", "v0"):
+            raise InputError(
+                f"the dialogue follows the v0 rules, but the population {customers.name!r} needs v1"
+            )
+        solver = shared_solver(dialogue.catalog, customers.under(dialogue.rules), dialogue.max_turns)
     views = dialogue.views()
     return [judge_turn(solver, view, turn.action) for view, turn in zip(views, dialogue.turns, strict=False)]
 
 
 def judge_turn(solver: Solver, view: View, action: int | None) -> TurnRegret:
     """With a verdict such as "asking size lost 0.12; best: recommend the plum"."""
-    catalog, appraisal = view.catalog, solver.appraise(view)
+    appraisal = solver.appraise(view)
     regret, best = appraisal.regret(action), appraisal.best_action
-    done = "an unreadable turn" if action is None else _phrase(catalog, action, "ing")
+    done = (
+        "an unreadable turn" if action is None else _phrase(view, action, "ing") + _circumstance(view, action)
+    )
     verdict = f"{done} lost nothing"
     if regret >= 1e-9:
         amount = f"{regret:.2f}" if regret >= 0.005 else "under 0.005"
-        verdict = f"{done} lost {amount}; best: {_phrase(catalog, best, '')}"
-        # Telling is best until it is done, which says nothing about the choice that went wrong.
-        if best == view.tell() and view.turns_left > 1:
-            verdict += f", then {_phrase(catalog, solver.appraise(view.after(best)).best_action, '')}"
+        verdict = f"{done} lost {amount}; best: {_phrase(view, best, '')}"
+        # A free tell is best until it is done, which says nothing about the choice that went wrong.
+        if view.rules == "v0" and best == view.tell() and view.turns_left > 1:
+            verdict += f", then {_phrase(view, solver.appraise(view.after(best)).best_action, '')}"
     exact = solver.exact and appraisal.exact
     return TurnRegret(action=action, best_action=best, regret=regret, exact=exact, verdict=verdict)
 
 
-def describe_outcome(outcome: Outcome) -> str:
+def describe_outcome(outcome: Outcome, rules: str = "v0") -> str:
     """A satisfaction and its items, in a sentence."""
     ending = "they left" if outcome.left else "right item" if outcome.success else "wrong item"
-    untold = ", and they wanted to be told the plan" * outcome.untold
-    cost = f"questions cost {outcome.question_cost:.2f}"
-    return f"Satisfaction {outcome.satisfaction:+.2f}: {ending}, {cost}{untold}."
+    if outcome.handed_over:
+        ending = f"{'a' if outcome.success else 'no'} right item on the shelf"
+    charged = "questions" if rules == "v0" else "the talk and the refusal" if outcome.refused else "the talk"
+    items = [ending, f"{charged} cost {outcome.question_cost:.2f}"]
+    items += [f"browsing cost {outcome.browse_cost:.2f}"] * outcome.handed_over
+    items += ["and they wanted to be told the plan"] * outcome.untold
+    return f"Satisfaction {outcome.satisfaction:+.2f}: {', '.join(items)}."
 
 
-def _phrase(catalog: Catalog, action: int, ending: str) -> str:
+def _phrase(view: View, action: int, ending: str) -> str:
+    catalog = view.catalog
+    kind, attribute = name_action(catalog, action)
     if (item := catalog.actions.item(action)) is not None:
         return f"recommend{ending} {item_phrase(catalog, item)}"
-    kind, attribute = name_action(catalog, action)
+    if kind == "hand_over":
+        return f"hand{ending} over"
+    if kind == "tell" and view.rules != "v0" and (unread := {*view.answer_ids} - {*view.read_back_ids}):
+        return f"read{ending} back {attribute_words(catalog, unread)}"
     return f"{kind}{ending} {attribute or 'the plan'}"
+
+
+def _circumstance(view: View, action: int) -> str:
+    """Why a move was bound to fail under v1, where the words alone may not show it."""
+    if view.rules == "v0":
+        return ""
+    if action in view.catalog.actions.demands:
+        if view.refused_index is not None:
+            return " after a refusal"
+        if view.warned or view.turns_left == 1:
+            return " after the warning" if view.warned else " on the last turn"
+    if view.action_mask()[action]:
+        return ""
+    return " when they had already said it" if action in view.catalog.actions.asks else " again"

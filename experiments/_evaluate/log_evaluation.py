@@ -24,12 +24,14 @@ def evaluate_log(
     catalog: CatalogSource | None = None,
     population: PopulationSource | None = None,
     budget: int = DEFAULT_BUDGET,
+    rules: str | None = None,
 ) -> Evaluation:
     """The measures of each agent in a log or a table of events.
 
     `catalog` and `population` are for a log that holds none. Without a population there is no regret.
+    The rules are the log's own, so `rules` can only confirm them.
     """
-    log, budget = load_log(log, catalog=catalog), check_count("budget", budget, 1)
+    log, budget = load_log(log, catalog=catalog, rules=rules), check_count("budget", budget, 1)
     customers = log.population if population is None else assumed_population(log, population)
     finished, unfinished = finished_dialogues(log)
     checked, rows = check_ratings(finished), dict[str, list[Measures]]()

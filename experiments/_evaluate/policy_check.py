@@ -63,6 +63,15 @@ def check_policy(
         advice.append(
             f"It takes masked actions, which never help, such as {view.action_name(action)!r} in {view}."
         )
+    demands = env.catalog.actions.demands
+    if any(view.warned and action in demands for view, action in pairs):
+        advice.append(
+            "It asks or tells after a warning, so the customer leaves. End when view.warned is true."
+        )
+    if any(view.refused_index is not None and action in demands for view, action in pairs):
+        advice.append(
+            "It asks or tells after a refusal, so the customer leaves. End when view.refused is set."
+        )
     late = sum(d.left and not d.lost_patience and len(d.turns) == d.max_turns for d in first)
     if late:
         advice.append(

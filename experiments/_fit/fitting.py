@@ -41,11 +41,17 @@ def fit_population(
     only the intervals.
     """
     fallback, rng = load_population(base), np.random.default_rng(check_count("seed", seed))
+    if fallback.rules != "v0":
+        raise InputError(
+            f"fit works under the v0 rules only, and the base {fallback.name!r} needs v1: name another"
+        )
     if isinstance(log, str | os.PathLike | Log):
         log = load_log(log, catalog=catalog)
     dialogues = _checked(log.dialogues if isinstance(log, Log) else log)
     if not isinstance(log, Log):
         log = Log(catalog=dialogues[0].catalog, dialogues=tuple(dialogues))
+    if any(dialogue.rules != "v0" for dialogue in dialogues):
+        raise InputError("fit works under the v0 rules only, and these dialogues follow v1: give a v0 log")
     notes = log_cautions(log)
     shop = dialogues[0].catalog
     evidence = [evidence_of(dialogue) for dialogue in dialogues]

@@ -8,8 +8,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from garden_gym import Catalog
-from garden_gym._core import LEAVE_COST, posterior
+from garden_gym import Catalog, Dialogue, load_population
+from garden_gym._core import LEAVE_COST, chance_of_success, posterior
 from garden_gym._support import Bools, Floats, Ints
 
 from .._statistics import Interval, estimate
@@ -33,6 +33,7 @@ class Rated:
     untold: Bools
     success: Floats
     known: Bools
+    handed_over: Bools
 
     @property
     def shortfall(self) -> Floats:
@@ -68,7 +69,24 @@ def rated_dialogues(evidence: Sequence[Evidence], catalog: Catalog, noise: float
         untold=np.array([not one.told for one in rated], dtype=np.bool_),
         success=np.array([chances[one.heard] for one in rated], dtype=np.float64),
         known=np.array([one.left or one.heard.right is not None for one in rated], dtype=np.bool_),
+        handed_over=np.zeros(len(rated), dtype=np.bool_),
     )
+
+
+def rated_under_v1(dialogues: Sequence[Dialogue]) -> Rated:
+    """Finished, rated dialogues, for a check of their scale. `questions` counts all that is charged."""
+    assumed, rows = load_population(rules="v1"), []
+    for one in dialogues:
+        *_, before, after = one.views()
+        known = one.left or one.right is not None
+        success = (
+            float(bool(one.right)) if known else chance_of_success(before, one.turns[-1].action, assumed)
+        )
+        charged = after.demands + (after.refused_index is not None)
+        rows.append(
+            (one.rating, charged, one.lost_patience, one.left, not one.told, success, known, one.handed_over)
+        )
+    return Rated(*map(np.array, zip(*rows, strict=True)))
 
 
 def strays(rated: Rated) -> Bools:
@@ -103,7 +121,7 @@ def other_scale(rated: Rated) -> str | None:
 def other_gap(rated: Rated) -> str | None:
     """Likewise, if a right item does not earn 1 more than a wrong one, other things being equal."""
     rated = rated.where(~rated.left)
-    _, cell = np.unique(2 * rated.questions + rated.untold, return_inverse=True)
+    _, cell = np.unique(4 * rated.questions + 2 * rated.handed_over + rated.untold, return_inverse=True)
     success, rating = (
         values - (np.bincount(cell, values) / np.bincount(cell))[cell]
         for values in (rated.success, rated.rating)

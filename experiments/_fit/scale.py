@@ -16,7 +16,7 @@ from garden_gym._support import Bools
 from .evidence import evidence_of
 from .exact_ratings import fit_exact
 from .patience import Patience, fit_patience
-from .rated import Costs, Rated, other_gap, other_scale, rated_dialogues, strays
+from .rated import Costs, Rated, other_gap, other_scale, rated_dialogues, rated_under_v1, strays
 from .talk import fit_noise
 
 SCALE = "On that scale a right item is 1, a wrong one 0 and leaving -0.5, less what annoyed the customer."
@@ -33,16 +33,19 @@ class Checked(NamedTuple):
 
 
 def screen(
-    rated: Rated, patience: Patience, rng: np.random.Generator, repeats: float
+    rated: Rated, patience: Patience | None, rng: np.random.Generator, repeats: float
 ) -> tuple[Bools, str | None, Costs | None]:
-    """The stray ratings, why the others are not satisfaction if they are not, and what exact ones show."""
+    """The stray ratings, why the others are not satisfaction if they are not, and what exact ones show.
+
+    Exact ratings are looked for only if there is a `patience`, which is fitted under v0 alone.
+    """
     slips = strays(rated)
     usual = rated.where(~slips)
     # Strays don't decide it, but they belong in the range that the reason quotes.
     reason = other_scale(usual) and (other_scale(rated) or other_scale(usual))
     if not reason and slips.mean() > _MOST_SLIPS:
         reason = f"they run from {rated.rating.min():g} to {rated.rating.max():g}"
-    exact = None if reason else fit_exact(usual, patience, rng, repeats)
+    exact = None if reason or patience is None else fit_exact(usual, patience, rng, repeats)
     return slips, reason or (None if exact else other_gap(usual)), exact
 
 
@@ -59,9 +62,13 @@ def check_ratings(finished: Sequence[Dialogue]) -> Checked:
     if not places:
         return Checked(dialogues, False, [])
     catalog, base, rng = dialogues[0].catalog, load_population("realistic"), np.random.default_rng(0)
-    evidence = [evidence_of(dialogues[at]) for at in places]
-    rated = rated_dialogues(evidence, catalog, fit_noise(evidence, catalog, one_noise(base)).used)
-    slips, reason, _ = screen(rated, fit_patience(evidence, base, rng), rng, 1.0)
+    if dialogues[0].rules == "v0":
+        evidence = [evidence_of(dialogues[at]) for at in places]
+        rated = rated_dialogues(evidence, catalog, fit_noise(evidence, catalog, one_noise(base)).used)
+        patience = fit_patience(evidence, base, rng)
+    else:
+        rated, patience = rated_under_v1([dialogues[at] for at in places]), None
+    slips, reason, _ = screen(rated, patience, rng, 1.0)
     for at, slip in zip(places, slips.tolist(), strict=True):
         if reason or slip:
             dialogues[at] = replace(dialogues[at], rating=None)

@@ -6,7 +6,7 @@ from .calling import AgentError, Caller, Policy
 from .catalog import ANY, MAX_ATTRIBUTES, MAX_ITEMS, Catalog, Item, ValueIds
 from .dialogue import Dialogue
 from .encoding import BeliefEncoder, belief_assumptions, belief_encoder
-from .goals import Goal, read_goal, said_id
+from .goals import Goal, lookalikes, read_goal, said_id
 from .labels import label_of, labelled
 from .layout import layout_of, observation_space
 from .mask import mask_v0, statement_masks
@@ -34,6 +34,7 @@ from .wording import (
     GOODBYE_OUT_OF_TURNS,
     NOT_UNDERSTOOD,
     PLAN_HEARD,
+    attribute_words,
     item_phrase,
     name_action,
     offer_words,
@@ -66,11 +67,11 @@ __all__ = [
     "V1_TRAITS", "Actions", "AgentError", "BeliefEncoder", "Branch", "Caller", "Catalog", "Customer",
     "Dialogue", "Evidence", "Goal", "Item", "Kind", "Offers", "Outcome", "PerAttribute", "Policy",
     "Population", "Posterior", "Rules", "RulesName", "RulesV0", "RulesV1", "Share", "Standing", "Stayers",
-    "Turn", "ValueIds", "View", "about_to_leave", "answer_chances", "belief_assumptions", "belief_encoder",
-    "case_cells", "chance_of_success", "check_rules", "first_view", "flexibility", "item_phrase",
-    "label_of", "labelled", "layout_of", "mask_v0", "most_doubts", "name_action", "observation_space",
-    "offer_chances", "offer_words", "one_noise", "open_indices", "opening_words", "posterior",
-    "posterior_of", "printable", "prospects_in", "read_goal", "refused_in", "reply_words", "said_id",
-    "satisfaction", "shelf_items", "shelves", "standing_in", "statement_ids", "statement_masks", "talk_of",
-    "turn_limit", "unsure_reply", "weigh_words", "word_of", "word_on",
+    "Turn", "ValueIds", "View", "about_to_leave", "answer_chances", "attribute_words", "belief_assumptions",
+    "belief_encoder", "case_cells", "chance_of_success", "check_rules", "first_view", "flexibility",
+    "item_phrase", "label_of", "labelled", "layout_of", "lookalikes", "mask_v0", "most_doubts",
+    "name_action", "observation_space", "offer_chances", "offer_words", "one_noise", "open_indices",
+    "opening_words", "posterior", "posterior_of", "printable", "prospects_in", "read_goal", "refused_in",
+    "reply_words", "said_id", "satisfaction", "shelf_items", "shelves", "standing_in", "statement_ids",
+    "statement_masks", "talk_of", "turn_limit", "unsure_reply", "weigh_words", "word_of", "word_on",
 ]  # fmt: skip

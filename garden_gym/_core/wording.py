@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 from .._support import check_count
 from .actions import Kind
@@ -100,6 +100,11 @@ def offer_words(catalog: Catalog, item: int, *, courteous: bool = False) -> str:
     """The agent's offer, with two courtesy words if it is courteous."""
     offer = f"recommend {item_phrase(catalog, item)}."
     return f"Thanks! I gladly {offer}" if courteous else f"I {offer}"
+
+
+def attribute_words(catalog: Catalog, values: Iterable[int]) -> str:
+    """The attributes of some values, inside a sentence."""
+    return _listed([_attribute(catalog, value) for value in sorted(values)], "and")
 
 
 def item_phrase(catalog: Catalog, item: int) -> str:

@@ -1,8 +1,10 @@
 """Say what to ask next and when to stop, or export the whole policy.
 
 examples:
+  garden-gym advise --rules v1 --said category=fruit --answer color=green
+  garden-gym advise --rules v1 --said category=fruit --answer color=green --read-back color
+  garden-gym advise --rules v1 --answer size=any --corrected color=red --warned --refused plum
   garden-gym advise --said category=fruit --told
-  garden-gym advise --said category=fruit --answer color=green --told
   garden-gym advise --catalog shop.csv --export policy.json --picture policy.png
 """
 
@@ -12,13 +14,13 @@ import argparse
 from typing import Any
 
 from garden_gym import InputError
-from garden_gym._io.shops import find_value
+from garden_gym._io.logs import read_said, said_record
 from garden_gym._solver import shared_solver
 from garden_gym.agents import Advice, Advisor, policy_tree
 
 from ..._output import between, check_output, check_plot_path, draw_policy, figure, write_json
 from ..._shop import Shop
-from ..arguments import Parser, load_shop
+from ..arguments import Parser, flags, load_shop
 from ..study_outputs import write_plot
 from ..terminal import say, show_table, warn, with_progress
 
@@ -27,7 +29,14 @@ def add_arguments(parser: Parser) -> None:
     pair: dict[str, Any] = {"action": "append", "default": [], "type": _pair, "metavar": "ATTRIBUTE=VALUE"}
     parser.add_argument("--said", help="what the customer said unprompted; repeatable", **pair)
     parser.add_argument("--answer", help="a reply to a question, or ? for don't know; repeatable", **pair)
-    parser.add_argument("--told", action="store_true", help="the customer has heard the plan")
+    text = "the customer has heard the plan; under v1, repeat it for each tell"
+    parser.add_argument("--told", action="count", default=False, help=text)
+    group = parser.add_argument_group("under the v1 rules, where a value can also be any")
+    text = "an answer that was read back and stood; repeatable"
+    group.add_argument("--read-back", action="append", default=[], metavar="ATTRIBUTE", help=text)
+    group.add_argument("--corrected", help="what they put right when it was read back; repeatable", **pair)
+    group.add_argument("--warned", action="store_true", help="they said that they have to go soon")
+    group.add_argument("--refused", metavar="ITEM", help="the offer that they turned down")
     parser.add_argument("--export", metavar="FILE.json", help="write the policy as a JSON tree")
     parser.add_argument("--picture", metavar="FILE.png", help="draw it as PNG, SVG or PDF, from --said on")
     parser.add_count("--max-nodes", "decisions to export", 5_000)
@@ -40,13 +49,20 @@ def run(args: argparse.Namespace) -> dict[str, Any]:
     check_plot_path(args.picture, args.catalog, args.population)
     shop = load_shop(args)
     data, exporting = shop.stamp(None), args.export or args.picture
-    if args.said or args.answer or args.told or not exporting:
-        if len(dict(args.said)) < len(args.said):
-            raise InputError("--said names an attribute twice: give each once")
+    signs = flags(args, "told", "read_back", "warned", "refused")
+    if args.said or args.answer or args.corrected or any(signs.values()) or not exporting:
+        for flag, pairs in flags(args, "said", "corrected").items():
+            if len(dict(pairs)) < len(pairs):
+                raise InputError(f"--{flag} names an attribute twice: give each once")
         answers = {name: [value for asked, value in args.answer if asked == name] for name, _ in args.answer}
         advisor = Advisor(shop.catalog, shop.population, max_turns=shop.max_turns)
-        advice = advisor.advise(dict(args.said), answers=answers, told=args.told)
+        advice = advisor.advise(dict(args.said), answers=answers, corrected=dict(args.corrected), **signs)
         _show(advice)
+        if advice.action == "tell" and args.answer and shop.population.rules == "v1":
+            say(
+                "Afterwards, add --read-back for each answer that stood, and --corrected for any other.",
+                "dim",
+            )
         data |= advice.to_dict()
     if exporting:
         data["policy"] = _export(shop, args)
@@ -63,6 +79,8 @@ def _pair(text: str) -> tuple[str, str]:
 def _show(advice: Advice) -> None:
     say(f"Next: {advice}", "bold")
     say(advice.reason)
+    if advice.action == "hand_over":
+        say(f"The shelf: {', '.join(advice.shelf)}.")
     say()
     rows = [[str(step), figure(step.value)] for step in (advice, *advice.alternatives)]
     show_table("", ["step", "satisfaction" if advice.exact else "satisfaction, at least"], rows)
@@ -86,11 +104,12 @@ def _export(shop: Shop, args: argparse.Namespace) -> dict[str, Any]:
 
 def _openings_to_draw(shop: Shop, tree: dict[str, Any], said: dict[str, str]) -> list[Any]:
     catalog = shop.catalog
-    wanted = {
-        catalog.attributes[catalog.attribute_index(name)]: find_value(catalog, name, value)
-        for name, value in said.items()
-    }
-    matching = [opening for opening in tree["openings"] if wanted.items() <= opening["said"].items()]
+    wanted = said_record(catalog, read_said(catalog, said, shop.population.rules))
+    matching = [
+        opening
+        for opening in tree["openings"]
+        if all(opening["said"].get(name) == value for name, value in wanted.items())
+    ]
     if not matching:
         warn("No customer opens with all of --said, so the picture shows every opening.")
     return matching or list(tree["openings"])

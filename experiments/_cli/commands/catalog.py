@@ -1,7 +1,7 @@
 """Show how a table was read, what each question is worth, and which items look alike.
 
 examples:
-  garden-gym catalog garden
+  garden-gym catalog garden --rules v1
   garden-gym catalog shop.xlsx --attributes kind,color,price --merge
 """
 
@@ -10,12 +10,13 @@ from __future__ import annotations
 import argparse
 from typing import Any
 
-from garden_gym import load_population
+from garden_gym import Catalog, Population, load_population
+from garden_gym._core import RULES, talk_of
 from garden_gym._io.tables import counted, listed
 
-from ..._evaluate import lookalikes, question_worths
+from ..._evaluate import QuestionWorth, lookalikes, question_worths
 from ..._output import figure, stamp
-from ..arguments import Parser, read_catalog_argument
+from ..arguments import POPULATION_HELP, RULES_HELP, Parser, read_catalog_argument
 from ..terminal import say, show_table
 
 _GROUPS_SHOWN = 10
@@ -28,17 +29,15 @@ def add_arguments(parser: Parser) -> None:
     )
     source.add_argument("--catalog", metavar="FILE", help="the same, as in the other commands")
     parser.add_argument(
-        "--population",
-        default="realistic",
-        metavar="NAME",
-        help="whose noise to allow for (default: realistic)",
+        "--population", metavar="NAME", help=f"whose mistakes to allow for: {POPULATION_HELP}"
     )
+    parser.add_argument("--rules", type=str.lower, choices=RULES, help=RULES_HELP)
     parser.add_reading()
 
 
 def run(args: argparse.Namespace) -> dict[str, Any]:
     args.catalog = args.catalog if args.file is None else args.file
-    population, reading = load_population(args.population), read_catalog_argument(args)
+    population, reading = load_population(args.population, rules=args.rules), read_catalog_argument(args)
     catalog = reading.catalog
     worths, groups = question_worths(catalog, population), lookalikes(catalog)
     combinations = counted(len(catalog.prior), "combination")
@@ -47,14 +46,7 @@ def run(args: argparse.Namespace) -> dict[str, Any]:
         say(f"  {note}", "yellow" if note in reading.warnings else "")
     say()
 
-    rows = [
-        [w.attribute, listed(w.values, 6), figure(w.voi, digits=3), figure(w.noisy_voi, digits=3)]
-        for w in worths
-    ]
-    rows[0][2:] = "opening", "opening"
-    columns = ["attribute", "values", "worth", f"at noise\n{population.noise:g}"]
-    show_table("How much each question raises the chance of the right item", columns, rows, text_columns=2)
-    say(f"Customers open with {catalog.attributes[0]}. To change that, put another first in --attributes.")
+    _show_worths(worths, catalog, population)
     say()
 
     if groups:
@@ -74,3 +66,25 @@ def run(args: argparse.Namespace) -> dict[str, Any]:
         "questions": worths,
         "indistinguishable": groups,
     }
+
+
+def _show_worths(worths: list[QuestionWorth], catalog: Catalog, population: Population) -> None:
+    rows = [
+        [w.attribute, listed(w.values, 6), figure(w.voi, digits=3), figure(w.noisy_voi, digits=3)]
+        for w in worths
+    ]
+    talk = talk_of(catalog, population)
+    if population.rules == "v0":
+        rows[0][2:] = "opening", "opening"
+        columns = [f"at noise\n{talk.noise[0]:g}"]
+        note = (
+            f"Customers open with {catalog.attributes[0]}. To change that, put another first in --attributes."
+        )
+    else:
+        for row, *chances in zip(rows, talk.noise, talk.indifferent, talk.opens, strict=True):
+            row += [f"{chance:g}" for chance in chances]
+        columns = ["with\nnoise", "noise", "indif-\nferent", "opens"]
+        note = f"Asked of simulated {population.name} customers before they have said anything."
+    title = "How much each question raises the chance of the right item"
+    show_table(title, ["attribute", "values", "worth", *columns], rows, text_columns=2)
+    say(note)

@@ -1,7 +1,7 @@
 """Check that your agent keeps the contract of a policy.
 
 examples:
-  garden-gym check --agent my_agent.py:MyAgent
+  garden-gym check --rules v1 --agent my_agent.py:MyAgent
 """
 
 from __future__ import annotations

@@ -37,7 +37,8 @@ def add_arguments(parser: Parser) -> None:
 def run(args: argparse.Namespace) -> dict[str, Any]:
     if args.from_log:
         refuse_with_log(args, "--agent", "--episodes", "--log", "--max-turns")
-        log, title = load_log_argument(args, args.from_log), args.from_log
+        log = load_log_argument(args, args.from_log)
+        title = args.from_log + ", v1 rules" * (log.rules == "v1")
         population = assumed_population(log, args.population)
         evaluation = evaluate_log(log, population=population, budget=args.budget)
     else:

@@ -1,7 +1,7 @@
 """Print dialogues with each turn's regret and the better action.
 
 examples:
-  garden-gym explain --agent ask-all
+  garden-gym explain --rules v1 --agent ask-all
   garden-gym explain --agent my_agent.py:MyAgent --episodes 200 --worst 3
   garden-gym explain --from-log dialogues.jsonl --worst 5
 """
@@ -12,7 +12,7 @@ import argparse
 from typing import Any
 
 from garden_gym import Dialogue
-from garden_gym._core import Caller
+from garden_gym._core import ANY, Caller
 from garden_gym._solver import shared_solver
 from garden_gym._support import check_count
 
@@ -50,6 +50,7 @@ def run(args: argparse.Namespace) -> dict[str, Any]:
         shop = Shop(log.catalog, assumed_population(log, args.population), dialogues[0].max_turns)
         notes = log_notes(log) + assumption_notes(log, shop.population)
         title = f"{args.from_log}, against the best policy for {shop.population.name} customers"
+        title += ", v1 rules" * (log.rules == "v1")
     else:
         shop = load_shop(args)
         notes, title = [], shop.describe()
@@ -99,5 +100,10 @@ def _show(dialogue: Dialogue, turns: list[TurnRegret]) -> None:
         say(f"      [{turn.verdict}]", "yellow" if turn.regret > 1e-9 else "green")
         if reply:
             say(f"  Customer: {reply}")
+    if dialogue.wanted is not None:
+        wishes = [
+            f"any {name}" if value == ANY else f"{name} {value}" for name, value in dialogue.wanted.items()
+        ]
+        say(f"  They wanted: {', '.join(wishes)}.", "dim")
     if dialogue.outcome is not None:
-        say(f"  {describe_outcome(dialogue.outcome)}")
+        say(f"  {describe_outcome(dialogue.outcome, dialogue.rules)}")

@@ -18,12 +18,14 @@ from pathlib import Path
 from typing import Any
 
 from garden_gym import InputError, Log, load_population, save_population
+from garden_gym._core import RULES
 from garden_gym._io.tables import counted
 
 from ..._fit import Fit, comments, figures, fit_population, interval_text
 from ..._logs import skipped_lines
 from ..._output import check_output, figure
-from ..arguments import POPULATION_HELP, Parser, load_log_argument
+from ..._shop import require_v0
+from ..arguments import Parser, load_log_argument
 from ..terminal import say, show_table, warn_of
 
 
@@ -31,18 +33,20 @@ def add_arguments(parser: Parser) -> None:
     parser.add_argument("log", metavar="LOG", help="a garden-gym log, or a table of events (CSV, xlsx, JSON)")
     parser.add_argument("--out", metavar="FILE.toml", help="write the population, for use as --population")
     parser.add_overwrite("--out")
-    text = f"supplies what the log cannot show: {POPULATION_HELP}"
+    text = "supplies what the log cannot show: realistic (default), llm-like, ideal, or a TOML file"
     parser.add_argument("--base", default="realistic", metavar="NAME", help=text)
     parser.add_argument("--strict", action="store_true", help="stop at a bad line instead of skipping it")
     parser.add_argument(
         "--catalog", metavar="FILE", help="the catalog of a table of events (default: garden)"
     )
+    parser.add_argument("--rules", type=str.lower, choices=RULES, help="only v0 can be fitted")
     parser.add_seed()
     parser.add_reading()
     parser.add_log()
 
 
 def run(args: argparse.Namespace) -> dict[str, Any]:
+    require_v0(args.rules, "fit")
     check_output(args.out, args.log, args.catalog, args.base, overwrite=args.overwrite)
     base = load_population(args.base)
     fit = fit_population(_read(args), base=base, seed=args.seed)

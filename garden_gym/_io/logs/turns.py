@@ -7,7 +7,7 @@ from typing import Any
 
 from ..._core import ANY, Catalog, Turn, ValueIds, name_action
 from ..._support import InputError, unknown_name
-from ..shops import find_value, is_no_answer
+from ..shops import find_value, is_indifferent, is_no_answer
 from ..tables import fold, is_missing
 from .fields import Record, folded, folded_keys, optional_flag, plain_number, shaped
 from .names import is_departure
@@ -46,7 +46,7 @@ def means_any(catalog: Catalog, attribute: str, said: object, rules: str) -> boo
         return False
     if isinstance(said, dict):
         return folded_keys(said) == _ANY_OBJECT
-    return fold(str(said)) == ANY and not _has_value_any(catalog, catalog.attribute_index(attribute))
+    return is_indifferent(catalog, attribute, said)
 
 
 def turn_record(catalog: Catalog, turn: Turn) -> Record:
@@ -106,12 +106,8 @@ def check_order(catalog: Catalog, turns: Sequence[Turn]) -> None:
 
 
 def _word(catalog: Catalog, value: int) -> object:
-    clashes = catalog.is_any(value) and _has_value_any(catalog, catalog.about(value))
+    clashes = catalog.is_any(value) and ANY in map(fold, catalog.values[catalog.about(value)])
     return dict(_ANY_OBJECT) if clashes else catalog.value_name(value)
-
-
-def _has_value_any(catalog: Catalog, attribute: int) -> bool:
-    return ANY in map(fold, catalog.values[attribute])
 
 
 def _said_id(catalog: Catalog, attribute: str, said: object, rules: str) -> int:

@@ -6,13 +6,20 @@ import math
 import re
 from contextlib import suppress
 
-from ..._core import Catalog
+from ..._core import ANY, Catalog
 from ..._support import InputError
 from ..tables import fold, is_missing, readings, split_unit
 from .columns import UNKNOWN
 
 _RANGE = re.compile(r"(?:(?P<low>.+) to )?under (?P<high>.+)|(?P<last>.+) or more")
 _DOES_NOT_KNOW = re.compile(r"(i )?(do ?n[o'’]?t know|dunno|idk|(have )?no idea|(am )?not sure|unsure)\.?")
+_DOES_NOT_MIND = re.compile(rf"({ANY}|(i )?do ?n[o'’]?t (mind|care))\.?")
+
+
+def is_indifferent(catalog: Catalog, attribute: str, said: object) -> bool:
+    """Whether a reply is an "any" or "don't mind" that is no value of the attribute."""
+    text, values = fold(str(said)), catalog.values[catalog.attribute_index(attribute)]
+    return bool(_DOES_NOT_MIND.fullmatch(text)) and text not in map(fold, values)
 
 
 def is_no_answer(catalog: Catalog, attribute: str, said: object) -> bool:
