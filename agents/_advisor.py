@@ -232,7 +232,8 @@ def _reason(appraisal: Appraisal, best: Step, others: list[Step], chances: Float
     if view.turns_left == 1:
         return f"{sure}, and this is the last turn."
     if view.warned or view.refused_index is not None:
-        return f"{sure}. After a {'warning' if view.refused is None else 'refusal'}, any more talk makes them leave."
+        sign = "warning" if view.refused is None else "refusal"
+        return f"{sure}. After a {sign}, any more talk makes them leave."
     if asking is None:
         return f"{sure}, and nothing is left to ask."
     if best.value - asking.value <= TIE:

@@ -142,7 +142,7 @@ class Population:
         if traits := self._beyond_v0():
             raise InputError(
                 f"the population {self.name!r} uses {', '.join(traits)}, which the v0 rules lack: "
-                'use GardenShop-v1 or another -v1 id, rules="v1" or --rules v1'
+                'use GardenShop-v1, GardenShopText-v1 or GardenShopReturning-v1, rules="v1" or --rules v1'
             )
         return replace(self, rules=name)
 

@@ -130,7 +130,7 @@ def test_a_cut_tree_says_how_much_it_covers():
 def test_the_stored_sample_opens_and_a_newer_one_is_refused(tmp_path):
     catalog = load_catalog("garden", attributes="category,size")
     assert evaluate(TreePolicy(SAMPLE, catalog=catalog), catalog=catalog).results[0].regret == 0
-    (tmp_path / "newer.json").write_text(json.dumps(json.loads(SAMPLE.read_text()) | {"version": 2}))
+    (tmp_path / "newer.json").write_text(json.dumps(json.loads(SAMPLE.read_text()) | {"version": 3}))
     with pytest.raises(InputError, match="upgrade garden-gym"):
         TreePolicy(tmp_path / "newer.json", catalog=catalog)
     with pytest.raises(InputError, match="is not a policy"):

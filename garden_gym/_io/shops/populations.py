@@ -39,6 +39,9 @@ _TALK = ("noise", "extra", "volunteer", *V1_TRAITS)
 _TRAITS = ("patience", "question_cost", "cares")
 _KEYS = ("version", "name", "base", "rules", *_TALK, *_TRAITS, "types")
 _TRUTHS = {"true": True, "yes": True, "false": False, "no": False}
+_LISTED_TRAIT = re.compile("cost|noise|opens|indifferent", re.IGNORECASE)
+_DECIMAL_COMMA = re.compile(r"[\[ ]0,\d+ *[,\]]")
+_QUOTED = re.compile(r'"(\\.|[^"\\])*"')
 _HINTS = {
     r"=\s*\d+,\d|(?<![\d.])0,\d+\s*[,}\]]": "write decimals with a point (0.1), not a comma",
     r"=\s*[\d.]+\s*%": "write a share as a number from 0 to 1 (0.1, not 10%)",
@@ -109,10 +112,11 @@ def _parse(text: str, source: str) -> dict[str, Any]:
     try:
         # TOML would read [0,1, 0,2] as four numbers.
         for number, line in enumerate(lines, 1):
-            if re.search(r"[\[ ]0,\d+ *[,\]]", line) and re.search(
-                "cost|noise|opens|indifferent", line.lower()
-            ):
-                raise InputError(f"{source}, line {number}: write decimals with a point (0.1), not a comma")
+            if _LISTED_TRAIT.search(line) and _DECIMAL_COMMA.search(_QUOTED.sub("", line)):
+                raise InputError(
+                    f"{source}, line {number}: write decimals with a point (0.1), not a comma, "
+                    "and put a space after each comma in a list"
+                )
         return dict(json.loads(text) if text.lstrip().startswith("{") else tomllib.loads(text))
     except InputError:
         raise

@@ -5,10 +5,10 @@ import random
 from dataclasses import replace
 
 import pytest
+from shops import ROOT, small_shop
 
 from garden_gym import Catalog, GardenShopEnv, InputError, Item, load_population, read_log, write_log
 from garden_gym._io.logs import open_log
-from tests.support.shops import ROOT, small_shop
 
 SAMPLES = ROOT / "tests/data/formats"
 LIVELY = {"base": "everyday", "indifferent": 0.4, "extra": 0.4, "volunteer": 0.4, "noise": 0.5, "retry": 0.7}
