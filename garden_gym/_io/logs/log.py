@@ -84,7 +84,7 @@ def open_log(
     as soon as it is written, after those already there, which must have the same `rules` (by default
     the population's).
     """
-    rules = rules or (population and population.rules)
+    rules = rules or (None if population is None else population.rules)
     stamp: Record = {
         "catalog_fingerprint": catalog.fingerprint,
         "population_fingerprint": None if population is None else population.fingerprint,
