@@ -110,6 +110,8 @@ def evaluate(
         found = best_script(env.catalog, env.population, max_turns=env.max_turns, budget=budget)
         script = Script(agent=found.spec(), description=found.describe(env.catalog, env.rules))
         named[script.agent], named["optimal"] = found, named.pop("optimal")
+        if env.rules != "v0" and not shared_solver(env.catalog, env.population, env.max_turns, budget).exact:
+            del named["voi"], named["lookahead:depth=1"]  # Each would search afresh at every turn.
     run = _Run(env, named, budget, salvage, progress)
     with (
         nullcontext()
