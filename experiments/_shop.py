@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from typing import Any, NamedTuple
 
 from garden_gym import (
     Catalog,
+    Dialogue,
     GardenShopEnv,
     GardenShopTextEnv,
     InputError,
@@ -14,7 +16,7 @@ from garden_gym import (
     load_catalog,
     load_population,
 )
-from garden_gym._core import check_rules, turn_limit
+from garden_gym._core import RulesName, check_rules, turn_limit
 from garden_gym._io.shops import CatalogSource, PopulationSource
 from garden_gym._solver import DEFAULT_BUDGET
 from garden_gym.agents import make_agent
@@ -64,6 +66,11 @@ class Shop(NamedTuple):
         catalog, customers = self.catalog, self.population.name
         rules = ", v1 rules" * (self.population.rules == "v1")
         return f"{catalog.name} ({len(catalog):,} items) with simulated {customers} customers{rules}"
+
+
+def common_rules(parts: Iterable[Population | Dialogue | None]) -> RulesName | None:
+    """v1 if any part of a study needs it, or else None, which leaves the choice to the rest."""
+    return "v1" if any(part is not None and part.rules == "v1" for part in parts) else None
 
 
 def require_v0(rules: str | None, what: str) -> None:

@@ -14,7 +14,7 @@ from garden_gym._solver import DEFAULT_BUDGET
 from garden_gym._support import Floats, check_count, check_number, first_best
 
 from .base import BuiltIn, stored_numbers
-from .configurations import CONFIGURATIONS
+from .configurations import N_CONFIGURATIONS
 
 _VISIT_SPREAD = 0.5
 """The most that the luck of a right or wrong item can add to a rating's standard deviation."""
@@ -24,10 +24,15 @@ class _Bandit(BuiltIn):
     """Credits each rating to the arm that it chose. A visit with no rating teaches it nothing."""
 
     def __init__(
-        self, catalog: CatalogSource, population: PopulationSource, max_turns: int | None, budget: int
+        self,
+        catalog: CatalogSource,
+        population: PopulationSource | None,
+        max_turns: int | None,
+        budget: int,
+        rules: str | None,
     ) -> None:
-        super().__init__(catalog, population, max_turns, budget)
-        self._counts, self._totals = np.zeros((2, len(CONFIGURATIONS)))
+        super().__init__(catalog, population, max_turns, budget, rules)
+        self._counts, self._totals = np.zeros((2, N_CONFIGURATIONS))
         self._picked: int | None = None
 
     @cached_property
@@ -53,8 +58,8 @@ class _Bandit(BuiltIn):
         return {"counts": self._counts.tolist(), "totals": self._totals.tolist()}
 
     def _recall(self, memory: Mapping[str, object]) -> None:
-        self._counts = stored_numbers(memory, "counts", len(CONFIGURATIONS), low=0)
-        self._totals = stored_numbers(memory, "totals", len(CONFIGURATIONS))
+        self._counts = stored_numbers(memory, "counts", N_CONFIGURATIONS, low=0)
+        self._totals = stored_numbers(memory, "totals", N_CONFIGURATIONS)
 
 
 class UCB(_Bandit):
@@ -70,12 +75,13 @@ class UCB(_Bandit):
         self,
         *,
         catalog: CatalogSource = "garden",
-        population: PopulationSource = "realistic",
+        population: PopulationSource | None = None,
         max_turns: int | None = None,
         bonus: float = 0.5,
         budget: int = DEFAULT_BUDGET,
+        rules: str | None = None,
     ) -> None:
-        super().__init__(catalog, population, max_turns, budget)
+        super().__init__(catalog, population, max_turns, budget, rules)
         self.bonus = check_number("bonus", bonus, 0, 1e6)
 
     def _scores(self) -> Floats:
@@ -97,13 +103,14 @@ class Thompson(_Bandit):
         self,
         *,
         catalog: CatalogSource = "garden",
-        population: PopulationSource = "realistic",
+        population: PopulationSource | None = None,
         max_turns: int | None = None,
         rating_noise: float = 0.0,
         seed: int = 0,
         budget: int = DEFAULT_BUDGET,
+        rules: str | None = None,
     ) -> None:
-        super().__init__(catalog, population, max_turns, budget)
+        super().__init__(catalog, population, max_turns, budget, rules)
         self.rating_noise = check_number("rating_noise", rating_noise, 0, 1e6)
         self.seed = check_count("seed", seed)
 

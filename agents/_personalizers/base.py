@@ -21,7 +21,8 @@ from garden_gym._support import Floats, StrPath, check_count, check_number, writ
 from .configurations import configuration_menu
 
 STATE_FORMAT = "garden-gym-personalizer"
-STATE_VERSION = 1
+STATE_VERSION = 2
+"""It adds `rules`. A v0 personalizer is still written as version 1."""
 
 
 class Personalizer(Protocol):
@@ -42,9 +43,14 @@ class BuiltIn(ABC):
     """The attributes that its constructor takes, besides the shop."""
 
     def __init__(
-        self, catalog: CatalogSource, population: PopulationSource, max_turns: int | None, budget: int
+        self,
+        catalog: CatalogSource,
+        population: PopulationSource | None,
+        max_turns: int | None,
+        budget: int,
+        rules: str | None,
     ) -> None:
-        self.catalog, self.population = load_catalog(catalog), load_population(population)
+        self.catalog, self.population = load_catalog(catalog), load_population(population, rules=rules)
         self.max_turns = turn_limit(self.catalog, max_turns)
         self.budget = check_count("budget", budget)
         self.visits_seen = 0
@@ -59,6 +65,8 @@ class BuiltIn(ABC):
             raise InputError("learn() needs a finished Dialogue, such as env.dialogue() after the last step")
         if dialogue.catalog != self.catalog:
             raise InputError(f"this personalizer serves {self.catalog!r}, not {dialogue.catalog!r}")
+        if dialogue.rules != self.population.rules:
+            raise InputError(f"this visit followed the {dialogue.rules} rules: give rules={dialogue.rules!r}")
         if isinstance(dialogue.rating, float | np.floating) and math.isnan(dialogue.rating):
             dialogue = replace(dialogue, rating=None)
         if dialogue.rating is not None:
@@ -68,9 +76,10 @@ class BuiltIn(ABC):
 
     def to_dict(self) -> dict[str, object]:
         """Its settings and all that it has learned, as JSON data for `load_personalizer`."""
+        rules = self.population.rules
         return {
             "format": STATE_FORMAT,
-            "version": STATE_VERSION,
+            **({"version": 1} if rules == "v0" else {"version": STATE_VERSION, "rules": rules}),
             "kind": self.kind,
             "catalog_fingerprint": self.catalog.fingerprint,
             "population_fingerprint": self.population.fingerprint,

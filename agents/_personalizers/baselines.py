@@ -24,11 +24,12 @@ class Fixed(BuiltIn):
         self,
         *,
         catalog: CatalogSource = "garden",
-        population: PopulationSource = "realistic",
+        population: PopulationSource | None = None,
         max_turns: int | None = None,
         budget: int = DEFAULT_BUDGET,
+        rules: str | None = None,
     ) -> None:
-        super().__init__(catalog, population, max_turns, budget)
+        super().__init__(catalog, population, max_turns, budget, rules)
 
     @cached_property
     def _best(self) -> int:
@@ -48,11 +49,12 @@ class Oracle(BuiltIn):
         *,
         customer: Customer | Mapping[str, object],
         catalog: CatalogSource = "garden",
-        population: PopulationSource = "realistic",
+        population: PopulationSource | None = None,
         max_turns: int | None = None,
         budget: int = DEFAULT_BUDGET,
+        rules: str | None = None,
     ) -> None:
-        super().__init__(catalog, population, max_turns, budget)
+        super().__init__(catalog, population, max_turns, budget, rules)
         known = read_options(self.catalog, {"customer": customer}).customer
         if known is None:
             raise InputError("the oracle needs the customer's type: give customer=Customer(...)")

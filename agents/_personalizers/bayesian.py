@@ -17,7 +17,7 @@ from garden_gym._support import check_count, check_number, first_best
 from .base import BuiltIn, stored_numbers
 from .belief import TypeBelief
 from .plans import plan_menu
-from .probing import value_of_later_visits
+from .probing import value_of_later_visits, value_of_next_visit
 
 
 class Bayes(BuiltIn):
@@ -33,12 +33,13 @@ class Bayes(BuiltIn):
         self,
         *,
         catalog: CatalogSource = "garden",
-        population: PopulationSource = "realistic",
+        population: PopulationSource | None = None,
         max_turns: int | None = None,
         rating_noise: float = 0.0,
         budget: int = DEFAULT_BUDGET,
+        rules: str | None = None,
     ) -> None:
-        super().__init__(catalog, population, max_turns, budget)
+        super().__init__(catalog, population, max_turns, budget, rules)
         self.rating_noise = check_number("rating_noise", rating_noise, 0, 1e6)
         self._belief = TypeBelief(self.population, self.max_turns, self.rating_noise)
 
@@ -75,22 +76,26 @@ class Planner(Bayes):
     """Plays the optimal policy for its posterior, or a bolder one where what it would learn repays the risk.
 
     `visits` is how many it expects in all. From the last of them on, or with `probe=False`, it
-    plays for the visit at hand alone.
+    plays for the visit at hand alone. Under v1, `rating_chance` is the share of visits that it expects
+    to be rated: only a rating can show whether the customer missed being told.
     """
 
     kind = "planner"
     _settings = ("rating_noise", "visits", "probe")
+    rating_chance = 1.0
 
     def __init__(
         self,
         *,
         catalog: CatalogSource = "garden",
-        population: PopulationSource = "realistic",
+        population: PopulationSource | None = None,
         max_turns: int | None = None,
         rating_noise: float = 0.0,
         visits: int = DEFAULT_VISITS,
         probe: bool = True,
+        rating_chance: float = 1.0,
         budget: int = DEFAULT_BUDGET,
+        rules: str | None = None,
     ) -> None:
         super().__init__(
             catalog=catalog,
@@ -98,10 +103,12 @@ class Planner(Bayes):
             max_turns=max_turns,
             rating_noise=rating_noise,
             budget=budget,
+            rules=rules,
         )
         if not isinstance(probe, bool):
             raise InputError(f"probe must be true or false, not {probe!r:.80}")
         self.visits, self.probe = check_count("visits", visits, 1, MAX_VISITS), probe
+        self.rating_chance = check_number("rating_chance", rating_chance, 0, 1)
 
     @cached_property
     def _menu(self) -> Menu:
@@ -109,4 +116,14 @@ class Planner(Bayes):
 
     def _pick(self) -> int:
         types, later = self._belief.types(), self.visits - self.visits_seen - 1 if self.probe else 0
-        return first_best(self._menu.values(types) + value_of_later_visits(self._menu, types, later))
+        if self.population.rules == "v0":
+            future = value_of_later_visits(self._menu, types, later)
+        else:
+            future = max(later, 0) * value_of_next_visit(
+                self._menu, types, self.rating_noise, self.rating_chance
+            )
+        return first_best(self._menu.values(types) + future)
+
+    def _saved_settings(self) -> dict[str, object]:
+        added = {} if self.population.rules == "v0" else {"rating_chance": self.rating_chance}
+        return super()._saved_settings() | added

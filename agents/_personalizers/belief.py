@@ -20,8 +20,9 @@ _LEAST_CHANCE = 1e-9
 class TypeBelief:
     """A posterior over a population's types that no evidence can empty.
 
-    `stayed` is the most questions that the customer is known to tolerate, and `left` whether one more
-    drove them away. `evidence` is each type's log-likelihood of the ratings, up to a constant.
+    `stayed` is the most demands that the customer is known to tolerate, and `left` whether that is all:
+    one more drove them away, or they warned. `evidence` is each type's log-likelihood of the ratings
+    and of the warnings that did not come, up to a constant.
     """
 
     def __init__(self, population: Population, max_turns: int, rating_noise: float) -> None:
@@ -32,13 +33,19 @@ class TypeBelief:
 
     def update(self, dialogue: Dialogue) -> None:
         """Take in a finished visit. Where it contradicts earlier ones about patience, it prevails."""
-        questions = dialogue.questions
-        if dialogue.lost_patience:
-            self.stayed, self.left = questions - 1, True
-        elif questions > self.stayed:
-            self.stayed, self.left = questions, False
-        if dialogue.rating is not None and (questions or not dialogue.told):
-            self._weigh(dialogue, questions, dialogue.rating)
+        # Leaving after a refusal or at the turn limit says nothing of patience.
+        stayed = dialogue.demands - (dialogue.lost_patience or dialogue.turns[-1].left)
+        warnings = [turn.warned for turn in dialogue.turns if turn.action in dialogue.catalog.actions.demands]
+        if dialogue.lost_patience or (stayed and warnings[stayed - 1]):
+            self.stayed, self.left = stayed, True
+        elif stayed > self.stayed:
+            self.stayed, self.left = stayed, False
+        if stayed and not self.left:
+            silence = math.log(max(1 - self._population.warn, _LEAST_CHANCE))
+            self.evidence = self.evidence + silence * (self._prior.patience == stayed)
+        charged = dialogue.demands + dialogue.refused
+        if dialogue.rating is not None and (charged or not dialogue.told):
+            self._weigh(dialogue, charged, dialogue.rating)
 
     def types(self) -> Types:
         """The posterior. If no type has the patience seen, the nearest ones stand in, with that patience."""
@@ -53,15 +60,19 @@ class TypeBelief:
         weight = prior.weight * np.exp(evidence - evidence.max())
         return Types(patience, prior.cost, prior.cares, weight / weight.sum())
 
-    def _weigh(self, dialogue: Dialogue, questions: int, rating: float) -> None:
+    def _weigh(self, dialogue: Dialogue, charged: int, rating: float) -> None:
         """The rating is the satisfaction plus Gaussian noise, and whether the item was right is hidden."""
         prior, action = self._prior, dialogue.turns[-1].action
-        if_wrong = -questions * prior.cost - (not dialogue.told) * UNTOLD_COST * prior.cares
+        if_wrong = -charged * prior.cost - (not dialogue.told) * UNTOLD_COST * prior.cares
+        if_wrong -= dialogue.handed_over * self._population.browse
         if dialogue.left or action is None:
             outcomes = [(1.0, -LEAVE_COST)]
         else:
-            right = chance_of_success(dialogue.views()[-2], action, self._population)
-            outcomes = [(max(right, _LEAST_CHANCE), 1.0), (max(1 - right, _LEAST_CHANCE), 0.0)]
+            view = dialogue.views()[-2]
+            right = chance_of_success(view, action, self._population)
+            could_refuse = not (dialogue.handed_over or dialogue.refused) and view.turns_left > 1
+            wrong = (1 - right) * (1 - could_refuse * self._population.retry)
+            outcomes = [(max(right, _LEAST_CHANCE), 1.0), (max(wrong, _LEAST_CHANCE), 0.0)]
         farthest = max(1.0, _OUTLIER_SPREADS * self._spread)
         fits = [
             math.log(chance) - (np.minimum(abs(rating - bonus - if_wrong), farthest) / self._spread) ** 2 / 2

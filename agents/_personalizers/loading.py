@@ -21,13 +21,17 @@ def load_personalizer(
     source: StrPath | Mapping[str, object],
     *,
     catalog: CatalogSource = "garden",
-    population: PopulationSource = "realistic",
+    population: PopulationSource | None = None,
 ) -> BuiltIn:
-    """Resume from the file that `save` wrote, or from `to_dict()`, in the shop that it was saved in."""
+    """Resume from the file that `save` wrote, or from `to_dict()`, in the shop that it was saved in.
+
+    It keeps its rules, and their default population stands in for None.
+    """
     name, state = read_stored(source, STATE_FORMAT, STATE_VERSION, "personalizer")
+    rules = "v1" if state.get("rules") == "v1" else None
     shop: dict[str, Catalog | Population] = {
         "catalog": load_catalog(catalog),
-        "population": load_population(population),
+        "population": load_population(population, rules=rules),
     }
     for part, given in shop.items():
         if state.get(f"{part}_fingerprint") != given.fingerprint:

@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 import itertools
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
 from garden_gym import Catalog, Customer, Population, Solver
-from garden_gym._solver import Menu, Types, bands, budget_of_each, shared_solver
+from garden_gym._solver import Menu, Types, bands, budget_of_each, shared_solver, with_types
 from garden_gym.agents import Fixed
 
 _MAX_SOLVED_TYPES = 200
@@ -52,7 +52,7 @@ def ceilings(catalog: Catalog, population: Population, max_turns: int, budget: i
 
 
 def _type_known(whole: Solver, types: Types) -> Ceiling:
-    """One search for each type; with very many, for the hardest and the easiest of each band."""
+    """Solves each type; with very many, the hardest and the easiest of each band."""
     groups = list(np.flatnonzero(types.weight)[:, None])
     if len(groups) > _MAX_SOLVED_TYPES:
         traits = (
@@ -72,8 +72,7 @@ def _type_known(whole: Solver, types: Types) -> Ceiling:
     solved = dict.fromkeys((kind for _, *pair in ends for kind in pair), (0.0, 0.0))
     budget = budget_of_each(whole.budget, len(solved))
     for kind in solved:
-        alone = replace(whole.population, types=[kind], weights=())
-        solved[kind] = Solver(whole.catalog, alone, max_turns=whole.max_turns, budget=budget).bounds
+        solved[kind] = with_types(whole, [kind], (), budget).bounds
     low = sum(weight * solved[hardest][0] for weight, hardest, _ in ends)
     high = sum(weight * solved[easiest][1] for weight, _, easiest in ends)
     exact = low == high

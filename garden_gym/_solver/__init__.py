@@ -1,32 +1,16 @@
 """Exact answers: the optimum, the value of each action, and the value of a policy."""
 
 from .appraisal import Appraisal
+from .mixed_plan import MixedPlan
 from .plan import budget_of_each, solve_plan
-from .profiles import Menu, Profile, Types, bands, profiling_tree, sampled_profile, walked_profile
-from .solver import DEFAULT_BUDGET, DEFAULT_LOOKAHEAD, Solver, shared_solver, tree_of
+from .profiles import LEAVING, Menu, Profile, Types, bands, profiling_tree, sampled_profile, walked_profile
+from .solver import DEFAULT_BUDGET, DEFAULT_LOOKAHEAD, Solver, shared_solver, tree_of, with_types
 from .tree import BudgetExceeded, Tree, Walk
 from .v1 import ROUGH_CELLS, AppraisalV1, Graph
 
 __all__ = [
-    "DEFAULT_BUDGET",
-    "DEFAULT_LOOKAHEAD",
-    "ROUGH_CELLS",
-    "Appraisal",
-    "AppraisalV1",
-    "BudgetExceeded",
-    "Graph",
-    "Menu",
-    "Profile",
-    "Solver",
-    "Tree",
-    "Types",
-    "Walk",
-    "bands",
-    "budget_of_each",
-    "profiling_tree",
-    "sampled_profile",
-    "shared_solver",
-    "solve_plan",
-    "tree_of",
-    "walked_profile",
+    "DEFAULT_BUDGET", "DEFAULT_LOOKAHEAD", "LEAVING", "ROUGH_CELLS", "Appraisal", "AppraisalV1",
+    "BudgetExceeded", "Graph", "Menu", "MixedPlan", "Profile", "Solver", "Tree", "Types", "Walk", "bands",
+    "budget_of_each", "profiling_tree", "sampled_profile", "shared_solver", "solve_plan", "tree_of",
+    "walked_profile", "with_types",
 ]  # fmt: skip

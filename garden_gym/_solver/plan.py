@@ -1,4 +1,4 @@
-"""The policy of one search as a table, and its value for every type of customer."""
+"""The policy of one v0 search as a table, and its value for every type of customer."""
 
 from __future__ import annotations
 
@@ -8,7 +8,7 @@ import numpy as np
 
 from .._core import Catalog, Population, View, posterior_of
 from .._support import TIE, InputError, Ints
-from .profiles import Profile
+from .profiles import LEAVING, STAYING, Profile
 from .v0 import Expander, Search, Stakes, Track
 
 _BUDGETS_PER_FAMILY = 10
@@ -48,7 +48,8 @@ class _PlanSearch(Search):
     def plan(self) -> tuple[Plan, Profile]:
         max_turns = self._stakes.max_turns
         profile, questions = Profile(max_turns), dict[tuple[int, bool, int], int]()
-        profile.wins[0], profile.ends_untold[0] = self._opening_top, max_turns == 1
+        asks, wins, untold = profile.reach[LEAVING], profile.success[STAYING], profile.untold
+        wins[0], untold[STAYING, 0] = self._opening_top, max_turns == 1
         reach = {_UNTOLD: self._opening_chance.astype(np.float64), _TOLD: np.zeros(len(self._opening_chance))}
         for asked, layer in self._layers.items():
             if not len(layer.expanded):
@@ -60,17 +61,20 @@ class _PlanSearch(Search):
                 flow = arriving[track] * (best != _STOP)
                 if not track.told:
                     arriving[_TOLD] = arriving[_TOLD] + arriving[_UNTOLD] - flow
-                    profile.asks_untold[asked + 1] = flow.sum()
-                    profile.ends_untold[asked + 1] = flow.sum() * (max_turns - asked == 2)
+                    untold[LEAVING, asked] = flow.sum()
+                    untold[STAYING, asked + 1] = flow.sum() * (max_turns - asked == 2)
                 rows = np.flatnonzero(flow)
-                profile.asks[asked + 1] += flow.sum()
-                profile.wins[asked] -= flow @ layer.top[layer.expanded]
-                profile.wins[asked + 1] += flow[rows] @ layer.expected_top[rows, best[rows]]
+                asks[asked] += flow.sum()
+                wins[asked] -= flow @ layer.top[layer.expanded]
+                wins[asked + 1] += flow[rows] @ layer.expected_top[rows, best[rows]]
                 for key, question in zip(layer.keys[layer.expanded[rows]], best[rows], strict=True):
                     questions[asked, track.told, int(key)] = int(question)
                 row, attribute = np.divmod(layer.edge_question, layer.expected_top.shape[1])
                 onward = flow[row] * (best[row] == attribute) * layer.edge_chance
                 reach[track] = np.bincount(layer.edge_child, onward, following).astype(np.float64)
+        profile.reach[STAYING], profile.left[LEAVING] = -np.diff(asks, prepend=1.0), asks
+        profile.charges[STAYING] = profile.reach[STAYING] * np.arange(len(asks))
+        profile.charges[LEAVING] = asks * np.arange(1, len(asks) + 1)
         return Plan(self._expander, max_turns, questions), profile
 
     def _best_questions(self, asked: int, track: Track) -> Ints:
@@ -84,7 +88,7 @@ class _PlanSearch(Search):
 
 
 def solve_plan(catalog: Catalog, population: Population, max_turns: int, budget: int) -> tuple[Plan, Profile]:
-    """The best policy for a population that a search of `budget` nodes finds, and its exact profile."""
+    """The best policy for a v0 population that a search of `budget` nodes finds, and its exact profile."""
     return _PlanSearch(Expander(catalog, population), Stakes(population, max_turns), None, budget).plan()
 
 

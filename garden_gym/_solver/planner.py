@@ -37,3 +37,7 @@ class Planner(ABC):
     @abstractmethod
     def best_actions(self, views: Sequence[View], depth: int | None) -> list[int]:
         """For an agent that plans at most `depth` demands ahead. With None, those of `appraise`."""
+
+    def borrow(self, other: Planner) -> None:
+        """Reuse what can be reused of a planner whose customers differ only in their types."""
+        return None

@@ -2,12 +2,15 @@
 
 The goal is independent of the traits, and patience only cuts a dialogue short. So the chances of a
 policy's endings, were patience no object, give its value for any patience, question cost and care.
+Where customers warn, the dialogue forks at each demand, and both forks are counted in full.
 """
 
 from __future__ import annotations
 
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import cache
 from typing import NamedTuple
 
 import numpy as np
@@ -15,13 +18,15 @@ import numpy as np
 from .._core import (
     LEAVE_COST,
     UNTOLD_COST,
+    Branch,
     Caller,
     Catalog,
     Customer,
     Policy,
     Population,
+    Standing,
+    Turn,
     View,
-    chance_of_success,
 )
 from .._envs import GardenShopEnv
 from .._support import Bools, Floats, Ints
@@ -69,54 +74,60 @@ def bands(trait: Floats, weight: Floats, most: int) -> list[Bools]:
     return [band == number for number in np.unique(level)]
 
 
-class Profile:
-    """Chances by number of questions, for a customer who never runs out of patience.
+STAYING, LEAVING, WARNED = range(3)
+"""The kinds of `Standing`."""
 
-    `asks[q]` is that of asking a q-th question, and `asks_untold[q]` that of doing so before telling.
-    The others are those of ending after q answers: with the right item, out of turns, and untold.
+
+class Profile:
+    """Sums over a policy's endings, were patience no object, by kind of standing and by demands sat through.
+
+    `reach` sums their chances. Weighted by those, `success` sums right items less the cost of
+    browsing, `left` those who left, `charges` demands and refusals, and `untold` the endings without a tell.
     """
 
     def __init__(self, max_turns: int, *, exact: bool = True) -> None:
-        self.asks, self.asks_untold, self.wins, self.timeouts, self.ends_untold = np.zeros((5, max_turns + 2))
+        self.reach, self.success, self.left, self.charges, self.untold = np.zeros((5, 3, max_turns + 1))
         self.exact = exact
 
-    def add_question(self, view: View, chance: float) -> None:
-        """Count a question asked in this view."""
-        self.asks[view.questions + 1] += chance
-        self.asks_untold[view.questions + 1] += chance * (not view.told)
-
-    def add_ending(self, view: View, action: int, chance: float, success: float) -> None:
-        """Count a last turn, taken in this view, that did not exhaust the customer's patience."""
-        kind = view.catalog.actions.kind(action)
-        answered = view.questions + (kind == "ask")
-        self.wins[answered] += chance * success
-        self.timeouts[answered] += chance * (kind != "recommend")
-        self.ends_untold[answered] += chance * (not view.told and kind != "tell")
+    def add(
+        self, standing: Standing, reach: float, success: float, left: float, charges: float, untold: float
+    ) -> None:
+        """Add to each sum."""
+        kind = LEAVING if standing.leaving else WARNED if standing.warned else STAYING
+        tables = self.reach, self.success, self.left, self.charges, self.untold
+        for table, amount in zip(tables, (reach, success, left, charges, untold), strict=True):
+            table[kind, standing.demands] += amount
 
 
 class Menu:
     """Named policies to choose from, with their values for customers of patience 0 to `depth`.
 
-    More patient customers are valued as if they had patience `depth`.
+    More patient customers are valued as if they had patience `depth`. All `warn` with the same chance.
     """
 
     def __init__(
-        self, names: Sequence[str], policies: Sequence[Policy], profiles: Sequence[Profile], depth: int
+        self,
+        names: Sequence[str],
+        policies: Sequence[Policy],
+        profiles: Sequence[Profile],
+        depth: int,
+        warn: float = 0.0,
     ) -> None:
         self.names, self.policies, self.profiles, self.depth = names, policies, profiles, depth
         self.exact = all(profile.exact for profile in profiles)
-        asks, asks_untold, wins, timeouts, ends_untold = (
-            np.array([getattr(profile, field)[: depth + 2] for profile in profiles])
-            for field in ("asks", "asks_untold", "wins", "timeouts", "ends_untold")
+        self.warns: Floats = warn * (np.arange(depth + 1) > 0)
+        """By patience. Nobody warns before the first demand."""
+        reach, success, left, charges, untold = (
+            np.array([getattr(profile, field)[:, : depth + 1] for profile in profiles])
+            for field in ("reach", "success", "left", "charges", "untold")
         )
-        self.overstays: Floats = asks[:, 1:]
-        """Policies × patience: the chance of asking one question too many."""
-        self.success: Floats = wins.cumsum(axis=1)[:, :-1]
+        self.reach: Floats = reach
+        self.untold: Floats = untold
+        """Both are policies × kinds of standing × demands."""
+        self.success = self._by_patience(success)
         """Policies × patience."""
-        left = self.overstays + timeouts.cumsum(axis=1)[:, :-1]
-        untold = asks_untold[:, 1:] + ends_untold.cumsum(axis=1)[:, :-1]
-        parts = self.success - LEAVE_COST * left, -self.overstays.cumsum(axis=1), -UNTOLD_COST * untold
-        self.payoffs: Floats = np.stack(parts, axis=1)
+        parts = success - LEAVE_COST * left, -charges, -UNTOLD_COST * untold
+        self.payoffs: Floats = np.stack(list(map(self._by_patience, parts)), axis=1)
         """Policies × 3 × patience: the factors of `Types.by_patience`."""
 
     def values(self, types: Types) -> Floats:
@@ -128,42 +139,71 @@ class Menu:
         payoffs = self.payoffs[:, :, np.minimum(types.patience, self.depth)]
         return payoffs[:, 0] + payoffs[:, 1] * types.cost + payoffs[:, 2] * types.cares
 
+    def _by_patience(self, sums: Floats) -> Floats:
+        staying, leaving, warned = sums[:, STAYING], sums[:, LEAVING], sums[:, WARNED]
+        return staying.cumsum(axis=1) + leaving + self.warns * (warned - staying - leaving)
+
 
 def profiling_tree(catalog: Catalog, population: Population, max_turns: int, depth: int) -> Tree:
-    """A tree in which someone leaves at every question up to `depth` + 1, so that each is an ending."""
-    types = [Customer(patience=patience) for patience in range(depth + 1)]
+    """A tree in which someone has each patience up to `depth`, so that every standing has its endings.
+
+    All care and pay 1 a demand, so that an ending's expected costs are counts.
+    """
+    types = [Customer(patience=patience, question_cost=1, cares=True) for patience in range(depth + 1)]
     return tree_of(catalog, replace(population, types=types, weights=()), max_turns)
 
 
 def walked_profile(policy: Policy, tree: Tree, budget: int) -> Profile:
     """The exact profile of a pure policy, from a `profiling_tree`. Raises `BudgetExceeded`."""
-    profile = Profile(tree.max_turns)
-    for ending in tree.walk(Caller(policy), budget).endings:
-        action = ending.turn.action
-        assert action is not None
-        if action in tree.catalog.actions.asks and ending.turn.answer is None:
-            profile.add_question(ending.view, ending.reach)
-        else:
-            profile.add_ending(ending.view, action, ending.reach, ending.success)
+    profile, rows = Profile(tree.max_turns), defaultdict[Standing, list[tuple[float, ...]]](list)
+    for end in tree.walk(Caller(policy), budget).endings:
+        rows[end.standing].append(
+            (end.reach, end.success - end.browse_cost, end.left, end.question_cost, end.untold)
+        )
+    for standing, own in rows.items():
+        table = np.array(own)
+        profile.add(standing, table[:, 0].sum(), *table[:, 0] @ table[:, 1:])
     return profile
 
 
 def sampled_profile(policy: Policy, tree: Tree, depth: int) -> Profile:
-    """An estimate, on the same simulated customers for every policy and every run."""
-    catalog, population = tree.catalog, replace(tree.population, types=[Customer(patience=depth)], weights=())
-    env = GardenShopEnv(catalog, population, max_turns=tree.max_turns)
+    """An estimate, on the same simulated customers for every policy and every run.
+
+    Only what they say is sampled. Leaving, warning and the ending itself are summed over at each turn.
+    """
+    silent = replace(tree.population, types=[Customer(patience=depth)], weights=(), warn=0.0)
+    env, actions = GardenShopEnv(tree.catalog, silent, max_turns=tree.max_turns), tree.catalog.actions
     env.reseed(0)
     profile, share = Profile(tree.max_turns, exact=False), 1 / SAMPLED_DIALOGUES
-    actions: dict[View, int] = {}
+    act, last_views = cache(policy.act), Counter[View]()
+    charged = actions.asks if silent.rules == "v0" else actions.demands
+
+    def add(view: View, action: int, branch: Branch, reach: float) -> None:
+        success = branch.success - silent.browse * (action == actions.hand_over)
+        charges = view.demands + (action in charged) + (view.refused_index is not None)
+        untold = not view.told and (action != actions.tell or action in charged)
+        profile.add(
+            branch.standing, *(reach * branch.luck * x for x in (1, success, branch.left, charges, untold))
+        )
+
+    def finish(view: View, reach: float) -> None:
+        for branch in tree.outcomes(view, act(view)):
+            if branch.following is None:
+                add(view, act(view), branch, reach)
+            else:
+                finish(branch.following, reach * branch.luck)
+
     for _ in range(SAMPLED_DIALOGUES):
         env.reset()
-        over = False
-        while not over:
-            view = env.view()
-            action = actions[view] if view in actions else actions.setdefault(view, policy.act(view))
-            if action in catalog.actions.asks:
-                profile.add_question(view, share)
-            over = env.step(action)[2]
-        if action not in catalog.actions.asks or view.questions < depth:
-            profile.add_ending(view, action, share, chance_of_success(view, action, population))
+        while (action := act(view := env.view())) in actions.demands and view.turns_left > 1:
+            if action in charged:
+                add(view, action, Branch(Turn(action), 1.0, Standing(view.demands, True), None, True), share)
+            if env.step(action)[2]:
+                break
+            if tree.population.warn:
+                last_views[replace(env.view(), warned=True)] += 1
+        else:
+            last_views[view] += 1
+    for view, count in last_views.items():
+        finish(view, count * share)
     return profile

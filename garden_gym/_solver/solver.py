@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 from collections.abc import Collection, Sequence
+from dataclasses import replace
 from functools import cached_property, lru_cache
 
-from .._core import Catalog, Population, View, talk_of, turn_limit
+from .._core import Catalog, Customer, Population, View, talk_of, turn_limit
 from .._io.shops import CatalogSource, PopulationSource, load_catalog, load_population
 from .._support import InputError, check_count, unknown_name
 from .appraisal import Appraisal
@@ -110,6 +111,14 @@ class Solver:
             raise InputError(f"this plan is for max_turns={self.max_turns}, not {view.max_turns}")
         if view.turns_left < 1:
             raise InputError(f"all {view.max_turns} turns are spent, so the dialogue is over")
+
+
+def with_types(solver: Solver, types: Sequence[Customer], weights: Sequence[float], budget: int) -> Solver:
+    """A solver for the same shop and talk, and other types. It shares a complete v1 search, at no budget."""
+    population = replace(solver.population, types=types, weights=weights)
+    other = Solver(solver.catalog, population, max_turns=solver.max_turns, budget=budget)
+    other._planner.borrow(solver._planner)
+    return other
 
 
 def tree_of(catalog: Catalog, population: Population, max_turns: int) -> Tree:

@@ -1,7 +1,7 @@
 """Compare personalizers on the same returning customers.
 
 examples:
-  garden-gym personalize
+  garden-gym personalize --rules v1
   garden-gym personalize --customers 1000 --plot curve.png
   garden-gym personalize --agent planner --agent always:agent=optimal --rating-noise 0.2
   garden-gym personalize --agent bayes --agent mine.py:MyPersonalizer
@@ -14,10 +14,12 @@ import argparse
 import math
 from typing import Any
 
+from garden_gym import load_population
 from garden_gym._envs import DEFAULT_VISITS
 from garden_gym._io.tables import counted
 
 from ..._output import check_plot_path, figure
+from ..._shop import common_rules
 from ..._studies import Ceiling
 from ..._studies.personalize import Personalization, personalize, plot_learning_curve
 from ..arguments import UNPICKLED, Parser, flags, load_shop
@@ -29,7 +31,8 @@ def add_arguments(parser: Parser) -> None:
     parser.add_list(
         "--agent",
         "SPEC",
-        "fixed, ucb, thompson, bayes, oracle, planner (default: these six), always:agent=NAME, "
+        "fixed, ucb, thompson, bayes, oracle, planner (default: these six, and optimal under v1), "
+        "always:agent=NAME, "
         f"module:Class or file.py:Class, each with optional :key=value,..., or sb3:model.zip {UNPICKLED}; "
         "repeatable",
     )
@@ -46,6 +49,8 @@ def add_arguments(parser: Parser) -> None:
 
 def run(args: argparse.Namespace) -> dict[str, Any]:
     check_plot_path(args.plot, args.catalog, args.population, args.assume)
+    if args.assume is not None:
+        args.rules = args.rules or common_rules([load_population(args.assume)])
     shop = load_shop(args)
     options = flags(args, "customers", "visits", "rating_noise", "rating_chance", "seed", "budget")
     study = salvaged(personalize, args.agent, **shop._asdict(), assumed=args.assume, **options)
@@ -74,7 +79,8 @@ def _show(study: Personalization, title: str) -> None:
         ]
         for result in sorted(study.results, key=lambda result: -result.satisfaction)
     ]
-    against = f"against\n{first.agent if len(first.agent) <= 14 else 'first --agent'}"
+    baseline = first.agent.removeprefix("always:agent=")
+    against = f"against\n{baseline if len(baseline) <= 14 else 'first --agent'}"
     columns = ["agent", "satisfaction", against, *(f"visits\n{span}" for span in spans)]
     if len(rows) == 1:
         del columns[2], rows[0][2]
@@ -85,6 +91,8 @@ def _show(study: Personalization, title: str) -> None:
         for key, name in kinds.items()
     ]
     show_table("Ceilings, over the whole population", ["", "without learning", "type known"], rows)
+    if study.population.rules != "v0":
+        say("The ten are the best simple script, which fixed plays, and nine variants of it.", "dim")
     say("± is the margin of a 95% interval over customers; differences are paired.", "dim")
     if any(ceiling.method != "exact" for ceiling in study.ceilings.values()):
         say("A range or a sampled ceiling did not fit in --budget.", "dim")

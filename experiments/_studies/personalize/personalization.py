@@ -10,6 +10,7 @@ from typing import Any, cast
 import numpy as np
 
 from garden_gym import AgentError, Catalog, GardenShopEnv, InputError, Population, load_population
+from garden_gym._core import talk_of
 from garden_gym._envs import DEFAULT_VISITS, MAX_VISITS, Regular, check_feedback
 from garden_gym._io.shops import CatalogSource, PopulationSource
 from garden_gym._solver import DEFAULT_BUDGET
@@ -18,7 +19,7 @@ from garden_gym._support import Floats, check_count, unknown_name
 from ..._evaluate import Agents, Difference, Progress, named_agents, no_progress
 from ..._output import stamp
 from ..._salvage import Salvage
-from ..._shop import Shop
+from ..._shop import Shop, common_rules
 from ..._statistics import Estimate, Interval, estimate
 from ..ceilings import Ceiling, ceilings
 from .visits import BUILT_IN, Clerk, PersonalizerSpec
@@ -120,8 +121,9 @@ def personalize(
     agents: PersonalizerSpec | Sequence[PersonalizerSpec] | Mapping[str, PersonalizerSpec] | None = None,
     *,
     catalog: CatalogSource = "garden",
-    population: PopulationSource = "realistic",
+    population: PopulationSource | None = None,
     max_turns: int | None = None,
+    rules: str | None = None,
     customers: int = 300,
     visits: int = DEFAULT_VISITS,
     rating_noise: float = 0.0,
@@ -134,21 +136,26 @@ def personalize(
 ) -> Personalization:
     """How well each personalizer learns to treat the same simulated customers, one instance a customer.
 
-    `agents` holds specs or classes; the default is the six built-in ones. They are handed the population
-    `assumed`, by default the true one. A visit is rated with chance `rating_chance`, with Gaussian noise
-    of standard deviation `rating_noise`. `keep_going` and Ctrl-C: see `evaluate`.
+    `agents` holds specs or classes; the default is the six built-in ones and, under v1, `optimal` at every
+    visit. They are handed the population `assumed`, by default the true one. `rules` is v1 if either
+    population's is. A visit is rated with chance `rating_chance`, with Gaussian noise of standard
+    deviation `rating_noise`. `keep_going` and Ctrl-C: see `evaluate`.
     An `sb3:` file is unpickled, which can run any code.
     """
-    env = GardenShopEnv(catalog, population, max_turns=max_turns)
+    believed = None if assumed is None else load_population(assumed, rules=rules)
+    rules = rules or common_rules([believed])
+    env = GardenShopEnv(catalog, population, max_turns=max_turns, rules=rules)
     customers, visits = check_count("customers", customers, 1), check_count("visits", visits, 1, MAX_VISITS)
     if customers * visits > MAX_ALL_VISITS:
         raise InputError(f"customers × visits may be at most {MAX_ALL_VISITS:,}: lower one of them")
     noise, chance = check_feedback(rating_noise, rating_chance)
     seed, budget = check_count("seed", seed), check_count("budget", budget, 1)
-    believed = env.population if assumed is None else load_population(assumed)
+    believed = (believed or env.population).under(env.rules)
+    talk_of(env.catalog, believed)
     shop = {"catalog": env.catalog, "population": believed, "max_turns": env.max_turns, "budget": budget}
     context = {**shop, "visits": visits, "rating_noise": noise, "rating_chance": chance}
-    named = named_agents(cast(Agents, list(BUILT_IN) if agents is None else agents))
+    usual = list(BUILT_IN) if env.rules == "v0" else ["always:agent=optimal", *BUILT_IN]
+    named = named_agents(cast(Agents, usual if agents is None else agents))
     clerks = [Clerk(name, cast(PersonalizerSpec, spec), env, context) for name, spec in named.items()]
 
     progress("solving", 0, 1)

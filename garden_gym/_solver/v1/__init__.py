@@ -5,5 +5,6 @@ from .graph import Graph
 from .planner import PlannerV1
 from .search import ROUGH_CELLS
 from .tree import TreeV1
+from .values import Values
 
-__all__ = ["ROUGH_CELLS", "AppraisalV1", "Graph", "PlannerV1", "TreeV1"]
+__all__ = ["ROUGH_CELLS", "AppraisalV1", "Graph", "PlannerV1", "TreeV1", "Values"]

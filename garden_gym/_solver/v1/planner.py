@@ -101,6 +101,10 @@ class PlannerV1(Planner):
             actions |= zip(group, chosen.tolist(), strict=True)
         return [actions[at] for at in range(len(views))]
 
+    def borrow(self, other: Planner) -> None:
+        if isinstance(other, PlannerV1) and other._whole is not None and self._depth <= other._depth:
+            self._whole = self._values(other._whole.search)
+
     def __getstate__(self) -> dict[str, object]:
         return {name: value for name, value in vars(self).items() if name not in ("_whole", "_everywhere")}
 

@@ -1,0 +1,96 @@
+"""The optimal v1 policy for another mix of types, and its value for every type, from one shared search."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from functools import cached_property
+from typing import ClassVar, cast
+
+import numpy as np
+
+from .._core import Customer, Standing, View
+from .._support import Floats, Ints
+from .profiles import Profile
+from .solver import Solver, with_types
+from .v1 import PlannerV1, Values
+
+_SURPRISE = 1e-6
+"""The weight left to every level of patience, so that a plan has an answer to an untimely warning."""
+
+
+class MixedPlan:
+    """For the shop of `whole`, an exact solver, and the customers whose `Types.by_patience` is `sums`."""
+
+    pure: ClassVar[bool] = True
+
+    def __init__(self, whole: Solver, sums: Floats) -> None:
+        self._whole, self._sums = whole, sums
+
+    def act(self, view: View) -> int:
+        """The best action."""
+        return self._solver.best_action(view)
+
+    def act_batch(self, views: Sequence[View]) -> list[int]:
+        """The best action in each view."""
+        return self._solver.best_actions(views)
+
+    def profile(self) -> Profile:
+        """What `walked_profile` gives, without making a view."""
+        # Many plans are never played, so the tables that this needs are not kept.
+        values = cast(Values, cast(PlannerV1, self._solve()._planner)._whole)
+        graph, max_turns = values.search.graph, self._whole.max_turns
+        profile, mass = Profile(max_turns), np.zeros((2, len(graph.words)))
+        np.add.at(mass[0], values.search.roots, values.search.chances)
+        for made in range(max_turns):
+            told, words = np.nonzero(mass)
+            reach, mass = mass[told, words], np.zeros_like(mass)
+            for standing in (Standing(made), Standing(made, warned=True))[: 1 + (made > 0)]:
+                if not len(words) or values.stayers.share(standing).weight <= 0:
+                    continue
+                actions, worth, refusals = _moves(values, words, told, standing, max_turns - made)
+                going_on = np.isin(actions, graph.catalog.actions.demands)
+                ends, goes = reach * ~going_on, reach * going_on
+                charges = ends @ (made + refusals)
+                profile.add(standing, ends.sum(), ends @ worth, 0, charges, ends @ (1 - told))
+                leaving, lost = Standing(made, leaving=True), goes.sum()
+                profile.add(leaving, lost, 0, lost, lost * (made + 1), goes @ (1 - told))
+                source, children, chances = graph.follow((words * graph.demands + actions)[going_on])
+                now_told = (told | (actions == graph.catalog.actions.tell))[going_on]
+                np.add.at(mass, (now_told[source], children), reach[going_on][source] * chances)
+        return profile
+
+    @cached_property
+    def _solver(self) -> Solver:
+        return self._solve()
+
+    def _solve(self) -> Solver:
+        weight, cost, care = self._sums + _SURPRISE * self._sums.sum(axis=1, keepdims=True)
+        types = [
+            Customer(patience=patience, question_cost=mean, cares=cares)
+            for cares in (False, True)
+            for patience, mean in enumerate((cost / weight).tolist())
+        ]
+        weights = np.append((weight - care).clip(min=0), care).tolist()
+        return with_types(self._whole, types, weights, self._whole.budget)
+
+
+def _moves(
+    values: Values, words: Ints, told: Ints, standing: Standing, turns_left: int
+) -> tuple[Ints, Floats, Floats]:
+    """By word: the action and, for an ending, its success less browsing and its chance of a refusal."""
+    endings, catalog = values.search.endings, values.search.graph.catalog
+    shelf = endings.shelf[words] - values.population.browse
+    if turns_left == 1:
+        return (
+            np.full_like(words, catalog.actions.hand_over),
+            np.maximum(shelf, endings.top[words]),
+            0 * shelf,
+        )
+    actions = values.choices(words, told, standing, turns_left, None)
+    offers = np.array(catalog.actions.recommendations)[catalog.first_item[endings.firsts[words]]]
+    first, offering = (offers == actions[:, None]).argmax(axis=1), actions != catalog.actions.hand_over
+    return (
+        actions,
+        np.where(offering, endings.worth[words, first], shelf),
+        offering * endings.risk[words, first],
+    )
