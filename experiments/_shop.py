@@ -7,10 +7,10 @@ from typing import Any, NamedTuple
 
 from garden_gym import (
     Catalog,
-    Dialogue,
     GardenShopEnv,
     GardenShopTextEnv,
     InputError,
+    Log,
     Policy,
     Population,
     load_catalog,
@@ -68,7 +68,7 @@ class Shop(NamedTuple):
         return f"{catalog.name} ({len(catalog):,} items) with simulated {customers} customers{rules}"
 
 
-def common_rules(parts: Iterable[Population | Dialogue | None]) -> RulesName | None:
+def common_rules(parts: Iterable[Population | Log | None]) -> RulesName | None:
     """v1 if any part of a study needs it, or else None, which leaves the choice to the rest."""
     return "v1" if any(part is not None and part.rules == "v1" for part in parts) else None
 

@@ -8,6 +8,7 @@ from typing import Any
 
 from garden_gym._support import require
 
+from .._evaluate import Script
 from .._output import Figure, check_output, save_plot, write_csv, write_json
 from .terminal import say
 
@@ -22,6 +23,12 @@ def check_folder(folder: str | None, files: Iterable[str], *inputs: str | None, 
     require("matplotlib", "studies")
     for name in files:
         check_output(Path(folder, name), *inputs, overwrite=overwrite or name.endswith(".png"))
+
+
+def show_script(script: Script | None) -> None:
+    """Say what the best script does, if the study has it."""
+    if script is not None:
+        say(f"{script.agent} is tuned to the customers whom the agents assume: {script.description}.", "dim")
 
 
 def write_plot(figure: Figure, path: str) -> None:

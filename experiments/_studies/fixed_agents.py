@@ -9,8 +9,9 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 
 from garden_gym import Population
+from garden_gym.agents import best_script
 
-from .._evaluate import Agent, Evaluation, Progress, evaluate, no_progress
+from .._evaluate import Agent, Evaluation, Progress, Script, evaluate, no_progress
 from .._shop import Shop
 
 _FILE_SPEC = re.compile(r"(sb3:)(.+)()|()(.+\.py)(:[^\W\d].*)")
@@ -41,6 +42,17 @@ class Lineup:
             keep_going=self.keep_going,
             progress=progress,
         )
+
+    def best_script(self) -> Script | None:
+        """What the agent `best-script` does, if it is one of them."""
+        for name, agent in self.agents.items():
+            if agent == "best-script":
+                script = best_script(**self.assumed._asdict(), budget=self.budget)
+                return Script(
+                    agent=name,
+                    description=script.describe(self.assumed.catalog, self.assumed.population.rules),
+                )
+        return None
 
 
 def anchored(agent: Agent) -> Agent:

@@ -14,6 +14,8 @@ from .._evaluate import LEADERBOARD
 
 SEVEN_AGENTS = LEADERBOARD[:7]
 """The agents of the published studies."""
+V1_AGENTS = ("direct", "ask-all", "checklist", "voi", "lookahead:depth=1", "best-script")
+"""Those that a study ranks under the v1 rules, unless it is given others."""
 
 
 def ranks(scores: Mapping[str, float]) -> dict[str, int]:

@@ -12,7 +12,7 @@ import pytest
 from shops import REFERENCE, ROOT, small_shop
 
 from garden_gym import Customer, Dialogue, InputError, Population, Solver, Turn, load_catalog, load_population
-from garden_gym._solver.profiles import Types
+from garden_gym._solver.profiles import LEAVING, Types
 from garden_gym.agents import UCB, VOI, Bayes, Direct, Fixed, Oracle, Planner, Thompson, load_personalizer
 from garden_gym.agents._personalizers.probing import Outlook
 from garden_gym.experiments import evaluate
@@ -163,7 +163,7 @@ def test_the_value_of_probing_equals_a_recursion_over_histories():
     by_type = menu.values_by_type(prior)
 
     def after(policy, alive, visits):
-        asks = [1, *menu.profiles[policy].asks[1:]]
+        asks = [1, *menu.profiles[policy].reach[LEAVING]]
         total = sum(asks[patience[t] + 1] * best((t,), visits) for t in alive)
         for answered in range(5):
             stayers = tuple(t for t in alive if patience[t] >= answered)
@@ -209,7 +209,7 @@ def expected_satisfaction(*, rated, **options):
             for state, chance in before.items():
                 policy = choice(state, seen)
                 total += chance * by_type[policy, number] / 40
-                asks = [1, *menu.profiles[policy].asks[1:]]
+                asks = [1, *menu.profiles[policy].reach[LEAVING]]
                 endings = [(q, False, asks[q] - asks[q + 1]) for q in range(kind.patience + 1)]
                 for answered, left, share in [*endings, (kind.patience, True, asks[kind.patience + 1])]:
                     if share > 1e-12:
@@ -261,7 +261,7 @@ def test_the_sample_of_version_1_opens():
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        ({"version": 2}, "upgrade garden-gym"),
+        ({"version": 3}, "upgrade garden-gym"),
         ({"version": "one"}, "damaged"),
         ({"format": "other"}, "not a saved personalizer"),
         ({"kind": ["bayes"]}, "unknown kind"),

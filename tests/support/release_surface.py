@@ -19,7 +19,12 @@ PACKAGES = ["garden_gym", "garden_gym.wrappers", "garden_gym.agents", "garden_gy
 FORMATS = Path(__file__).parents[1] / "data/formats"
 SPECIAL_METHODS = {"__call__", "__contains__", "__getitem__", "__iter__", "__len__"}
 KEYED_BY_RESULTS = {"counts", "picks"}
-LEFT_TO_THE_RULES = {("population", "'realistic'"), ("source", "'realistic'"), ("tell", "'never'")}
+LEFT_TO_THE_RULES = {
+    ("populations", "('realistic', 'llm-like', 'ideal')"),
+    ("population", "'realistic'"),
+    ("source", "'realistic'"),
+    ("tell", "'never'"),
+}
 REQUIRED = "<required>"
 
 # Attributes that are set in __init__ show only on an instance.

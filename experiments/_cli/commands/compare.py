@@ -1,7 +1,7 @@
 """Show whether a ranking of agents survives other customers, and whether their claims come true.
 
 examples:
-  garden-gym compare
+  garden-gym compare --rules v1
   garden-gym compare --agent direct --agent voi --agent my_agent.py:MyAgent --measure success
   garden-gym compare --population mine.toml --against realistic --against llm-like --out study
   garden-gym compare --from-log rated.jsonl --against realistic
@@ -15,10 +15,10 @@ from pathlib import Path
 from typing import Any
 
 from garden_gym import InputError, load_population
-from garden_gym._core import PRESETS
 
 from ..._evaluate import UNNAMED, unused_name
 from ..._output import figure, percent
+from ..._shop import common_rules
 from ..._studies import ranks
 from ..._studies.compare import (
     MEASURES,
@@ -27,9 +27,10 @@ from ..._studies.compare import (
     compare_populations,
     plot_claims,
     plot_comparison,
+    presets_under,
 )
 from ..arguments import Parser, flags, load_log_argument, load_shop
-from ..study_outputs import PLOT_SIZE, check_folder, write_study
+from ..study_outputs import PLOT_SIZE, check_folder, show_script, write_study
 from ..terminal import salvaged, say, show_table, warn_of
 
 _FILES = ("compare.json", "compare.csv", "compare.png", "claims.png")
@@ -62,20 +63,22 @@ def run(args: argparse.Namespace) -> dict[str, Any]:
     for path in args.from_log:
         sources[unused_name(Path(path).name, sources)] = load_log_argument(args, path)
     populations = [load_population(name) for name in args.against]
+    args.rules = args.rules or common_rules(populations)
     shop = None if sources else load_shop(args)
     if shop:
-        others = populations or [preset for preset in PRESETS.values() if preset != shop.population]
+        others = populations or [p for p in presets_under(shop.population.rules) if p != shop.population]
         populations = [shop.population, *others]
     elif args.population is not None or (args.agent and not populations):
         raise InputError("a log brings its own customers and agents: add populations with --against")
     for population in populations:
         sources[unused_name(population.name, sources)] = population
-    options = flags(args, "max_turns", "measure", "episodes", "seed", "budget")
+    options = flags(args, "max_turns", "rules", "measure", "episodes", "seed", "budget")
     catalog = shop.catalog if shop else None
     comparison = salvaged(compare_populations, args.agent, populations=sources, catalog=catalog, **options)
     if comparison.rows():
         _show_rankings(comparison)
         _show_claims(comparison)
+        show_script(comparison.best_script)
     warn_of(comparison.notes, comparison.errors)
     data = comparison.to_dict()
     if args.out and data["results"]:
@@ -95,7 +98,8 @@ def _show_rankings(comparison: Comparison) -> None:
         columns.append({agent: f"{cells[agent]} ({rank})" for agent, rank in ranked.items()})
     agents = dict.fromkeys(agent for column in columns for agent in column)
     rows = [[agent or UNNAMED, *(column.get(agent, "-") for column in columns)] for agent in agents]
-    show_table(f"{measure.capitalize()} (and rank)", ["agent", *comparison.evaluations], rows)
+    rules = ", v1 rules" * (comparison.rules == "v1")
+    show_table(f"{measure.capitalize()} (and rank){rules}", ["agent", *comparison.evaluations], rows)
     rows = [
         [a.population, ", ".join(a.leaders), figure(a.tau, digits=2), str(len(a.reversed_pairs)), a.method]
         for a in comparison.agreements

@@ -52,7 +52,7 @@ def run(args: argparse.Namespace) -> dict[str, Any]:
     if args.assume is not None:
         args.rules = args.rules or common_rules([load_population(args.assume)])
     shop = load_shop(args)
-    options = flags(args, "customers", "visits", "rating_noise", "rating_chance", "seed", "budget")
+    options = flags(args, "customers", "visits", "rating_noise", "rating_chance", "rules", "seed", "budget")
     study = salvaged(personalize, args.agent, **shop._asdict(), assumed=args.assume, **options)
     if study.results:
         _show(study, shop.describe())

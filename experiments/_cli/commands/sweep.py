@@ -1,7 +1,8 @@
 """Vary one trait of the customers: see where the ranking flips, and what a wrong assumption costs.
 
 examples:
-  garden-gym sweep patience
+  garden-gym sweep warn
+  garden-gym sweep patience --rules v1
   garden-gym sweep question-cost --values 0,0.05,0.1,0.2 --jobs 2 --out study
   garden-gym sweep noise --agent voi --agent my_agent.py:MyAgent --no-transfer
 """
@@ -13,9 +14,18 @@ import math
 from typing import Any
 
 from ..._output import figure
-from ..._studies.compare import DEFAULT_VALUES, Flip, Sweep, plot_sweep, plot_transfer, shown, sweep
+from ..._studies.compare import (
+    DEFAULT_VALUES,
+    Flip,
+    Sweep,
+    plot_sweep,
+    plot_transfer,
+    rules_for,
+    shown,
+    sweep,
+)
 from ..arguments import Parser, flags, load_shop
-from ..study_outputs import PLOT_SIZE, check_folder, write_study
+from ..study_outputs import PLOT_SIZE, check_folder, show_script, write_study
 from ..terminal import salvaged, say, show_table, warn_of
 
 _FILES = ("sweep.json", "sweep.csv", "sweep.png", "transfer.csv", "transfer.png")
@@ -23,7 +33,9 @@ _COLUMNS = 6  # More values go into further tables, so that none outgrows a term
 
 
 def add_arguments(parser: Parser) -> None:
-    parser.add_argument("trait", help=", ".join(DEFAULT_VALUES).replace("_", "-"))
+    parser.add_argument(
+        "trait", help=", ".join(DEFAULT_VALUES).replace("_", "-") + "; opens and those after it select v1"
+    )
     parser.add_argument(
         "--values", type=_values, metavar="A,B", help="the trait's values; patience may be unlimited"
     )
@@ -39,12 +51,14 @@ def add_arguments(parser: Parser) -> None:
 
 def run(args: argparse.Namespace) -> dict[str, Any]:
     check_folder(args.out, _FILES, args.catalog, args.population, overwrite=args.overwrite)
+    args.rules = rules_for(args.trait, args.rules)
     shop = load_shop(args)
     options = flags(args, "episodes", "seed", "budget", "jobs") | {"transfer": not args.no_transfer}
     result = salvaged(sweep, args.trait, args.values, agents=args.agent, **shop._asdict(), **options)
     say(shop.describe(), "bold")
     say()
     _show(result)
+    show_script(result.best_script)
     warn_of(result.notes, result.errors)
     data = result.to_dict()
     if args.out and data["results"]:

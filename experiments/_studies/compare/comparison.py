@@ -8,17 +8,26 @@ from dataclasses import asdict, dataclass
 from typing import Any, Literal
 
 from garden_gym import AgentError, InputError, Log, Population, load_catalog, load_population
-from garden_gym._core import turn_limit
+from garden_gym._core import PRESETS, check_rules, turn_limit
 from garden_gym._io.shops import CatalogSource, PopulationSource
 from garden_gym._solver import DEFAULT_BUDGET
 from garden_gym._support import require, unknown_name
 
-from ..._evaluate import Agents, Evaluation, Progress, evaluate_log, named_agents, no_progress, unused_name
+from ..._evaluate import (
+    Agents,
+    Evaluation,
+    Progress,
+    Script,
+    evaluate_log,
+    named_agents,
+    no_progress,
+    unused_name,
+)
 from ..._output import stamp
 from ..._salvage import Salvage, first_errors, mishaps, or_partial
-from ..._shop import Shop
+from ..._shop import Shop, common_rules
 from ..fixed_agents import Lineup
-from ..ranking import SEVEN_AGENTS, kendall_tau, leaders, ranks, reversed_pairs, shared_names
+from ..ranking import SEVEN_AGENTS, V1_AGENTS, kendall_tau, leaders, ranks, reversed_pairs, shared_names
 
 MEASURES = ("satisfaction", "success", "rating")
 Customers = PopulationSource | Log
@@ -47,6 +56,8 @@ class Comparison:
     measure: str
     evaluations: Mapping[str, Evaluation]
     interrupted: bool = False
+    best_script: Script | None = None
+    rules: str = "v0"
 
     @property
     def errors(self) -> tuple[AgentError, ...]:
@@ -72,6 +83,10 @@ class Comparison:
                 shown = [m for m in MEASURES if any(not math.isnan(getattr(r, m)) for r in found.results)]
                 advice = f": rank by --measure {' or '.join(shown)}" if shown else ""
                 notes.append(f"{name} shows no {self.measure}{advice}.")
+        if any(found.population and found.population.retry for found in self.evaluations.values()):
+            notes.append(
+                "Claims leave out offers that were turned down, so an honest agent seems to claim too little."
+            )
         return tuple(dict.fromkeys(notes))
 
     def scores(self, population: str) -> dict[str, float]:
@@ -101,6 +116,7 @@ class Comparison:
         """What `garden-gym compare --json` prints."""
         first = self.evaluations[self.reference]
         return stamp(first.catalog, first.population, first.seed) | {
+            "rules": self.rules,
             "measure": self.measure,
             "reference": self.reference,
             "populations": [
@@ -114,6 +130,7 @@ class Comparison:
             ],
             "agreements": [asdict(agreement) for agreement in self.agreements],
             "results": self.rows(),
+            "best_script": self.best_script and asdict(self.best_script),
             "notes": list(self.notes),
             **mishaps(self.errors, self.interrupted),
         }
@@ -137,9 +154,10 @@ class Comparison:
 def compare_populations(
     agents: Agents | None = None,
     *,
-    populations: Sequence[Customers] | Mapping[str, Customers] = ("realistic", "llm-like", "ideal"),
+    populations: Sequence[Customers] | Mapping[str, Customers] | None = None,
     catalog: CatalogSource | None = None,
     max_turns: int | None = None,
+    rules: str | None = None,
     measure: str = "satisfaction",
     episodes: int | None = None,
     seed: int = 0,
@@ -149,26 +167,36 @@ def compare_populations(
 ) -> Comparison:
     """Rank the same agents with each population, and hold each ranking against the first.
 
+    All follow the same `rules`: v1 if any of them needs it. The default is the presets of those rules.
     A `Log` can stand in for a population; the first one then gives the default catalog, turn limit
-    and agents. Otherwise those are the garden and the seven agents of the published studies. An agent
-    that needs a population assumes the first simulated one throughout. `keep_going` and Ctrl-C: see
-    `evaluate`.
+    and agents. Otherwise those are the garden and, under v0, the seven agents of the published studies.
+    An agent that needs a population assumes the first simulated one throughout, and so does the choice
+    of the best script. `keep_going` and Ctrl-C: see `evaluate`.
     """
     require("scipy", "studies")
     if measure not in MEASURES:
         raise unknown_name("measure", measure, MEASURES)
-    sources = _named_sources(populations)
+    sources = _named_sources(presets_under(rules) if populations is None else populations)
+    rules = check_rules(rules or common_rules(sources.values()) or "v0")
+    for name, source in sources.items():
+        if isinstance(source, Log) and source.rules != rules:
+            raise InputError(
+                f"{name} follows the {source.rules} rules, so it does not compare with {rules} customers"
+            )
     found = {
         name: evaluate_log(source, budget=budget)
         for name, source in sources.items()
         if isinstance(source, Log)
     }
-    simulated = {name: source for name, source in sources.items() if isinstance(source, Population)}
+    simulated = {
+        name: source.under(rules) for name, source in sources.items() if isinstance(source, Population)
+    }
+    script = None
     salvage, logged = Salvage(), next(iter(found.values()), None)
     if simulated:
         shop = load_catalog(catalog if catalog is not None else logged.catalog if logged else "garden")
         if agents is None:
-            agents = _replayable(logged) if logged else SEVEN_AGENTS
+            agents = _replayable(logged) if logged else SEVEN_AGENTS if rules == "v0" else V1_AGENTS
         limit = turn_limit(shop, logged.max_turns if logged and max_turns is None else max_turns)
         lineup = Lineup(
             agents=named_agents(agents),
@@ -179,6 +207,7 @@ def compare_populations(
             keep_going=keep_going,
         )
         _require_one_catalog({shop.fingerprint, *(log.catalog.fingerprint for log in found.values())})
+        script = lineup.best_script()
         with salvage.keeping(found):
             for name, population in simulated.items():
                 found[name] = or_partial(lineup.meet, population, _prefixed(progress, name))
@@ -186,7 +215,22 @@ def compare_populations(
                     raise KeyboardInterrupt
     _require_one_catalog({evaluation.catalog.fingerprint for evaluation in found.values()})
     ordered = {name: found[name] for name in sources if name in found}
-    return salvage.deliver(Comparison(measure=measure, evaluations=ordered, interrupted=salvage.interrupted))
+    return salvage.deliver(
+        Comparison(
+            measure=measure,
+            evaluations=ordered,
+            interrupted=salvage.interrupted,
+            best_script=script,
+            rules=rules,
+        )
+    )
+
+
+def presets_under(rules: str | None) -> list[Population]:
+    """The presets that can follow these rules, their default first."""
+    first = load_population(None, rules=rules)
+    others = (preset for preset in PRESETS.values() if preset.rules in ("v0", first.rules))
+    return [first, *(preset.under(first.rules) for preset in others if preset.name != first.name)]
 
 
 def _named_sources(populations: Sequence[Customers] | Mapping[str, Customers]) -> dict[str, Population | Log]:

@@ -10,17 +10,18 @@ from functools import partial
 from typing import Any
 
 from garden_gym import AgentError, Catalog, Customer, InputError, Population
+from garden_gym._core import V1_TRAITS, check_rules
 from garden_gym._io.shops import CatalogSource, PopulationSource
 from garden_gym._solver import DEFAULT_BUDGET
 from garden_gym._support import check_count, check_number, unknown_name
 
-from ..._evaluate import MAX_EPISODES, Agents, Evaluation, Progress, named_agents, no_progress
+from ..._evaluate import MAX_EPISODES, Agents, Evaluation, Progress, Script, named_agents, no_progress
 from ..._output import stamp
 from ..._salvage import Salvage, first_errors, mishaps
 from ..._shop import Shop
 from ..fixed_agents import Lineup, anchored
 from ..parallel import run_all
-from ..ranking import leaders, order, ranks
+from ..ranking import V1_AGENTS, leaders, order, ranks
 from .transfer import Score, Transfer, planned_satisfaction, transfer_rows
 
 DEFAULT_VALUES: dict[str, tuple[float, ...]] = {
@@ -30,16 +31,24 @@ DEFAULT_VALUES: dict[str, tuple[float, ...]] = {
     "cares": (0, 0.25, 0.5, 0.75, 1),
     "extra": (0, 0.25, 0.5, 0.75, 1),
     "volunteer": (0, 0.25, 0.5, 0.75, 1),
+    "opens": (0, 0.25, 0.5, 0.75, 1),
+    "indifferent": (0, 0.1, 0.2, 0.4, 0.6),
+    "catch": (0, 0.25, 0.5, 0.75, 1),
+    "warn": (0, 0.25, 0.5, 0.75, 1),
+    "retry": (0, 0.25, 0.5, 0.75, 1),
+    "browse": (0, 0.1, 0.2, 0.3, 0.5),
+    "shelf": (1, 2, 4, 6, 8),
 }
 DEFAULT_AGENTS = ("direct", "ask-all", *(f"voi:threshold={theta},tell=last" for theta in (0.1, 0.2, 0.4)))
 MAX_VALUES = 200
+_COUNTS = ("patience", "shelf")
 
 
 @dataclass(frozen=True, kw_only=True)
 class Flip:
     """`winner` is behind `loser` at the value `before`, and ahead of it at `after`.
 
-    `crossing` is interpolated, and None for patience. A flip is `certain` if both gaps are exact or
+    `crossing` is interpolated, and None for a count. A flip is `certain` if both gaps are exact or
     have a paired 95% interval that excludes 0.
     """
 
@@ -64,6 +73,7 @@ class Sweep:
     flips: tuple[Flip, ...]
     transfers: tuple[Transfer, ...]
     interrupted: bool = False
+    best_script: Script | None = None
 
     @property
     def errors(self) -> tuple[AgentError, ...]:
@@ -108,6 +118,7 @@ class Sweep:
             "values": [stored(value) for value in self.values],
             "leaders": self.leaders,
             "results": self.rows(),
+            "best_script": self.best_script and asdict(self.best_script),
             "flips": [asdict(flip) | {"after": stored(flip.after)} for flip in self.flips],
             "transfers": [
                 asdict(cell) | {"assumed": stored(cell.assumed), "actual": stored(cell.actual)}
@@ -124,8 +135,9 @@ def sweep(
     *,
     agents: Agents | None = None,
     catalog: CatalogSource = "garden",
-    population: PopulationSource = "realistic",
+    population: PopulationSource | None = None,
     max_turns: int | None = None,
+    rules: str | None = None,
     transfer: bool = True,
     episodes: int | None = None,
     seed: int = 0,
@@ -136,16 +148,17 @@ def sweep(
 ) -> Sweep:
     """Evaluate the same agents with `population`, its `trait` set to each value in turn.
 
+    A trait that can differ by attribute is set for all of them. One that v0 lacks selects the v1 `rules`.
     With `transfer`, the optimal agent for each value, and for `population` itself, also meets every
     value. The work goes through joblib: `jobs` is its `n_jobs`, and `joblib.parallel_config` picks the
     backend. The result is the same for any number of workers. `keep_going` and Ctrl-C: see `evaluate`.
     """
     trait = trait.replace("-", "_")
     points = _checked_values(trait, values)
-    shop = Shop.load(catalog, population, max_turns)
+    shop = Shop.load(catalog, population, max_turns, rules_for(trait, rules))
     base = shop.population
     varied = [vary(base, trait, value) for value in points]
-    named = named_agents(DEFAULT_AGENTS if agents is None else agents)
+    named = named_agents((DEFAULT_AGENTS if base.rules == "v0" else V1_AGENTS) if agents is None else agents)
     lineup = Lineup(
         agents={name: anchored(agent) for name, agent in named.items()},
         assumed=shop,
@@ -154,6 +167,7 @@ def sweep(
         budget=check_count("budget", budget, 1),
         keep_going=keep_going,
     )
+    script = lineup.best_script()
     salvage, evaluations, swaps = Salvage(), list[Evaluation](), list[list[Score]]()
     with salvage.keeping(evaluations):
         evaluations += run_all(
@@ -174,15 +188,25 @@ def sweep(
         flips=tuple(sorted(_flips(trait, points, evaluations), key=lambda f: f.crossing or f.after)),
         transfers=transfer_rows(points, evaluations, swaps),
         interrupted=salvage.interrupted,
+        best_script=script,
     )
     return salvage.deliver(result)
+
+
+def rules_for(trait: str, rules: str | None) -> str | None:
+    """The rules that a sweep of this trait needs, or None where the population may choose."""
+    if trait not in V1_TRAITS:
+        return rules
+    if check_rules(rules or "v1") != "v1":
+        raise InputError(f"the v0 rules lack the trait {trait}: leave out --rules v0")
+    return "v1"
 
 
 def vary(population: Population, trait: str, value: float) -> Population:
     """The population with one trait the same for everyone. For `cares`, the value is a share of each type."""
     name = f"{population.name}, {trait} {shown(value)}"
     change: dict[str, Any] = {trait: value}
-    if trait in ("noise", "extra", "volunteer"):
+    if trait in ("noise", "extra", "volunteer", *V1_TRAITS):
         return replace(population, name=name, **change)
     mixture = [({"cares": False}, 1 - value), ({"cares": True}, value)] if trait == "cares" else [(change, 1)]
     table: dict[Customer, float] = {}
@@ -211,8 +235,12 @@ def _checked_values(trait: str, values: Iterable[float | None] | None) -> tuple[
     checked: set[float]
     if trait == "patience":
         checked = {math.inf if v in (None, math.inf) else check_count(trait, v) for v in listed}
+    elif trait == "shelf":
+        checked = {check_count(trait, v, 1) for v in listed}
     else:
-        checked = {check_number(trait, v, 0, 1e6 if trait == "question_cost" else 1) for v in listed}
+        checked = {
+            check_number(trait, v, 0, 1e6 if trait in ("question_cost", "browse") else 1) for v in listed
+        }
     if len(checked) < 2 or len(listed) > MAX_VALUES:
         raise InputError(f"a sweep takes 2 to {MAX_VALUES} different values")
     return tuple(sorted(checked))
@@ -237,7 +265,7 @@ def _flips(trait: str, values: tuple[float, ...], evaluations: list[Evaluation])
                     loser=loser,
                     before=values[low],
                     after=values[high],
-                    crossing=None if trait == "patience" else values[low] + step,
+                    crossing=None if trait in _COUNTS else values[low] + step,
                     certain=all(_is_clear(evaluations[index], winner, loser) for index in (low, high)),
                 )
 

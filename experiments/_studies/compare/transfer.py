@@ -6,8 +6,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal
 
-from garden_gym import Population, View
-from garden_gym._core import Caller
+from garden_gym import Population
+from garden_gym._core import Caller, first_view
 from garden_gym._solver import BudgetExceeded, tree_of
 from garden_gym.agents import Optimal
 
@@ -44,7 +44,7 @@ def planned_satisfaction(
     `evaluate` would also solve each population again, for every assumption.
     """
     agent, shop = Optimal(assumed, budget=lineup.budget), lineup.assumed
-    solved = agent.solver(View(shop.catalog, shop.max_turns)).exact
+    solved = agent.solver(first_view(shop.catalog, shop.max_turns, assumed.rules)).exact
     caller, scores = Caller(agent, "optimal"), list[Score]()
     for population in populations:
         met = shop._replace(population=population)

@@ -66,10 +66,11 @@ def _is_log(path: StrPath) -> bool:
 def _log_table(path: StrPath) -> Table:
     log = read_log(path, skip_bad=True)
     if not any(dialogue.comment.strip() for dialogue in log.dialogues):
-        raise InputError(
-            f"no dialogue in {path} has a comment: garden-gym play collects comments, "
-            "and garden-gym feedback --from-log simulates them"
+        simulating = ", and garden-gym feedback --from-log simulates them"
+        advice = "garden-gym play collects comments" + simulating * all(
+            d.rules == "v0" for d in log.dialogues
         )
+        raise InputError(f"no dialogue in {path} has a comment: {advice}")
     return Table(
         source=str(path),
         columns=["comment", "agent", "rating"],

@@ -14,7 +14,7 @@ from garden_gym._support import Ints, StrPath, check_count, check_number
 
 from ..._evaluate import Agent, Agents, Player, Progress, named_agents, no_progress
 from ..._logs import finished_dialogues, load_log, log_notes
-from ..._shop import Shop
+from ..._shop import Shop, require_v0
 from .clustering import MAX_CLUSTERED, THRESHOLDS, sample_rows
 from .corpus import Corpus, collect_feedback
 from .naming import describe
@@ -62,11 +62,13 @@ def feedback_study(
     shop: GardenShopEnv | Log
     if from_log is None:
         shop = GardenShopEnv("garden" if catalog is None else catalog, population, max_turns=max_turns)
+        require_v0(shop.rules, "simulated feedback")
         named = named_agents(AGENTS if agents is None else agents)
         dialogues = {name: _play(shop, name, named[name], customers, seed, progress) for name in named}
         notes = []
     elif agents is None:
         shop = load_log(from_log, catalog=catalog)
+        require_v0(shop.rules, "simulated feedback")
         finished, unfinished = finished_dialogues(shop)
         dialogues, notes = _by_agent(finished), log_notes(shop) + unfinished
     else:

@@ -20,7 +20,7 @@ from ..._output import stamp
 from ..._shop import Shop
 from ..._statistics import Interval, estimate
 from ..ranking import kendall_tau, leaders, middle_95, ranks
-from .judges import MIN_RATED, TranscriptJudge, true_score
+from .judges import MIN_RATED, TranscriptJudge, require_v0_transcripts, true_score
 from .material import Truth, from_log, from_simulation
 
 Judge = Callable[[str], float]
@@ -117,8 +117,9 @@ def audit_judges(
     agents: Agents | None = None,
     log: StrPath | Log | None = None,
     catalog: CatalogSource | None = None,
-    population: PopulationSource = "realistic",
+    population: PopulationSource | None = None,
     max_turns: int | None = None,
+    rules: str | None = None,
     episodes: int = DEFAULT_EPISODES,
     calibration: int = DEFAULT_CALIBRATION,
     seed: int = 0,
@@ -130,6 +131,7 @@ def audit_judges(
     `file.py:name` or `module:name` for one. It is asked once per distinct transcript. The dialogues are
     `episodes` for each agent, or the rated ones of a `log`, which needs `catalog` if it holds none.
     "calibrated" is fitted on `calibration` others, which no judge is scored on.
+    Under the v1 `rules`, only judges of your own can be audited.
     """
     require("scipy", "studies")
     if judges in (None, (), [], {}):
@@ -139,7 +141,7 @@ def audit_judges(
     calibration = check_count("calibration", calibration, MIN_RATED, 1_000_000)
     wanted = calibration if any(map(_is_calibrated, named.values())) else 0
     if log is None:
-        shop = Shop.load("garden" if catalog is None else catalog, population, max_turns)
+        shop = Shop.load("garden" if catalog is None else catalog, population, max_turns, rules)
         material = from_simulation(agents, shop, episodes, wanted, seed, progress)
     elif agents is None:
         material = from_log(log, catalog, wanted, seed)
@@ -149,6 +151,8 @@ def audit_judges(
     built = {
         name: _built(judge, material.catalog) for name, judge in named.items() if not _is_calibrated(judge)
     }
+    if wanted or any(isinstance(judge, TranscriptJudge) for judge in built.values()):
+        require_v0_transcripts(material.rules)
     scored, training = material.load()
     callables = {
         name: built[name] if name in built else TranscriptJudge.calibrated(training) for name in named

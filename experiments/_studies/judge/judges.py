@@ -38,6 +38,7 @@ class TranscriptJudge:
     The features: the recommendation `agrees` with all that the customer said; the customer `left`;
     the agent's `courtesy` words; its `utterances`. The default weights are the zero-shot judge's,
     and a feature left out of `weights` weighs 0. The catalog tells the judge what each item is like.
+    It reads the transcripts of the v0 rules.
     """
 
     def __init__(
@@ -61,6 +62,8 @@ class TranscriptJudge:
         rated = [dialogue for dialogue in dialogues if true_score(dialogue) is not None]
         if len(rated) < MIN_RATED:
             raise InputError(f"calibration needs at least {MIN_RATED} rated dialogues, not {len(rated)}")
+        for dialogue in rated:
+            require_v0_transcripts(dialogue.rules)
         reader = cls(rated[0].catalog)
         features = np.array([list(reader.features(dialogue.transcript()).values()) for dialogue in rated])
         scores = np.array([true_score(dialogue) for dialogue in rated])
@@ -134,6 +137,12 @@ class TranscriptJudge:
             if printable(opening_words(catalog, stated)) == line:
                 return True
         return False
+
+
+def require_v0_transcripts(rules: str) -> None:
+    """The built-in judges would misread a correction, a refusal or the shelf."""
+    if rules != "v0":
+        raise InputError("the built-in judges read v0 transcripts only: under v1, name your own with --judge")
 
 
 def true_score(dialogue: Dialogue) -> float | None:

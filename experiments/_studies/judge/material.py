@@ -17,7 +17,7 @@ from ..._evaluate import Agents, Player, Progress, named_agents
 from ..._fit import check_ratings
 from ..._logs import load_log, log_notes
 from ..._shop import Shop
-from ..ranking import SEVEN_AGENTS
+from ..ranking import SEVEN_AGENTS, V1_AGENTS
 from .judges import MIN_RATED, true_score
 
 MAX_EPISODES = 100_000
@@ -36,6 +36,7 @@ class Material(NamedTuple):
     population: Population | None
     paired: bool
     load: Callable[[], Split]
+    rules: str
     notes: tuple[str, ...] = ()
     truth: Truth = "satisfaction"
 
@@ -46,7 +47,7 @@ def from_simulation(
     """The agents share the calibration dialogues evenly, each with customers of its own."""
     env = shop.env()
     check_count("episodes", episodes, 1, MAX_EPISODES)
-    named = named_agents(SEVEN_AGENTS if agents is None else agents)
+    named = named_agents((SEVEN_AGENTS if env.rules == "v0" else V1_AGENTS) if agents is None else agents)
     callers = [Caller(shop.policy(agent), name) for name, agent in named.items()]
 
     def load() -> Split:
@@ -65,7 +66,7 @@ def from_simulation(
             training += [dialogue for dialogue, _ in player.run(env, share, other_seeds[number])]
         return scored, training
 
-    return Material(env.catalog, env.population, True, load)
+    return Material(env.catalog, env.population, True, load, env.rules)
 
 
 def from_log(source: StrPath | Log, catalog: CatalogSource | None, calibration: int, seed: int) -> Material:
@@ -100,4 +101,6 @@ def from_log(source: StrPath | Log, catalog: CatalogSource | None, calibration: 
         )
     if len(training) < calibration:
         notes.append(f"Calibrated on {len(training):,} dialogues, half of those rated.")
-    return Material(log.catalog, log.population, False, lambda: (scored, training), tuple(notes), truth)
+    return Material(
+        log.catalog, log.population, False, lambda: (scored, training), log.rules, tuple(notes), truth
+    )

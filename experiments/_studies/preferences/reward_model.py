@@ -14,6 +14,7 @@ from garden_gym._core import posterior
 from garden_gym._support import Floats, StrPath, check_count, check_number, read_stored, require
 
 from ..._output import write_json
+from ..._shop import require_v0
 from ..._statistics import Z_95, Interval
 
 MODEL_FORMAT = "garden-gym-reward-model"
@@ -32,6 +33,7 @@ def features(dialogue: Dialogue, *, graded: bool) -> tuple[float, float, float, 
     """
     if not isinstance(dialogue, Dialogue) or not dialogue.finished:
         raise InputError("a reward model scores finished Dialogue objects only")
+    require_v0(dialogue.rules, "RewardModel")
     catalog, item, agrees = dialogue.catalog, dialogue.recommended, 0.0
     if item is not None:
         replies = (value for turn in dialogue.turns for value in (turn.answer, turn.volunteered))

@@ -16,7 +16,7 @@ from garden_gym._support import TIE, check_count, check_number, first_best, requ
 
 from ..._evaluate import Player, Progress, no_progress
 from ..._output import stamp
-from ..._shop import Shop
+from ..._shop import Shop, require_v0
 from ..._statistics import Interval
 from ..ceilings import configuration_menu
 from .reward_model import FEATURES, RewardModel, features, fit_reward_model
@@ -123,6 +123,7 @@ def preference_study(
     sigmoid(how much better it is / `temperature`); at 0, always the better one.
     """
     env = GardenShopEnv(catalog, population, max_turns=max_turns)
+    require_v0(env.rules, "the preference study")
     customers = check_count("customers", customers, 1, MAX_CUSTOMERS)
     pairs = check_count("pairs", pairs, 1, MAX_PAIRS)
     temperature = check_number("temperature", temperature, 0, 1e6)

@@ -24,7 +24,7 @@ from ..._evaluate import (
     unused_name,
 )
 from ..._output import stamp
-from ..._shop import Shop
+from ..._shop import Shop, require_v0
 from ..compare import Comparison, Sweep, compare_populations, sweep, vary
 from ..feedback import FeedbackStudy, feedback_study
 from ..judge import Audit, audit_judges
@@ -111,6 +111,7 @@ def reproduce(
     for module in ("scipy", "sklearn", "joblib", "jinja2"):
         require(module, "studies")
     loaded, seed = Shop.load(catalog, population, max_turns), check_count("seed", seed)
+    require_v0(loaded.population.rules, "reproduce")
     place: dict[str, Any] = {"catalog": loaded.catalog, "max_turns": loaded.max_turns, "seed": seed}
     shop: dict[str, Any] = place | {"population": loaded.population}
     everyone, steps = _with_extras(agents), enumerate(STEPS, 1)

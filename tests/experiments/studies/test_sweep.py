@@ -64,7 +64,7 @@ def test_varying_a_trait_keeps_how_the_others_go_together():
     assert table == pytest.approx(expected) and varied.noise == 0.2
 
 
-@pytest.mark.parametrize("seed", range(12))
+@pytest.mark.parametrize("seed", range(len(DEFAULT_VALUES)))
 def test_transfer_losses_are_the_regrets_of_optimal_agents(seed):
     catalog, population, max_turns = small_shop(seed)
     trait = list(DEFAULT_VALUES)[seed % len(DEFAULT_VALUES)]
@@ -74,6 +74,7 @@ def test_transfer_losses_are_the_regrets_of_optimal_agents(seed):
     )
     result = sweep(trait, values, agents="direct", population=population, **shop)
     assert len(result.transfers) == 6
+    population = population.under(result.population.rules)
     for cell in result.transfers:
         agent = Optimal(population if cell.assumed is None else vary(population, trait, cell.assumed))
         regret = evaluate(agent, population=vary(population, trait, cell.actual), **shop).results[0].regret
