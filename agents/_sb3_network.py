@@ -18,7 +18,7 @@ from gymnasium import spaces
 
 from garden_gym import Catalog, InputError, View
 from garden_gym._core import check_rules, label_of
-from garden_gym._envs import SUMMARY_SIZES
+from garden_gym._envs import MEMORY_SIZE, SUMMARY_SIZES
 from garden_gym._support import StrPath, describe_exception, require
 
 if TYPE_CHECKING:
@@ -129,8 +129,8 @@ def _statistics(file: Path, data: dict[str, Any]) -> Any:
     space = data["observation_space"]
     if isinstance(raw, dict) and isinstance(seen, dict):
         raw, seen, space = raw.get("observation"), seen.get("observation"), space.get("observation")
-    if seen is not None and "visits" in label_of(space):
-        seen = seen[..., : -SUMMARY_SIZES[label_of(space).get("rules", "v0")]]
+    if seen is not None and "visits" in (label := label_of(space)):
+        seen = seen[..., : -SUMMARY_SIZES[label.get("rules", "v0")] - MEMORY_SIZE * ("memory" in label)]
     # Our observations are never negative and end in whole counts, which centring and scaling spoil.
     if raw is None or seen is None or (seen.min() >= 0 and (seen[..., -3:] % 1 == 0).all()):
         return None

@@ -9,7 +9,7 @@ from gymnasium import spaces
 
 from garden_gym import Dialogue, InputError, View, load_catalog
 from garden_gym._core import check_rules, turn_limit
-from garden_gym._envs import DEFAULT_VISITS, MAX_VISITS, SUMMARY_SIZES, visit_summary
+from garden_gym._envs import DEFAULT_VISITS, MAX_VISITS, MEMORY_SIZE, SUMMARY_SIZES, Memory, visit_summary
 from garden_gym._io.shops import CatalogSource
 from garden_gym._support import StrPath, check_count
 
@@ -22,6 +22,7 @@ if TYPE_CHECKING:
 class SB3Personalizer:
     """An SB3 model of `GardenShopReturning`, which is shown what that environment would show it.
 
+    A model that was trained behind `MemoryObservation` is shown that too.
     Its memory lasts through one customer's visits. `copy.copy` of an unused one serves another customer
     without loading the model again. Loading a file unpickles it, which can run any code.
 
@@ -51,6 +52,10 @@ class SB3Personalizer:
         self._space, self._visits = network.observation_space, check_count("visits", visits, 1, MAX_VISITS)
         self._done, self._summary = 0, np.zeros(SUMMARY_SIZES[self.rules], dtype=np.float32)
         self._memory: object = None
+        self._counter, self._record = None, Memory.blank(1)
+        if network.label.get("memory"):
+            self._counter = Memory(shop, trained, self.rules)
+            self._space = spaces.Box(self._space.low[:-MEMORY_SIZE], self._space.high[:-MEMORY_SIZE])
 
     def choose(self) -> SB3Personalizer:
         """It is its own policy."""
@@ -59,14 +64,18 @@ class SB3Personalizer:
     def act(self, view: View) -> int:
         """The model's greedy action."""
         self._check(view.rules)
-        observation = np.concatenate([view.to_observation(), self._summary])
-        actions, self._memory = self._network.predict(observation[None], [view], self._memory)
+        observation = np.concatenate([view.to_observation(), self._summary])[None]
+        if self._counter is not None:
+            observation = self._counter(observation, self._record)
+        actions, self._memory = self._network.predict(observation, [view], self._memory)
         return actions[0]
 
     def learn(self, dialogue: Dialogue) -> None:
         """Keep the visit's outcome for the next observations."""
         self._done += 1
         self._summary = visit_summary(dialogue, self._done / self._visits, self._space)
+        if self._counter is not None:
+            self._record = self._counter.after(self._record, self._summary[None])
 
     def _check(self, rules: str) -> None:
         if check_rules(rules) != self.rules:

@@ -3,6 +3,7 @@
 from .arguments import ShopArguments, plain_argument, takes_config
 from .desk import Info
 from .generated import GardenShopGeneratedEnv, GardenShopGeneratedVectorEnv
+from .memory import MEMORY_SIZE, Memory
 from .registration import register
 from .reset_options import read_options
 from .returning import (
@@ -21,8 +22,9 @@ from .shop import GardenShopEnv, second_desk
 from .vector import GardenShopVectorEnv
 
 __all__ = [
-    "DEFAULT_VISITS", "MAX_VISITS", "SUMMARY_SIZES", "GardenShopEnv", "GardenShopGeneratedEnv",
-    "GardenShopGeneratedVectorEnv", "GardenShopReturningEnv", "GardenShopReturningVectorEnv",
-    "GardenShopVectorEnv", "Info", "RatingErrors", "Regular", "ShopArguments", "as_rated", "check_feedback",
-    "plain_argument", "read_options", "register", "second_desk", "takes_config", "visit_summary",
+    "DEFAULT_VISITS", "MAX_VISITS", "MEMORY_SIZE", "SUMMARY_SIZES", "GardenShopEnv",
+    "GardenShopGeneratedEnv", "GardenShopGeneratedVectorEnv", "GardenShopReturningEnv",
+    "GardenShopReturningVectorEnv", "GardenShopVectorEnv", "Info", "Memory", "RatingErrors", "Regular",
+    "ShopArguments", "as_rated", "check_feedback", "plain_argument", "read_options", "register",
+    "second_desk", "takes_config", "visit_summary",
 ]  # fmt: skip

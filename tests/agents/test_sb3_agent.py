@@ -19,6 +19,7 @@ from garden_gym.agents import SB3Agent, make_agent
 from garden_gym.experiments import evaluate, make_sb3_env, personalize
 from garden_gym.wrappers._belief import BeliefObservation
 from garden_gym.wrappers._masked import MaskedObservation
+from garden_gym.wrappers._memory import MemoryObservation
 
 GARDEN = load_catalog("garden")
 RENAMED = Catalog(GARDEN.attributes, [Item(f"my {i.name}", i.values, i.popularity) for i in GARDEN.items])
@@ -203,13 +204,24 @@ def test_a_model_is_found_by_its_folder_or_without_its_suffix(tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("algorithm", "policy"), [(RecurrentPPO, "MlpLstmPolicy"), (MaskablePPO, "MlpPolicy"), (DQN, "MlpPolicy")]
+    ("algorithm", "rules", "wrapped"),
+    [(RecurrentPPO, "v0", False), (MaskablePPO, "v0", False), (DQN, "v0", False), (MaskablePPO, "v1", True)],
 )
-def test_a_model_of_returning_customers_scores_in_personalize_what_it_does_there(tmp_path, algorithm, policy):
+def test_a_model_of_returning_customers_scores_in_personalize_what_it_does_there(
+    tmp_path, algorithm, rules, wrapped
+):
     settings = {"visits": 4, "rating_noise": 0.2, "rating_chance": 0.7}
-    env = gym.make("GardenShopReturning-v0", **settings)
+    env = gym.make(f"GardenShopReturning-{rules}", **settings)
+    env, policy = (
+        MemoryObservation(env) if wrapped else env,
+        "MlpLstmPolicy" if algorithm is RecurrentPPO else "MlpPolicy",
+    )
     model = algorithm(policy, env, seed=0, **({} if algorithm is DQN else {"n_steps": 64, "n_epochs": 1}))
-    path, returns = saved(tmp_path, model.learn(64)), []
+    model.learn(64)
+    if wrapped:  # So that it talks, and its moves depend on what it remembers.
+        model.policy.action_net.bias.data[:5] += 0.02
+        model.policy.mlp_extractor.policy_net[0].weight.data[:, -5:] *= 10
+    path, returns = saved(tmp_path, model), []
     for customer in range(25):
         (observation, info), memory, over = env.reset(seed=None if customer else 5), None, False
         returns.append(0)
@@ -218,7 +230,7 @@ def test_a_model_of_returning_customers_scores_in_personalize_what_it_does_there
             action, memory = model.predict(observation, memory, deterministic=True, **masks)
             observation, reward, over, _, info = env.step(action)
             returns[-1] += reward / 4
-    study = personalize(f"sb3:{path}", customers=25, seed=5, **settings)
+    study = personalize(f"sb3:{path}", customers=25, seed=5, rules=rules, **settings)
     assert study.results[0].by_customer == pytest.approx(returns) and len(set(returns)) > 1
     with pytest.raises(InputError, match="give it to personalize"):
         SB3Agent(path)
