@@ -26,8 +26,8 @@ class VOI(Scripted):
     Under v0 it trusts answers unless given the customers' `noise`, and by default never tells.
 
     Under v1 it knows how its `population` talks, but not their patience or costs, for which the threshold
-    stands. A read-back is valued like a question, plus what being told is worth, unless `tell` fixes
-    when to tell. It stops once warned, and ends with the shelf if that is worth more than the best offer.
+    stands. A read-back is valued like a question, and at last also by what being told is worth, unless
+    `tell` fixes when. It stops once warned, and ends with the shelf if that is worth more than the best offer.
     """
 
     tell: Telling | None = None  # type: ignore[assignment]
@@ -48,7 +48,9 @@ class VOI(Scripted):
         population = self.solver(view).population
         if not view.warned and view.refused_index is None and view.turns_left > 1:
             worth = self._information(view).copy()
-            worth[-1] = worth[-1] + self._being_told * (not view.told) if self.tell is None else -np.inf
+            # Being told is worth as much later, when there is more to read back.
+            bonus = self._being_told * (not view.told and worth[:-1].max() <= self.threshold + TIE)
+            worth[-1] = worth[-1] + bonus if self.tell is None else -np.inf
             worthwhile = worth.max() > self.threshold + TIE
             if not view.told and (self.tell == "first" or (self.tell == "last" and not worthwhile)):
                 return view.tell()

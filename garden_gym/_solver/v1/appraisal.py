@@ -76,6 +76,7 @@ class AppraisalV1(Appraisal):
             if upper is not None:
                 highest = upper.demands(*table)[self._told, word].max() / self._share.weight
                 self._try_bundles(depth)
+                self._put_off_telling()
         self._demands[-1] = (
             self._demands[-1] if not view.told or view.answer_ids != view.read_back_ids else -np.inf
         )
@@ -157,6 +158,19 @@ class AppraisalV1(Appraisal):
 
     def _mean(self, raw: Floats) -> float:
         return raw.item(self._told) / self._share.weight
+
+    def _put_off_telling(self) -> None:
+        """A rough search undervalues read-backs, and so would tell first and ask afterwards.
+
+        Lowering the tell's bound to the best question's keeps it a bound, and turns that plan round.
+        """
+        view, (word, values, _), asking = self.view, self._place, self._demands[:-1].max()
+        if self._graph.population.catch and view.answer_ids == view.read_back_ids and asking > -np.inf:
+            telling_only = (
+                values.demands(view.demands, view.turns_left, 1)[self._told, word, -1] / self._share.weight
+            )
+            if self._demands[-1] > telling_only + TIE and asking > max(self._offering, self._handing_over):
+                self._demands[-1] = min(self._demands[-1], asking)
 
     def _try_bundles(self, depth: int | None) -> None:
         view = self.view
