@@ -24,6 +24,7 @@ from garden_gym._support import describe_exception
 from .settings import Settings
 
 _LOGGED_UPDATES = 500
+_NEVER = -30.0  # A logit too low to be drawn, or to be moved by a gradient.
 _CLASSES: dict[str, Any] = {"maskable-ppo": MaskablePPO, "ppo": PPO, "dqn": DQN, "a2c": A2C}
 
 
@@ -44,6 +45,8 @@ def new_model(settings: Settings, env: VecEnv, catalog: Catalog) -> BaseAlgorith
         # dialogue is one blind guess, which teaches nothing about asking or telling.
         with torch.no_grad():
             model.policy.action_net.bias[catalog.actions.recommendations] = -math.log(len(catalog))
+            if settings.hand_over_after:
+                model.policy.action_net.bias[catalog.actions.hand_over] = _NEVER
     return model  # type: ignore[no-any-return]
 
 
@@ -122,10 +125,17 @@ class _BetweenUpdates(BaseCallback):
         if (steps := self.model.num_timesteps) >= self._next_log:
             self.logger.dump(steps)
             self._next_log = steps + self._settings.steps // _LOGGED_UPDATES
+        share = self.model.num_timesteps / self._settings.steps
+        if self._settings.hand_over_after and share >= self._settings.hand_over_after:
+            self._allow_handing_over()
         first, last = self._settings.entropy, self._settings.final_entropy
         if first is not None and last is not None:  # SB3 has no schedule for it.
-            share = self.model.num_timesteps / self._settings.steps
             self.model.ent_coef = first + (last - first) * share  # type: ignore[attr-defined]
+
+    def _allow_handing_over(self) -> None:
+        """The shelf beats an untrained offer, so a policy that starts with it hardly learns to offer."""
+        logits = self.model.policy.get_parameter("action_net.bias").data
+        logits[logits < _NEVER + 1] = 0
 
     def _on_step(self) -> bool:
         return True

@@ -42,6 +42,8 @@ class Settings:
     entropy: float | None = None
     final_entropy: float | None = None
     gae_lambda: float | None = None
+    hand_over_after: float | None = None
+    """The share of the run in which the policy cannot yet hand over, and so has to learn to offer."""
     buffer_size: int | None = None
     learning_starts: int | None = None
     target_update_interval: int | None = None
@@ -109,12 +111,33 @@ RECIPES: Mapping[str, Settings] = {
 }
 
 
-_PPO_V1 = replace(_PPO, steps=3_000_000, entropy=0.1, final_entropy=0.005)
+_PPO_V1 = replace(
+    _PPO,
+    steps=5_000_000,
+    n_envs=1_000,
+    batch_size=2_000,
+    epochs=2,
+    learning_rate=4e-3,
+    final_learning_rate=0.0,
+    entropy=0.12,
+    gae_lambda=0.7,
+    hand_over_after=0.3,
+)
 RECIPES_V1: Mapping[str, Settings] = {
-    **RECIPES,
     "maskable-ppo": replace(_PPO_V1, algo="maskable-ppo"),
     "ppo": _PPO_V1,
-    "dqn": replace(RECIPES["dqn"], buffer_size=500_000),
+    "dqn": replace(
+        RECIPES["dqn"], steps=5_000_000, learning_rate=3e-3, buffer_size=500_000, final_exploration=0.3
+    ),
+    "a2c": replace(
+        RECIPES["a2c"],
+        steps=5_000_000,
+        n_envs=500,
+        final_learning_rate=0.0,
+        entropy=0.12,
+        gae_lambda=0.7,
+        hand_over_after=0.3,
+    ),
 }
 
 

@@ -13,7 +13,7 @@ from sb3_contrib import MaskablePPO
 from shops import ROOT, grid_catalog, public_data
 
 from garden_gym import InputError, load_catalog
-from garden_gym.experiments import evaluate, train
+from garden_gym.experiments import evaluate, make_sb3_env, train
 from garden_gym.experiments._cli.entry import main
 from garden_gym.experiments._rl import training
 from garden_gym.experiments._rl.measuring import measure
@@ -70,6 +70,17 @@ def test_every_algorithm_repeats_with_its_seed_and_resumes(algo, rules, tmp_path
     assert evaluate(f"sb3:{longer.model}", max_turns=3).results[0].regret == pytest.approx(
         longer.curve[-1].regret
     )
+
+
+def test_handing_over_waits_for_its_share_of_the_run_even_across_a_resume(tmp_path):
+    def share_handed_over(**options):
+        model = MaskablePPO.load(train(tmp_path, rules="v1", max_turns=2, **options).model)
+        openings = make_sb3_env(2_000, rules="v1", max_turns=2).reset()
+        return (model.predict(openings)[0] == 48).mean()
+
+    settings = {"n_envs": 4, "n_steps": 8, "batch_size": 32, "hidden": 4, "hand_over_after": 0.6}
+    assert share_handed_over(steps=64, settings=settings) == 0
+    assert 0.05 < share_handed_over(steps=128, resume=True) < 0.3  # Of about seven equal choices.
 
 
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
