@@ -50,10 +50,10 @@ class MixedPlan:
                 actions, worth, refusals = _moves(values, words, told, standing, max_turns - made)
                 going_on = np.isin(actions, graph.catalog.actions.demands)
                 ends, goes = reach * ~going_on, reach * going_on
-                charges = ends @ (made + refusals)
-                profile.add(standing, ends.sum(), ends @ worth, 0, charges, ends @ (1 - told))
+                success, charges, untold = np.array([worth, made + refusals, 1 - told]) @ ends
+                profile.add(standing, ends.sum(), success, 0, charges, untold)
                 leaving, lost = Standing(made, leaving=True), goes.sum()
-                profile.add(leaving, lost, 0, lost, lost * (made + 1), goes @ (1 - told))
+                profile.add(leaving, lost, 0, lost, lost * (made + 1), goes[told == 0].sum())
                 source, children, chances = graph.follow((words * graph.demands + actions)[going_on])
                 now_told = (told | (actions == graph.catalog.actions.tell))[going_on]
                 np.add.at(mass, (now_told[source], children), reach[going_on][source] * chances)

@@ -115,7 +115,7 @@ class Menu:
     ) -> None:
         self.names, self.policies, self.profiles, self.depth = names, policies, profiles, depth
         self.exact = all(profile.exact for profile in profiles)
-        self.warns: Floats = warn * (np.arange(depth + 1) > 0)
+        self.warns: Floats = np.where(np.arange(depth + 1) > 0, warn, 0.0)
         """By patience. Nobody warns before the first demand."""
         reach, success, left, charges, untold = (
             np.array([getattr(profile, field)[:, : depth + 1] for profile in profiles])
@@ -141,7 +141,8 @@ class Menu:
 
     def _by_patience(self, sums: Floats) -> Floats:
         staying, leaving, warned = sums[:, STAYING], sums[:, LEAVING], sums[:, WARNED]
-        return staying.cumsum(axis=1) + leaving + self.warns * (warned - staying - leaving)
+        totals: Floats = staying.cumsum(axis=1) + leaving + self.warns * (warned - staying - leaving)
+        return totals
 
 
 def profiling_tree(catalog: Catalog, population: Population, max_turns: int, depth: int) -> Tree:
