@@ -51,7 +51,9 @@ def log(teas):
 
 
 def test_the_planner_beats_the_optimum_that_does_not_learn(teas):
-    study = personalize(["planner", "always:agent=optimal"], catalog=teas, rules="v1", customers=25)
+    study = personalize(
+        ["planner", "always:agent=optimal"], catalog=teas, rules="v1", customers=20, visits=20
+    )
     assert study.difference("planner", "always:agent=optimal").interval[0] > 0
     alone = [Solver(teas, replace(EVERYDAY, types=[kind], weights=())).optimum for kind in EVERYDAY.types]
     script = evaluate("best-script", catalog=teas, rules="v1").results[0]
