@@ -27,7 +27,7 @@ class VOI(Scripted):
 
     Under v1 it knows how its `population` talks, but not their patience or costs, for which the threshold
     stands. A read-back is valued like a question, and at last also by what being told is worth, unless
-    `tell` fixes when. It stops once warned, and ends with the shelf if that is worth more than the best offer.
+    `tell` fixes when. It stops once warned, and ends with the shelf if that beats the best offer.
     """
 
     tell: Telling | None = None  # type: ignore[assignment]

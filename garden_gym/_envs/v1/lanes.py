@@ -112,13 +112,15 @@ class GeneratedLanes(_CompiledLanes):
         return super().take_turn(self._own_actions[self._lanes["shop"], actions], random)
 
     def observations(self) -> Observation:
-        observations, cells = self._blanks[self._lanes["shop"]], self._own_cells[self._lanes["shop"]]
+        observations: Observation = self._blanks[self._lanes["shop"]]
+        cells = self._own_cells[self._lanes["shop"]]
         observations[:, : cells.shape[1]] = np.take_along_axis(super().observations(), cells, axis=1)
         return observations
 
     def masks(self) -> Mask:
         own = self._own_actions[self._lanes["shop"], :-1]
-        return np.take_along_axis(super().masks(), own, axis=1) * (own != ABSENT)
+        masks: Mask = np.take_along_axis(super().masks(), own, axis=1) * (own != ABSENT)
+        return masks
 
     def labels(self) -> Outcomes:
         return {"shop": self._seeds[self._lanes["shop"]]}
