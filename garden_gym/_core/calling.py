@@ -71,6 +71,8 @@ class Caller:
         actions = self._call(lambda _: list(act_batch(views)), views[0], story)
         if len(actions) != len(views):
             raise AgentError(self.name, f"returned {len(actions)} actions for {len(views)} views")
+        if set(map(type, actions)) == {int} and 0 <= min(actions) <= max(actions) < views[0].n_actions:
+            return actions
         return [self._checked(action, view, story) for action, view in zip(actions, views, strict=True)]
 
     def confidence(self, view: View, story: Story) -> float | None:

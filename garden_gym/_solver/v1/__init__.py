@@ -4,7 +4,7 @@ from .appraisal import AppraisalV1
 from .graph import Graph
 from .planner import PlannerV1
 from .search import ROUGH_CELLS
-from .tree import TreeV1
+from .tree import PooledTree, TreeV1
 from .values import Values
 
-__all__ = ["ROUGH_CELLS", "AppraisalV1", "Graph", "PlannerV1", "TreeV1", "Values"]
+__all__ = ["ROUGH_CELLS", "AppraisalV1", "Graph", "PlannerV1", "PooledTree", "TreeV1", "Values"]

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
@@ -34,6 +36,8 @@ _WORD, _WARNED, _TOLD, _REFUSED = range(4)
 _REACH, _ASKED, _REPEATED = range(3)
 """The columns of a flow: a state's reach, times its mean questions, and times the chance of a repeat."""
 
+_Listed = Iterable[tuple[Any, ...]]
+
 
 class TreeV1(Tree, RulesV1):
     """Walks over a graph of words, which all policies share."""
@@ -44,8 +48,12 @@ class TreeV1(Tree, RulesV1):
         return Graph(self.catalog, self.population)
 
     @cached_property
-    def _said(self) -> dict[int, list[tuple[int, ...]]]:
+    def _said(self) -> dict[int, dict[str, object]]:
         return {}
+
+    @cached_property
+    def _blank(self) -> dict[str, object]:
+        return vars(View(self.catalog, self.max_turns, rules="v1"))
 
     def walk(self, caller: Caller, budget: int) -> Walk:
         walk, views_left = Walk(self, [], {}, {}), self.views_within(budget)
@@ -104,11 +112,11 @@ class TreeV1(Tree, RulesV1):
         flows[again, _REPEATED] = flows[again, _REACH]
         listening = (states[rows, _WARNED] == 0) & (states[rows, _REFUSED] < 0) & (turns + 1 < self.max_turns)
         leaving = [Turn(action, left=True) for action in self.catalog.actions.demands]
-        for row, action, some_stay, flow in zip(
-            rows.tolist(), actions[rows].tolist(), listening.tolist(), flows[rows].tolist(), strict=True
-        ):
+        for row, action, flow, (some_stay,) in self._listed(rows, states, actions, flows, listening):
             view = views[row]
-            self._add(walk, view, leaving[action], Standing(view.demands, some_stay, view.warned), flow, 1.0)
+            self._add(
+                walk, view, leaving[action], Standing(view.demands, some_stay > 0, view.warned), flow, 1.0
+            )
 
         staying = [w for w in (0, 1) if self.share(Standing(turns + 1, warned=bool(w))).weight > 0]
         rows = rows[listening & bool(staying)]
@@ -138,10 +146,8 @@ class TreeV1(Tree, RulesV1):
         may_refuse = (items[rows] >= 0) & (states[rows, _REFUSED] < 0) & (views[0].turns_left > 1)
         retry = may_refuse * self.population.retry
         refusal = retry * (1 - success)
-        columns = rows, actions[rows], flows[rows], 1 - refusal, success, misled * (1 - retry)
-        for row, action, flow, luck, right, wrong in zip(
-            *(column.tolist() for column in columns), strict=True
-        ):
+        chances = 1 - refusal, success, misled * (1 - retry)
+        for row, action, flow, (luck, right, wrong) in self._listed(rows, states, actions, flows, *chances):
             if luck > 0:
                 view = views[row]
                 standing = Standing(view.demands, False, view.warned)
@@ -150,6 +156,11 @@ class TreeV1(Tree, RulesV1):
         following = states[rows]
         following[:, _REFUSED] = items[rows]
         return rows, following, flows[rows] * refusal[:, None]
+
+    def _listed(self, rows: Ints, states: Ints, actions: Ints, flows: Floats, *chances: Floats) -> _Listed:
+        """Each of these rows with its action, its flow and its `chances`."""
+        columns = rows, actions[rows], flows[rows], np.column_stack(chances)
+        return zip(*(column.tolist() for column in columns), strict=True)
 
     def _chances(self, states: Ints, items: Ints) -> tuple[Floats, Floats]:
         """Given any refusal: that the offer or shelf is right, and that an offer follows a mistake."""
@@ -204,28 +215,41 @@ class TreeV1(Tree, RulesV1):
     def _view(self, turns: int, word: int, warned: int, told: int, refused: int) -> View:
         said = self._said.get(word)
         if said is None:
-            codes = [divmod(code, STATUSES) for code in self.graph.words[word].tolist()]
-            said = self._said[word] = [
-                tuple([value for value, status in codes if status == STATED]),
-                tuple([value for value, status in codes if status >= ANSWERED]),
-                tuple([value for value, status in codes if status == STOOD]),
-                tuple([a for a, (_, status) in enumerate(codes) if status == INDIFFERENT]),
-            ]
-        stated, answers, stood, indifferent = said
-        return View(
-            *(
-                self.catalog,
-                self.max_turns,
-                stated,
-                (),
-                answers,
-                turns - told - (refused >= 0),
-                bool(told),
-                turns,
-            ),
-            rules="v1",
-            indifferent_ids=indifferent,
-            read_back_ids=stood,
+            ids: list[list[int]] = [[] for _ in range(STATUSES)]
+            for attribute, code in enumerate(self.graph.words[word].tolist()):
+                value, status = divmod(code, STATUSES)
+                ids[status].append(attribute if status == INDIFFERENT else value)
+            said = self._said[word] = self._blank | {
+                "opening_ids": tuple(ids[STATED]),
+                "answer_ids": tuple(sorted(ids[ANSWERED] + ids[STOOD])),
+                "read_back_ids": tuple(ids[STOOD]),
+                "indifferent_ids": tuple(ids[INDIFFERENT]),
+            }
+        # A frozen dataclass's constructor would take a fifth of the walk.
+        view = object.__new__(View)
+        vars(view).update(
+            said,
+            questions=turns - told - (refused >= 0),
+            told=bool(told),
+            turns=turns,
             refused_index=None if refused < 0 else refused,
             warned=bool(warned),
         )
+        return view
+
+
+class PooledTree(TreeV1):
+    """Pools the endings that differ only in their words and item. Their means stay, and come far sooner."""
+
+    def _listed(self, rows: Ints, states: Ints, actions: Ints, flows: Floats, *chances: Floats) -> _Listed:
+        handing_over = actions[rows] == self.catalog.actions.hand_over
+        kinds = (
+            states[rows, _WARNED]
+            + 2 * states[rows, _TOLD]
+            + 4 * (states[rows, _REFUSED] >= 0)
+            + 8 * handing_over
+        )
+        for kind in np.unique(kinds[flows[rows, _REACH] > 0]):
+            pool = rows[kinds == kind]
+            means = np.average(np.column_stack(chances)[kinds == kind], 0, flows[pool, _REACH])
+            yield pool.item(0), actions.item(pool[0]), flows[pool].sum(axis=0).tolist(), means.tolist()

@@ -11,7 +11,7 @@ from shops import REFERENCE_V1, Arbitrary, grid_catalog, public_data, small_shop
 
 from garden_gym import InputError, Population, Solver, View, load_catalog, load_population
 from garden_gym._core import Caller
-from garden_gym._solver import tree_of
+from garden_gym._solver import PooledTree, tree_of
 
 GARDEN = load_catalog("garden")
 ABLATIONS = {
@@ -142,3 +142,12 @@ def test_a_used_solver_can_be_pickled_and_copied():
     value = solver.appraise(view).value
     for again in (pickle.loads(pickle.dumps(solver)), copy.deepcopy(solver)):
         assert again.appraise(view).value == value
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_pooled_endings_have_the_same_sums(seed):
+    def sums(tree):
+        endings = tree(*small_shop_v1(seed)).walk(Caller(Arbitrary(seed)), 100_000).endings
+        return sum(e.chance * np.array([1, e.satisfaction, e.success, e.left, e.questions]) for e in endings)
+
+    assert sums(PooledTree) == pytest.approx(sums(tree_of))
