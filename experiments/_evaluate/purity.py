@@ -5,12 +5,13 @@ from __future__ import annotations
 import pickle
 import random
 import sys
+import threading
 from collections.abc import Mapping
 
 import numpy as np
 
 from garden_gym._core import Caller
-from garden_gym._solver import Tree, Walk
+from garden_gym._solver import VIEWS_A_BATCH, Tree, Walk
 
 _VIEWS_ASKED_AGAIN = 100
 _GENERATORS = (random.Random, np.random.Generator, np.random.RandomState)
@@ -20,11 +21,11 @@ class NotPure(Exception):
     """A policy broke its promise. The message says how."""
 
 
-def pure_walk(tree: Tree, caller: Caller, budget: int) -> Walk:
-    """Walk a policy's tree, watching its random generators, then ask again in another order."""
+def pure_walk(tree: Tree, caller: Caller, budget: int, again: int = _VIEWS_ASKED_AGAIN) -> Walk:
+    """Walk a policy's tree, watching its random generators, then ask `again` in some of its views."""
     before = _random_states(caller)
     walk = tree.walk(caller, budget)
-    views = random.Random(0).sample(list(walk.actions), min(_VIEWS_ASKED_AGAIN, len(walk.actions)))
+    views = random.Random(0).sample(list(walk.actions), min(again, len(walk.actions)))
     for view in views:
         first, second = walk.actions[view], caller.act(view, walk.story)
         if first != second:
@@ -32,9 +33,28 @@ def pure_walk(tree: Tree, caller: Caller, budget: int) -> Walk:
                 f"it chose {view.action_name(first)!r} and then {view.action_name(second)!r} in {view}"
             )
     after = _random_states(caller)
-    if any(after[source] != state for source, state in before.items() if source in after):
+    moved = {source for source, state in before.items() if after.get(source, state) != state}
+    # Other threads may have moved the standard generator, as those of a Dask worker do.
+    doubtful = moved == {"random"} and threading.active_count() > 1
+    if _draws_in_this_thread(caller, walk) if doubtful else moved:
         raise NotPure("it draws random numbers")
     return walk
+
+
+def _draws_in_this_thread(caller: Caller, walk: Walk) -> bool:
+    draws, views = [], list(walk.actions)
+
+    def watch(frame: object, event: str, function: object) -> None:
+        if event == "c_call" and isinstance(getattr(function, "__self__", None), random.Random):
+            draws.append(function)
+
+    sys.setprofile(watch)
+    try:
+        for start in range(0, len(views), VIEWS_A_BATCH):
+            caller.act_all(views[start : start + VIEWS_A_BATCH], walk.story)
+    finally:
+        sys.setprofile(None)
+    return bool(draws)
 
 
 def _random_states(caller: Caller) -> dict[object, bytes]:
