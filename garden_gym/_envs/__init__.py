@@ -19,12 +19,13 @@ from .returning import (
 )
 from .returning_vector import GardenShopReturningVectorEnv
 from .shop import GardenShopEnv, second_desk
+from .tasks import TASKS, Task
 from .vector import GardenShopVectorEnv
 
 __all__ = [
-    "DEFAULT_VISITS", "MAX_VISITS", "MEMORY_SIZE", "SUMMARY_SIZES", "GardenShopEnv",
+    "DEFAULT_VISITS", "MAX_VISITS", "MEMORY_SIZE", "SUMMARY_SIZES", "TASKS", "GardenShopEnv",
     "GardenShopGeneratedEnv", "GardenShopGeneratedVectorEnv", "GardenShopReturningEnv",
     "GardenShopReturningVectorEnv", "GardenShopVectorEnv", "Info", "Memory", "RatingErrors", "Regular",
-    "ShopArguments", "as_rated", "check_feedback", "plain_argument", "read_options", "register",
+    "ShopArguments", "Task", "as_rated", "check_feedback", "plain_argument", "read_options", "register",
     "second_desk", "takes_config", "visit_summary",
 ]  # fmt: skip

@@ -5,6 +5,7 @@ import warnings
 import gymnasium as gym
 
 from .._core import RULES
+from .tasks import TASKS
 
 _ENTRY_POINTS = {
     "GardenShop": ("GardenShopEnv", "GardenShopVectorEnv"),
@@ -34,5 +35,7 @@ def register() -> None:
         for rules in RULES:
             register_id(f"{name}-{rules}", *classes, rules=rules)
     register_id("GardenShopGenerated-v1", "GardenShopGeneratedEnv", "GardenShopGeneratedVectorEnv")
+    for task in TASKS:
+        register_id(task.id, *_ENTRY_POINTS["GardenShop"], catalog=task.catalog, population=task.population)
     # Gymnasium calls every id but the newest out of date, and v0 is not.
     warnings.filterwarnings("ignore", r".*GardenShop\w*-v0 is out of date", DeprecationWarning)

@@ -11,7 +11,7 @@ Settings = dict[str, Any]
 
 
 class Task(NamedTuple):
-    """`catalog` and `population` are arguments of an environment.
+    """`catalog` (a preset's name, or stored data) and `population` are arguments of an environment.
 
     Agents are handed the `assumed` population, if there is one. A score of 0 belongs to the `floor`, an
     agent's spec, or else to the likeliest item at once.
@@ -19,7 +19,7 @@ class Task(NamedTuple):
 
     name: str
     skill: str
-    catalog: str | Settings
+    catalog: Any
     population: Settings
     assumed: str | None = None
     floor: str | None = None
@@ -67,11 +67,11 @@ def _task(name: str, skill: str, catalog: str | Settings = "garden", **traits: A
 TASKS = (
     _task(
         "choose-question", "choosing the question", _aisles(),
-        patience=1, question_cost=0.05, noise=[0, 0.05, 0.05, 0.7], browse=0.6, shelf=2,
+        patience=1, question_cost=0.05, noise=[0, 0.05, 0.05, 0.7], warn=1, browse=0.6, shelf=2,
     ),
     _task(
         "hold-back", "holding back from asking",
-        question_cost=0.3, opens=0.6, browse=0.6, shelf=2,
+        question_cost=0.35, opens=0.6, browse=0.6, shelf=2,
     )._replace(floor="ask-all"),
     _task(
         "read-back", "reading back",
@@ -83,11 +83,11 @@ TASKS = (
     ),
     _task(
         "hand-over", "handing over",
-        patience=1, question_cost=0.05, opens=0.4, noise=0.1, browse=0.25, shelf=6,
+        patience=1, question_cost=0.05, opens=0.4, noise=0.1, warn=1, browse=0.25, shelf=6,
     ),
     _task(
         "risk-offer", "risking an offer that may be refused",
-        patience=1, question_cost=0.02, opens=0.1, noise=0.05, retry=1, browse=0.4, shelf=6,
+        patience=1, question_cost=0.02, opens=0.1, noise=0.05, warn=1, retry=1, browse=0.4, shelf=6,
     ),
     _task(
         "large-catalog", "searching a large catalog", _nursery(),

@@ -1,0 +1,117 @@
+"""The skill tasks are frozen, and each of the first six needs its skill."""
+
+import itertools
+from dataclasses import replace
+from functools import cache
+
+import gymnasium as gym
+import pytest
+from ablations import best_value, unmasked
+from gymnasium.envs.registration import EnvSpec
+from gymnasium.utils.env_checker import check_env
+from shops import no_warnings
+
+from garden_gym import GardenShopVectorEnv, Solver
+from garden_gym._core import prospects_in
+from garden_gym._envs import TASKS
+
+GARDEN = "81f2bbeaf1f9c56d"
+FROZEN = {
+    "GardenSkillChooseQuestion-v1": ("96ac6ac59b2f4b86", "18382dea49ffee5c"),
+    "GardenSkillHoldBack-v1": (GARDEN, "f5511e31ba706675"),
+    "GardenSkillReadBack-v1": (GARDEN, "4f03863636c995db"),
+    "GardenSkillHeedWarning-v1": (GARDEN, "369842403c5f17a5"),
+    "GardenSkillHandOver-v1": (GARDEN, "9ab1774ca41c07a4"),
+    "GardenSkillRiskOffer-v1": (GARDEN, "96e5c795e88043ae"),
+    "GardenSkillLargeCatalog-v1": ("5d724dd2a6894c07", "b7c17e835333d88c"),
+    "GardenSkillOtherCustomers-v1": (GARDEN, "56a086bf246bf069"),
+}
+
+
+@cache
+def solver_of(name):
+    (task,) = (task for task in TASKS if task.name == name)
+    env = gym.make(task.id).unwrapped
+    return Solver(env.catalog, env.population)
+
+
+def in_one_order(solver):
+    """Whenever it asks, it asks the first open attribute of one list. The best list counts."""
+    asks = solver.catalog.actions.asks
+
+    def following(order):
+        def allowed(view):
+            actions = unmasked(view)
+            return [a for a in order if a in actions][:1] + [a for a in actions if a not in asks]
+
+        return allowed
+
+    return max(best_value(solver, following(order)) for order in itertools.permutations(asks))
+
+
+def always_asking(solver):
+    """It must ask, whichever question it likes, while one is open."""
+    return best_value(solver, lambda view: list(map(view.ask, view.open_attributes)) or None)
+
+
+def never_risking(solver):
+    """Its first offer must be at least as likely to be right as wrong."""
+
+    def allowed(view):
+        right, offered = prospects_in([view], solver.population)[0][0], solver.catalog.offered
+        return [a for a in unmasked(view) if offered(a) is None or right[offered(a)] >= 0.5 - 1e-9]
+
+    return best_value(solver, allowed)
+
+
+def without(move):
+    return lambda solver: Solver(solver.catalog, solver.population, without=move).optimum
+
+
+def deaf_to_warnings(solver):
+    """A warning changes nothing but what the agent knows, so ignoring it is the same as getting none."""
+    return Solver(solver.catalog, replace(solver.population, warn=0)).optimum
+
+
+@pytest.mark.parametrize(
+    ("name", "ablated", "documented"),
+    [
+        ("choose-question", in_one_order, 0.27),
+        ("hold-back", always_asking, 0.22),
+        ("read-back", without("tell"), 0.50),
+        ("heed-warning", deaf_to_warnings, 0.33),
+        ("hand-over", without("hand_over"), 0.12),
+        ("risk-offer", never_risking, 0.13),
+    ],
+)
+def test_reference_figure_of_the_best_agent_without_the_skill(name, ablated, documented):
+    solver = solver_of(name)
+    loss = solver.optimum - ablated(solver)
+    assert loss >= 0.10 and round(loss, 2) == documented
+
+
+def test_the_recursion_agrees_with_the_solver_where_both_apply():
+    solver = solver_of("choose-question")
+    asks = solver.catalog.actions.asks
+    assert best_value(solver, unmasked) == pytest.approx(solver.optimum)
+    silent = best_value(solver, lambda view: [a for a in unmasked(view) if a not in asks])
+    assert silent == pytest.approx(without("ask")(solver)) == pytest.approx(6 / 22)
+
+
+def test_the_large_catalog_is_solved_exactly():
+    solver = solver_of("large-catalog")
+    assert len(solver.catalog.prior) == 500 and solver.exact
+
+
+def test_every_task_is_frozen():
+    assert [task.id for task in TASKS] == list(FROZEN)
+
+
+@pytest.mark.parametrize("name", FROZEN)
+def test_an_id_gives_its_frozen_shop_alone_as_a_vector_and_through_json(name):
+    with no_warnings():
+        env, vector = gym.make(name), gym.make_vec(name, 2)
+        check_env(env.unwrapped, skip_render_check=True)
+    assert isinstance(vector, GardenShopVectorEnv)
+    for made in (env.unwrapped, vector, gym.make(EnvSpec.from_json(env.spec.to_json())).unwrapped):
+        assert (made.catalog.fingerprint, made.population.fingerprint) == FROZEN[name]
