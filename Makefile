@@ -24,6 +24,7 @@ benchmark: $(VENV)/core-installed
 	$(BIN)/python tests/benchmarks/exactness.py
 	$(BIN)/python tests/benchmarks/lookahead.py
 	$(BIN)/python tests/benchmarks/regret_estimate.py
+	$(BIN)/python tests/benchmarks/suite_cost.py
 	$(BIN)/python tests/benchmarks/vector_scaling.py
 
 $(BIN)/pip:

@@ -1,7 +1,7 @@
 """The question selector, policies, the advisor and personalizers."""
 
 from ._advisor import Advice, Advisor, Step
-from ._best_script import best_script
+from ._best_script import best_script, best_shared_script
 from ._checklist import Checklist
 from ._endpoint import ChatEndpoint, TransportError
 from ._information import value_of_information
@@ -18,6 +18,7 @@ from ._personalizers import (
     load_personalizer,
 )
 from ._policy_tree import TreePolicy, policy_tree
+from ._rule_of_thumb import RuleOfThumb
 from ._sb3 import SB3Agent
 from ._scripted import AskAll, Chatty, Direct, Forgetful, MaxEntropy, Random
 from ._selector import VOIQuestion, VOISelection, explain_voi_selection, select_voi_question
@@ -44,6 +45,7 @@ __all__ = [
     "Personalizer",
     "Planner",
     "Random",
+    "RuleOfThumb",
     "SB3Agent",
     "SB3Personalizer",
     "Step",
@@ -53,6 +55,7 @@ __all__ = [
     "VOIQuestion",
     "VOISelection",
     "best_script",
+    "best_shared_script",
     "explain_voi_selection",
     "load_personalizer",
     "make_agent",

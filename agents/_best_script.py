@@ -1,4 +1,4 @@
-"""The best checklist for one shop, by trying all its options together.
+"""The best checklist for one shop or for many, by trying all its options together.
 
 Changing one option at a time gets stuck. So each list of questions is played once, over all words, and
 that gives its value for every number of questions, way of telling and pair of thresholds.
@@ -8,12 +8,13 @@ from __future__ import annotations
 
 import math
 import re
-from functools import lru_cache
+from collections.abc import Callable, Iterable, Iterator
+from functools import lru_cache, reduce
 from typing import NamedTuple
 
 import numpy as np
 
-from garden_gym import Catalog, Population, load_catalog, load_population
+from garden_gym import Catalog, InputError, Population, load_catalog, load_population
 from garden_gym._core import (
     MOST_CELLS,
     NO_OFFER,
@@ -40,6 +41,7 @@ _HAND_OVER = np.array([0, math.inf, *np.arange(1, 21) / 20])
 _LISTS_KEPT = 24
 """Of each length. With up to four attributes, that is all of them."""
 _LISTS_KEPT_OF_MANY, _LISTS_KEPT_OF_A_SAMPLE = 6, 2
+_SHARED_POSITIONS = 4
 _SAMPLED_WORDS = 20, 1_000
 _RESERVED = (BY_ENTROPY, "true", "false", "null", "nan", "inf", "infinity")
 
@@ -56,6 +58,29 @@ def best_script(
     shop = load_catalog(catalog)
     customers, limit = load_population(population, rules=rules), turn_limit(shop, max_turns)
     return _recent_best(shop, customers, limit, check_count("budget", budget))
+
+
+def best_shared_script(
+    shops: Iterable[tuple[CatalogSource, PopulationSource]],
+    *,
+    worth: Callable[[Floats], Floats] = lambda satisfactions: satisfactions.mean(axis=0),
+) -> Checklist:
+    """The one `Checklist` with the highest mean satisfaction over these shops, under the v1 rules.
+
+    It tries entropy, the catalog's order, and every list of the first four positions that all shops have.
+    `worth` replaces the mean: it turns satisfactions, shops × scripts, into one figure for each script.
+    """
+    loaded = [(load_catalog(items), load_population(customers, rules="v1")) for items, customers in shops]
+    if not loaded:
+        raise InputError("there are no shops to choose a script for")
+    sizes = [len(catalog.attributes) for catalog, _ in loaded]
+    grids = []
+    for catalog, population in loaded:
+        search = _Search(catalog, population, turn_limit(catalog, None), DEFAULT_BUDGET, max(sizes))
+        lists = dict(search.every_list(min(*sizes, _SHARED_POSITIONS)))
+        grids.append(np.stack(list(lists.values())))
+    ask, *options = np.unravel_index(first_best(worth(np.reshape(grids, (len(grids), -1)))), grids[0].shape)
+    return search.script(list(lists)[ask], *map(int, options))
 
 
 @lru_cache(maxsize=16)
@@ -77,12 +102,16 @@ class _Played(NamedTuple):
 
 
 class _Search:
-    def __init__(self, catalog: Catalog, population: Population, max_turns: int, budget: int) -> None:
+    def __init__(
+        self, catalog: Catalog, population: Population, max_turns: int, budget: int, most: int | None = None
+    ) -> None:
+        """It tries up to `most` questions, by default as many as anyone sits through."""
         self._catalog, self._population, self._v0 = catalog, population, population.rules == "v0"
-        self._stayers = Stayers(population, max_turns + 2)
+        self._stayers = Stayers(population, max(max_turns, most or 0) + 2)
         tellings: list[Telling] = ["first", "never"] if self._v0 else ["last", "never", "first"]
         self._room = {tell: max_turns - 1 - (tell != "never") for tell in tellings}
-        self._most = min(len(catalog.attributes), max_turns - 1, sum(np.array(self._stayers.stay[1:]) > 0))
+        patience = sum(np.array(self._stayers.stay[1:]) > 0)
+        self._most = most or min(len(catalog.attributes), max_turns - 1, patience)
         # Where nothing is asked twice, v0 customers talk as v1 customers do.
         self._graph = graph = Graph(catalog, population.under("v1"))
         words, edges = (math.prod(2 + n + (n * n if told else n) for n in catalog.sizes) for told in (0, 1))
@@ -94,6 +123,50 @@ class _Search:
         self._known: Floats = np.empty((0, 2 + 2 * len(_HAND_OVER)))
 
     def best(self) -> Checklist:
+        start = self._start()
+        attributes = self._catalog.actions.asks
+        width = (
+            _LISTS_KEPT_OF_A_SAMPLE
+            if self._sample
+            else _LISTS_KEPT
+            if len(attributes) <= 4
+            else _LISTS_KEPT_OF_MANY
+        )
+        found, lists = [self._tuned(start), self._tuned(self._by_entropy(start))], [start]
+        # A list may be longer than the number of questions, since what is stated is skipped.
+        for _ in range(min(len(attributes), self._most + (1 if self._sample else 3)) if self._most else 0):
+            longer = [self._ask(one, a) for one in lists for a in attributes if a not in (one.order or ())]
+            tuned = list(map(self._tuned, longer))
+            found += tuned
+            lists = [longer[i] for i in np.argsort([-value for value, _ in tuned], kind="stable")[:width]]
+        return found[first_best(np.array([value for value, _ in found]))][1]
+
+    def every_list(self, positions: int) -> Iterator[tuple[str | None, Floats]]:
+        """Each `ask`, and its value by way of telling, number of questions, `_SURE` and `_HAND_OVER`."""
+
+        def longer(played: _Played, names: list[str]) -> Iterator[tuple[str, Floats]]:
+            for attribute in range(positions):
+                if (name := f"#{attribute + 1}") not in names:
+                    following = self._ask(played, attribute)
+                    yield "+".join([*names, name]), following.gains.cumsum(axis=1)
+                    yield from longer(following, [*names, name])
+
+        start = self._start()
+        yield None, reduce(self._ask, self._catalog.actions.asks, start).gains.cumsum(axis=1)
+        yield BY_ENTROPY, self._by_entropy(start).gains.cumsum(axis=1)
+        yield from longer(start, [])
+
+    def script(self, ask: str | None, way: int, questions: int, sure: int, hand_over: int) -> Checklist:
+        """The script at these indices of the values."""
+        return Checklist(
+            ask=ask,
+            questions=questions,
+            sure=_SURE.item(sure) if sure else None,
+            tell=list(self._room)[way],
+            hand_over=("never", "always")[hand_over] if hand_over < 2 else _HAND_OVER.item(hand_over),
+        )
+
+    def _start(self) -> _Played:
         words, chances = self._graph.openings(
             lambda chances, growth: chances * self._thinned(chances, growth)
         )
@@ -107,40 +180,19 @@ class _Search:
             start.gains[way, 0] = self._stopping(tell, 0, sums, warned_too=True)
             if tell == "first" and not self._v0:
                 start.gains[way, 0] += self._leaving(0, told=False)
-        by_entropy = start._replace(order=None)
-        for _ in range(self._most):
-            by_entropy = self._ask(by_entropy, None)
-        attributes = self._catalog.actions.asks
-        width = (
-            _LISTS_KEPT_OF_A_SAMPLE
-            if self._sample
-            else _LISTS_KEPT
-            if len(attributes) <= 4
-            else _LISTS_KEPT_OF_MANY
-        )
-        found, lists = [self._tuned(start), self._tuned(by_entropy)], [start]
-        # A list may be longer than the number of questions, since what is stated is skipped.
-        for _ in range(min(len(attributes), self._most + (1 if self._sample else 3)) if self._most else 0):
-            longer = [self._ask(one, a) for one in lists for a in attributes if a not in (one.order or ())]
-            tuned = list(map(self._tuned, longer))
-            found += tuned
-            lists = [longer[i] for i in np.argsort([-value for value, _ in tuned], kind="stable")[:width]]
-        return found[first_best(np.array([value for value, _ in found]))][1]
+        return start
+
+    def _by_entropy(self, start: _Played) -> _Played:
+        return reduce(self._ask, [None] * self._most, start._replace(order=None))
 
     def _tuned(self, played: _Played) -> tuple[float, Checklist]:
         values = played.gains.cumsum(axis=1)[..., : 1 if self._v0 else None]
         for way, room in enumerate(self._room.values()):
             values[way, room + 1 :] = -np.inf
-        way, questions, sure, hand_over = map(int, np.unravel_index(first_best(values.ravel()), values.shape))
         names = [_name(self._catalog, attribute) for attribute in played.order or ()]
-        script = Checklist(
-            ask=BY_ENTROPY if played.order is None else "+".join(names) or None,
-            questions=questions,
-            sure=_SURE.item(sure) if sure else None,
-            tell=list(self._room)[way],
-            hand_over=("never", "always")[hand_over] if hand_over < 2 else _HAND_OVER.item(hand_over),
-        )
-        return float(values.max()), script
+        ask = BY_ENTROPY if played.order is None else "+".join(names) or None
+        options = np.unravel_index(first_best(values.ravel()), values.shape)
+        return float(values.max()), self.script(ask, *map(int, options))
 
     def _ask(self, played: _Played, attribute: int | None) -> _Played:
         graph, (order, words, mass, gains) = self._graph, played

@@ -16,6 +16,7 @@ from ._best_script import best_script
 from ._checklist import Checklist
 from ._optimal import Lookahead, Optimal
 from ._policy_tree import TreePolicy
+from ._rule_of_thumb import RuleOfThumb
 from ._sb3 import SB3Agent, is_model
 from ._scripted import AskAll, Chatty, Direct, Forgetful, MaxEntropy, Random
 from ._voi import VOI
@@ -35,6 +36,7 @@ _BUILT_IN: dict[str, Factory] = {
     "lookahead": Lookahead,
     "checklist": Checklist,
     "best-script": best_script,
+    "rule-of-thumb": RuleOfThumb,
 }
 
 

@@ -27,6 +27,7 @@ from ._studies.preferences import (
     preference_study,
 )
 from ._studies.reproduce import Reproduction, reproduce, write_report
+from ._suite import Scorecard, suite
 
 __all__ = [
     "AgentResult",
@@ -41,6 +42,7 @@ __all__ = [
     "PreferenceStudy",
     "Reproduction",
     "RewardModel",
+    "Scorecard",
     "Sweep",
     "Themes",
     "TrainingRun",
@@ -67,6 +69,7 @@ __all__ = [
     "preference_study",
     "reproduce",
     "sample_dialogues",
+    "suite",
     "sweep",
     "train",
     "write_report",

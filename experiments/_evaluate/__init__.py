@@ -15,13 +15,15 @@ from .explanation import TurnRegret, describe_outcome, explain, judge_turn
 from .log_evaluation import evaluate_log
 from .measures import initiative_entropy, measure_dialogue, measure_walk
 from .policy_check import check_policy
+from .purity import NotPure, pure_walk
 from .results import UNNAMED, AgentResult, Difference, Evaluation, Script, exact_result
 from .sampling import AGENT_SEED_OFFSET, MAX_EPISODES, Agent, Player, agent_name, sample_dialogues
 
 __all__ = [
     "AGENT_SEED_OFFSET", "EPISODES_BEYOND_BUDGET", "LEADERBOARD", "MAX_EPISODES", "UNNAMED", "Agent",
-    "AgentResult", "Agents", "Difference", "Evaluation", "Player", "Progress", "QuestionWorth", "Script",
-    "TurnRegret", "agent_name", "check_policy", "describe_outcome", "evaluate", "evaluate_log",
+    "AgentResult", "Agents", "Difference", "Evaluation", "NotPure", "Player", "Progress", "QuestionWorth",
+    "Script", "TurnRegret", "agent_name", "check_policy", "describe_outcome", "evaluate", "evaluate_log",
     "exact_result", "explain", "initiative_entropy", "judge_turn", "lookalikes", "measure_dialogue",
-    "measure_walk", "named_agents", "no_progress", "question_worths", "sample_dialogues", "unused_name",
+    "measure_walk", "named_agents", "no_progress", "pure_walk", "question_worths", "sample_dialogues",
+    "unused_name",
 ]  # fmt: skip

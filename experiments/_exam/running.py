@@ -25,6 +25,7 @@ def exam(
     *,
     catalog: CatalogSource = "garden",
     population: PopulationSource | None = None,
+    assumed: PopulationSource | None = None,
     rules: str | None = None,
     max_turns: int | None = None,
     episodes: int = DEFAULT_EPISODES,
@@ -41,13 +42,19 @@ def exam(
     `agent` is a function from chat messages to text, a `ChatEndpoint`, a policy, or a spec such as
     "voi:threshold=0.2". A chat agent serves `concurrency` customers at once, from as many threads.
     With `log`, every reply is saved as it arrives, and the same call carries on where it stopped.
-    `name` labels the agent in the log, and must match to resume.
+    `name` labels the agent in the log, and must match to resume. The agent is told of the `assumed`
+    population, by default the one that it meets.
     """
     episodes, seed = check_count("episodes", episodes, 1, MAX_EPISODES), check_count("seed", seed)
     concurrency = check_count("concurrency", concurrency, 1, MAX_CONCURRENCY)
     worst, budget = check_count("worst", worst), check_count("budget", budget, 1)
     env = GardenShopTextEnv(catalog, population, max_turns=max_turns, rules=rules)
-    candidate = make_candidate(agent, name, env, budget)
+    told = (
+        env
+        if assumed is None
+        else GardenShopTextEnv(env.catalog, assumed, max_turns=max_turns, rules=env.rules)
+    )
+    env.briefing, candidate = told.briefing, make_candidate(agent, name, told, budget)
     with open_records(log, env, seed, candidate.settings) as records:
         resumed = sum(episode < episodes for episode in records.finished)
         sitting = Sitting(candidate, records, concurrency, progress)

@@ -41,11 +41,11 @@ COLORS = (
 
 
 def new_plot(
-    *, panels: int = 1, size: tuple[float, float] = (7.0, 4.2), extra: str = "studies"
+    *, panels: int = 1, rows: int = 1, size: tuple[float, float] = (7.0, 4.2), extra: str = "studies"
 ) -> tuple[Figure, list[Axes]]:
-    """A figure with its panels side by side. `extra` is what to install if Matplotlib is missing."""
+    """A figure with `rows` of panels side by side. `extra` is what to install if Matplotlib is missing."""
     figure: Figure = require("matplotlib.figure", extra).Figure(figsize=size, layout="constrained")
-    axes = [figure.add_subplot(1, panels, number + 1) for number in range(panels)]
+    axes = [figure.add_subplot(rows, panels, number + 1) for number in range(rows * panels)]
     for panel in axes:
         panel.set_prop_cycle(color=COLORS)
         panel.spines[["top", "right"]].set_visible(False)

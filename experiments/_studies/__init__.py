@@ -1,6 +1,7 @@
 """A folder for each study, and here what they share."""
 
 from .ceilings import Ceiling
+from .parallel import run_all
 from .ranking import ranks
 
-__all__ = ["Ceiling", "ranks"]
+__all__ = ["Ceiling", "ranks", "run_all"]

@@ -23,11 +23,17 @@ def run_all(
     tasks: Sequence[Callable[[], _Result]], jobs: int | None, progress: Progress, label: str
 ) -> Iterator[_Result]:
     """Each task's result, in order. `jobs` is joblib's `n_jobs`: -1 is every core, and -2 all but one."""
-    joblib = require("joblib", "studies")
     if jobs is not None:
         jobs = min(check_count("jobs", jobs, -MAX_JOBS, MAX_JOBS), len(tasks))
     if jobs == 0:
         raise InputError("jobs cannot be 0: give a number of workers, -1 for every core, -2 for all but one")
+    if jobs == 1 or (jobs is None and "joblib" not in sys.modules):  # So nobody has configured a backend.
+        progress(label, 0, len(tasks))
+        for done, task in enumerate(tasks, 1):
+            yield task()
+            progress(label, done, len(tasks))
+        return
+    joblib = require("joblib", "studies")
     try:
         parallel = joblib.Parallel(n_jobs=jobs, return_as="generator")
     except ValueError:  # Some backends can only return everything at the end.

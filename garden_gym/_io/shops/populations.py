@@ -85,9 +85,7 @@ def save_population(population: Population, path: StrPath, *, comments: Sequence
         raise InputError(f"expected a Population to save, not {population!r:.80}")
     remarks = [comments] if isinstance(comments, str) else comments
     lines = [f"# {tidy(line)}".rstrip() for comment in remarks for line in comment.splitlines() or [""]]
-    data = population.to_dict() | {"name": tidy(population.name)}
-    lines.append(f"version = {1 if population.rules == 'v0' else VERSION}")
-    lines += [f"{key} = {_toml(data[key])}" for key in ("name", "rules", *_TALK) if key in data]
+    lines += _talk_lines(population)
     for kind, weight in zip(population.types, population.weights, strict=True):
         lines += [
             "",
@@ -98,6 +96,28 @@ def save_population(population: Population, path: StrPath, *, comments: Sequence
             f"weight = {weight!r}",
         ]
     write_text(path, "\n".join(lines) + "\n")
+
+
+def save_flat_population(population: Population, path: StrPath) -> None:
+    """Likewise with one line for each trait, if that says all: the types must be an even grid."""
+    patience, costs = (list(_marginal(population, trait)) for trait in ("patience", "question_cost"))
+    traits = {
+        "patience": ["unlimited" if count is None else count for count in patience],
+        "question_cost": costs,
+        "cares": [round(_marginal(population, "cares").get(True, 0.0), 12)],
+    }
+    lines = [f"{trait} = {_toml(values if values[1:] else values[0])}" for trait, values in traits.items()]
+    text = "\n".join(_talk_lines(population) + lines) + "\n"
+    if _from_settings(tomllib.loads(text), "").fingerprint == population.fingerprint:
+        write_text(path, text)
+    else:
+        save_population(population, path)
+
+
+def _talk_lines(population: Population) -> list[str]:
+    data = population.to_dict() | {"name": tidy(population.name)}
+    data["version"] = 1 if population.rules == "v0" else VERSION
+    return [f"{key} = {_toml(data[key])}" for key in ("version", "name", "rules", *_TALK) if key in data]
 
 
 def _toml(value: object) -> str:

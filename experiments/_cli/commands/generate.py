@@ -1,0 +1,33 @@
+"""Write the catalog and the customers of a generated shop.
+
+examples:
+  garden-gym generate --seed 7 --out shop
+  garden-gym evaluate --catalog shop/catalog.csv --population shop/population.toml
+"""
+
+from __future__ import annotations
+
+import argparse
+from pathlib import Path
+from typing import Any
+
+from garden_gym import SPLITS
+
+from ..._suite import export, generated_level
+from ..arguments import Parser
+from ..terminal import say
+
+
+def add_arguments(parser: Parser) -> None:
+    parser.add_seed()
+    parser.add_argument("--out", required=True, metavar="DIR", help="for catalog.csv and population.toml")
+    parser.add_overwrite("--out")
+
+
+def run(args: argparse.Namespace) -> dict[str, Any]:
+    level = generated_level(args.seed)
+    files = export({Path(args.out): level}, overwrite=args.overwrite)
+    split = next((name for name, seeds in SPLITS.items() if args.seed in seeds), None)
+    say(f"{level.shop.describe()}; in {f'the {split}' if split else 'neither'} split.")
+    say(f"Wrote {' and '.join(map(str, files))}.")
+    return level.shop.stamp(args.seed) | {"split": split, "files": files}

@@ -1,0 +1,238 @@
+"""The scorecard, from Python and from the command line."""
+
+import json
+import random
+import re
+import shutil
+import subprocess
+import sys
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import joblib
+import numpy as np
+import pytest
+from chat_server import chat_server, completion, failure
+from command_line import refusal, run_json, run_text
+from shops import ROOT
+
+from garden_gym import SPLITS, AgentError, GardenShopTextEnv, InputError, generate_shop
+from garden_gym.agents import Optimal
+from garden_gym.experiments import evaluate, suite
+from garden_gym.experiments._cli.entry import main
+from garden_gym.experiments._suite import marking, skill_levels
+
+SMALL = {"tasks": ["choose-question", "heed-warning"], "shops": 0}
+FLAGS = ["suite", "--task", "choose-question", "--task", "heed-warning", "--shops", "0"]
+AGENTS = """
+from garden_gym.agents import Checklist
+class Mine:
+    pure = True
+    def act(self, view):
+        return view.recommend()
+class Undeclared:
+    act = Checklist(tell="never").act
+class Broken:
+    def act(self, view):
+        raise ValueError("<b>no idea</b>")
+class Stopped(Mine):
+    def act(self, view):
+        if view.catalog.name == "garden":
+            raise KeyboardInterrupt
+        return view.recommend()
+def reply(messages):
+    return "hand over"
+"""
+
+
+@pytest.fixture(autouse=True)
+def users_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(sys, "path", list(sys.path))
+    Path("mine.py").write_text(AGENTS)
+
+
+def test_scores_run_from_the_floor_to_the_optimum_and_references_come_last():
+    card = suite(["optimal", "direct", "ask-all"], tasks=["choose-question", "hold-back"], shops=0)
+    choosing, holding = card.tasks
+    assert (choosing.floor, choosing["direct"].score) == pytest.approx((6 / 22, 0))
+    assert holding["ask-all"].score == pytest.approx(0) and holding.floor_agent == "ask-all"
+    assert card.scores()["optimal"] == pytest.approx(np.ones((1, 2)))
+    assert [(own.agent, own.reference) for own in card.agents][1:] == [("ask-all", False), ("optimal", True)]
+
+
+def test_the_test_shops_have_the_mean_regret_of_evaluate():
+    column = suite("checklist", tasks=[], shops=2).test_shops
+    shops = map(generate_shop, SPLITS["test"][:2])
+    regrets = [evaluate("checklist", catalog=c, population=p).results[0].regret for c, p in shops]
+    assert column["checklist"].regret == pytest.approx(np.mean(regrets))
+    assert column["checklist"].score == pytest.approx(1 - np.mean(regrets) / (column.optimum - column.floor))
+
+
+def test_agents_and_briefings_are_given_the_assumed_customers_and_meet_the_true_ones():
+    (level,), briefings = skill_levels(["other-customers"]), set()
+
+    def model(messages):
+        briefings.add(messages[0]["content"])
+        return "hand over"
+
+    (task,) = suite("optimal", models={"model": model}, tasks=level.name, shops=0, episodes=2).tasks
+    misled = evaluate(Optimal("everyday"), population=level.shop.population)
+    assert (task.optimum, task["optimal"].regret) == pytest.approx((misled.optimum, misled.results[0].regret))
+    assert task["optimal"].score < 0.5
+    assert briefings == {GardenShopTextEnv(population="everyday").briefing}
+
+
+def test_a_sampled_score_is_marked_and_its_interval_holds_the_exact_one(capsys):
+    agents = "--agent", "mine.py:Undeclared", "--agent", "checklist:tell=never", "--episodes", 200
+    data = run_json(capsys, *FLAGS, *agents)
+    for sampled, exact in (task["results"] for task in data["tasks"]):
+        assert (sampled["method"], exact["method"]) == ("sampled", "exact")
+        low, high = sampled["interval"]
+        assert low <= exact["score"] <= high < low + 0.3
+    assert re.search(r"Undeclared +-?\d\.\d\d\* ", run_text(capsys, *FLAGS, *agents[:2], "--episodes", 2))
+
+
+def test_the_runs_of_one_agent_give_an_array_and_an_interval():
+    runs = [f"checklist:questions={count},tell=never,hand_over=never" for count in range(5)]
+    together, apart = suite({"mine": runs}, **SMALL), suite(runs, **SMALL).scores()
+    scores = together.scores()["mine"]
+    assert scores == pytest.approx(np.vstack([apart[run] for run in runs]))
+    assert together.tasks[1]["mine"].score == pytest.approx(np.sort(scores[:, 1])[1:4].mean())
+    (own,) = together.agents
+    assert own.iqm == pytest.approx(np.sort(scores, axis=None)[2:8].mean())
+    assert own.interval[0] < own.iqm < own.interval[1]
+
+
+def test_a_folder_holds_seeds_and_a_model_tied_to_one_catalog_is_reported(capsys):
+    ppo, (level,) = pytest.importorskip("stable_baselines3").PPO, skill_levels(["heed-warning"])
+    for seed in range(2):
+        Path(f"runs/{seed}").mkdir(parents=True)
+        ppo("MlpPolicy", level.shop.env(), seed=seed).save(f"runs/{seed}/model.zip")
+    data = run_json(capsys, *FLAGS, "--agent", "runs")
+    tied, played = (task["results"][0] for task in data["tasks"])
+    assert (tied["method"], tied["score"], played["method"]) == ("cannot play", None, "exact")
+    assert "another catalog" in data["notes"][0] and data["agents"][0]["iqm"] is None
+    assert data["scores"]["runs"] == [[None, score] for score in played["runs"]] and len(played["runs"]) == 2
+
+
+def test_a_failing_agent_loses_no_other_and_its_words_stay_text_on_the_page(capsys):
+    assert main([*FLAGS, "--agent", "mine.py:Broken", "--agent", "direct", "--out", "card"]) == 2
+    assert capsys.readouterr().err.count("no idea") == 1
+    data = json.loads(Path("card/scorecard.json").read_text())
+    assert [result["method"] for result in data["tasks"][0]["results"]] == ["failed", "exact"]
+    page = Path("card/scorecard.html").read_text(encoding="utf-8")
+    assert "&lt;b&gt;no idea" in page and "<b>" not in page and "data:image/svg+xml" in page
+    with pytest.raises(AgentError, match="in choose-question raised ValueError"):
+        suite("mine.py:Broken", **SMALL)
+    with pytest.raises(AgentError, match=r"cannot play in any of the shops.*'colour'"):
+        suite(lambda view: view.ask("colour"), **SMALL)
+
+
+def test_ctrl_c_keeps_the_finished_shops(capsys):
+    assert (
+        main([*FLAGS, "--agent", "direct", "--agent", "mine.py:Stopped", "--out", "card", "--no-page"]) == 130
+    )
+    assert json.loads(Path("card/scorecard.json").read_text())["columns"] == ["choose-question"]
+    assert suite("direct", **SMALL, out="card").resumed == 1
+
+
+def test_a_second_run_solves_nothing_and_notices_an_edited_agent_or_another_sample(monkeypatch):
+    agents = ["mine.py:Mine", "random"]
+    first = suite(agents, **SMALL, episodes=5, out="card")
+    assert suite(agents, **SMALL, episodes=6, out="card").resumed == 2
+    monkeypatch.setattr(marking, "shared_solver", None)
+    again = suite(agents, **SMALL, episodes=5, out="card")
+    assert again.resumed == 4 and again.tasks == first.tasks
+    Path("mine.py").write_text(AGENTS.replace("view.recommend()", "view.hand_over() + 0"))
+    edited = suite(agents, **SMALL, episodes=5, out="card")
+    assert edited.resumed == 2 and edited.tasks[0].results[0].score < first.tasks[0].results[0].score - 0.1
+
+
+def test_the_stored_sample_of_version_1_resumes_whole():
+    Path("card").mkdir()
+    shutil.copy(ROOT / "tests/data/formats/suite-progress-v1.json", "card/progress.json")
+    stored = suite(["checklist", "random"], **SMALL, episodes=5, out="card")
+    assert stored.resumed == 4
+    assert stored.scores()["checklist"] == pytest.approx(suite("checklist", **SMALL).scores()["checklist"])
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [('{"format": "garden-gym-suite", "version": 2}', "upgrade"), ("[1]", "did not write"), ("{", "damaged")],
+)
+def test_another_file_in_the_place_of_the_progress_is_refused_and_kept(text, cause):
+    Path("progress.json").write_text(text)
+    with pytest.raises(InputError, match=cause):
+        suite("direct", **SMALL, out=".")
+    assert Path("progress.json").read_text() == text
+
+
+def test_a_language_model_is_scored_and_resumes_without_asking_again(capsys):
+    pytest.importorskip("openai")
+    answers = [completion("hand over")] * 4
+
+    with chat_server(lambda request: answers.pop() if answers else failure(400)) as server:
+        model = "--model", "a/b", "--base-url", server.url, "--episodes", "3", "--out", "card", "--no-page"
+        assert main([*FLAGS, *model, "--agent", "direct"]) == 2
+        assert "in heed-warning had a transport failure" in capsys.readouterr().err
+        answers += [completion("hand over")] * 2
+        served = run_json(capsys, *FLAGS, *model)
+    local = run_json(capsys, *FLAGS, "--chat", "mine.py:reply", "--episodes", 3)
+    assert served["scores"]["a/b"] == local["scores"]["mine.py:reply"] and not answers
+    # The shelf of two holds 11 of 22 in popularity, whatever the opening, and browsing costs 0.6.
+    assert served["tasks"][0]["results"][0]["satisfaction"] == pytest.approx(11 / 22 - 0.6)
+
+
+def test_the_callers_backend_does_the_work():
+    batches = []
+
+    class Counting(joblib.parallel.ThreadingBackend):
+        def batch_completed(self, size, duration):
+            batches.append(size)
+
+    with joblib.parallel_config(backend=Counting(), n_jobs=2):
+        shared = suite("checklist", **SMALL)
+    assert sum(batches) == 2 and shared.tasks == suite("checklist", **SMALL, jobs=1).tasks
+
+
+def test_one_job_without_a_page_needs_no_extra():
+    arguments = [*FLAGS, "--agent", "direct", "--out", "card", "--no-page"]
+    code = f"""
+import sys
+from garden_gym.experiments._cli import main
+assert main({arguments}) == 0 and not {{"joblib", "jinja2", "matplotlib"}} & set(sys.modules)
+"""
+    subprocess.run([sys.executable, "-c", code], check=True, capture_output=True)
+    assert Path("card/scorecard.json").exists()
+
+
+@pytest.mark.parametrize(
+    ("arguments", "cause"),
+    [
+        (["--agent", "direct", "--agent", "chekclist"], "did you mean 'checklist'"),
+        (["--agent", "./"], "holds no trained models"),
+        (["--task", "readback"], "did you mean 'read-back'"),
+        (["--shops", 101], "from 0 to 100"),
+        (["--episodes", 1], "episodes"),
+        (["--agent", "direct", "--jobs", 0], "jobs cannot be 0"),
+        (["--model", "m"], "--base-url"),
+        (["--out", "mine.py"], "cannot write"),
+    ],
+)
+def test_bad_input_is_refused_before_any_work(capsys, arguments, cause):
+    assert cause in refusal(capsys, "suite", *arguments)
+
+
+@pytest.mark.parametrize(("own_draw", "method"), [(False, "exact"), (True, "sampled")])
+def test_only_the_agents_own_random_draws_count_against_it(own_draw, method):
+    """A Dask worker's other threads draw from the standard generator all the time."""
+    with ThreadPoolExecutor(1) as other_thread:
+
+        def agent(view):
+            other_thread.submit(random.random).result()
+            return view.recommend() + int(own_draw and random.random())
+
+        agent.pure = True
+        (task,) = suite(agent, tasks="choose-question", shops=0, episodes=2).tasks
+    assert task["agent"].method == method
