@@ -22,6 +22,7 @@ class BatchedObservation(VectorWrapper, ABC):  # Generic only from Gymnasium 1.4
         super().__init__(env)
         self.single_observation_space = space
         self.observation_space = batch_space(space, env.num_envs)
+        self.autoreset_mode = env.metadata.get("autoreset_mode")  # TorchRL reads it on the outermost wrapper.
 
     def reset(self, *, seed: int | None = None, options: Info | None = None) -> tuple[Any, Info]:
         """Reset, and rewrite the observations."""

@@ -43,6 +43,7 @@ def test_the_vector_form_gives_them_too(mode, library, observation_key, mask_key
 
     plain, inner = (gym.make_vec("GardenShop-v1", 3, autoreset_mode=mode) for _ in range(2))
     envs = VectorMaskedObservation(inner, library=library)
+    assert envs.autoreset_mode is mode
     (raw, raw_info), (observed, info) = plain.reset(seed=0), envs.reset(seed=0)
     check(observed, envs.observation_space, raw, raw_info["action_mask"])
     actions = [1, 4, plain.single_action_space.n - 1]
