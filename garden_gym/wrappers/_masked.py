@@ -28,7 +28,7 @@ class _Form(NamedTuple):
         shop = env.unwrapped
         if not hasattr(shop, "action_masks"):
             shop_of(env, "MaskedObservation")  # Refuses all but a pool of shops.
-        actions = shop.single_action_space if isinstance(shop, VectorEnv) else shop.action_space
+        actions: Any = shop.single_action_space if isinstance(shop, VectorEnv) else shop.action_space
         mask = spaces.Box(0, 1, (int(actions.n),), dtype=self.mask_dtype)
         return spaces.Dict({self.mask_key: mask, self.observation_key: inner})
 
