@@ -1,11 +1,13 @@
 PYTHON ?= python3
 VENV ?= .venv
 BIN = $(VENV)/bin
+EXAMPLES_VENV ?= .venv-examples
+EXAMPLES = $(addprefix example-,cleanrl rllib tianshou torchrl)
 
 # Modules are compiled on first import, not on install, so Python has to keep what it compiles.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: run test lint benchmark
+.PHONY: run test lint benchmark examples $(EXAMPLES)
 
 run: $(VENV)/core-installed
 	$(BIN)/garden-gym evaluate --rules v1
@@ -27,6 +29,13 @@ benchmark: $(VENV)/core-installed
 	$(BIN)/python tests/benchmarks/suite_cost.py
 	$(BIN)/python tests/benchmarks/vector_scaling.py
 
+# Each example fails unless its policy beats the likeliest item at once. Ray may not start a cluster by itself.
+examples: $(EXAMPLES)
+
+$(EXAMPLES): example-%: $(EXAMPLES_VENV)/installed
+	OMP_NUM_THREADS=1 RAY_ENABLE_AUTO_CONNECT=0 RAY_USAGE_STATS_ENABLED=0 \
+		$(EXAMPLES_VENV)/bin/python docs/examples/train_$*.py
+
 $(BIN)/pip:
 	$(PYTHON) -m venv $(VENV)
 
@@ -37,4 +46,10 @@ $(VENV)/core-installed: pyproject.toml | $(BIN)/pip
 # The tests pin torch; the package itself does not. Byte-compiling is slow, and few of these modules get imported.
 $(VENV)/dev-installed: pyproject.toml | $(BIN)/pip
 	$(BIN)/pip install -q --no-compile torch==2.13.0 -e ".[dev]"
+	touch $@
+
+# A venv of its own: these libraries are heavy, and RLlib holds Gymnasium back.
+$(EXAMPLES_VENV)/installed: pyproject.toml docs/examples/requirements.txt
+	$(PYTHON) -m venv $(EXAMPLES_VENV)
+	$(EXAMPLES_VENV)/bin/pip install -q --no-compile torch==2.13.0 -r docs/examples/requirements.txt -e .
 	touch $@
