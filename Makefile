@@ -24,6 +24,7 @@ benchmark: $(VENV)/core-installed
 	$(BIN)/garden-gym benchmark --rules v1
 	$(BIN)/garden-gym benchmark
 	$(BIN)/python tests/benchmarks/exactness.py
+	$(BIN)/python tests/benchmarks/generated_training.py
 	$(BIN)/python tests/benchmarks/lookahead.py
 	$(BIN)/python tests/benchmarks/regret_estimate.py
 	$(BIN)/python tests/benchmarks/suite_cost.py

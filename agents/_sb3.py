@@ -10,9 +10,9 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from gymnasium import spaces
 
-from garden_gym import Catalog, InputError, View, load_catalog
-from garden_gym._core import BeliefEncoder, belief_encoder, layout_of, observation_space, turn_limit
-from garden_gym._io.shops import CatalogSource
+from garden_gym import Catalog, InputError, View, load_catalog, load_population
+from garden_gym._core import BeliefEncoder, belief_encoder, layout_of, observation_space, talk_of, turn_limit
+from garden_gym._io.shops import CatalogSource, PopulationSource
 from garden_gym._support import StrPath
 
 from ._sb3_network import SAME_SHOP, Network, label_of_model
@@ -32,6 +32,8 @@ class SB3Agent:
     One trained behind `VecNormalize` needs its statistics beside it, in `vecnormalize.pkl` or, for a
     checkpoint, in the file that `CheckpointCallback` saves. The agent is pure, and so evaluated exactly,
     unless the policy is recurrent. It plays by the `rules` that it was trained under, and refuses others.
+
+    A model of `train(shops=...)` plays in any shop, and assumes that its customers are of `population`.
     """
 
     def __init__(
@@ -39,6 +41,7 @@ class SB3Agent:
         path: StrPath | BaseAlgorithm,
         *,
         catalog: CatalogSource = "garden",
+        population: PopulationSource | None = None,
         max_turns: int | None = None,
         rules: str | None = None,
     ) -> None:
@@ -47,7 +50,11 @@ class SB3Agent:
         self._network = Network(path, self.catalog)
         self._network.check_rules(rules)
         self.rules = self._network.rules
-        self._belief = _check_shop(self._network, self.catalog, self.max_turns)
+        self._assumed = load_population(population, rules="v1") if self._network.portable else None
+        if self._assumed is None:
+            self._belief = _check_shop(self._network, self.catalog, self.max_turns)
+        else:
+            talk_of(self.catalog, self._assumed)
         self._memory: object = None
         self.pure = not self._network.recurrent
         if not self.pure:
@@ -82,9 +89,11 @@ class SB3Agent:
         ]
 
     def _predict(self, views: Sequence[View]) -> list[int]:
+        self._network.check_rules(views[0].rules)
+        if self._assumed is not None:
+            return self._network.best_actions(views, self._assumed)
         if views[0].catalog != self.catalog:
             raise InputError(f"this model is for {self.catalog!r}, but the view is of {views[0].catalog!r}")
-        self._network.check_rules(views[0].rules)
         observations = np.stack([view.to_observation() for view in views])
         if self._belief is not None:
             observations = self._belief(observations)
@@ -103,6 +112,11 @@ def _check_shop(network: Network, catalog: Catalog, max_turns: int) -> BeliefEnc
     if "visits" in label:
         raise InputError(
             f"{name} was trained on GardenShopReturning-{network.rules}: give it to personalize, as its agent"
+        )
+    if "generated" in label:
+        raise InputError(
+            f"{name} has a network of fixed size, which plays only inside GardenShopGenerated-v1: "
+            "garden-gym train --shops train makes one for any shop"
         )
     belief, n_actions = belief_encoder(catalog, max_turns, label), catalog.actions.count(network.rules)
     expected = observation_space(catalog, max_turns, network.rules) if belief is None else belief.space

@@ -16,7 +16,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from gymnasium import spaces
 
-from garden_gym import Catalog, InputError, View
+from garden_gym import Catalog, InputError, Population, View
 from garden_gym._core import check_rules, label_of
 from garden_gym._envs import MEMORY_SIZE, SUMMARY_SIZES
 from garden_gym._support import StrPath, describe_exception, require
@@ -45,8 +45,9 @@ class Network:
         self._maskable = "action_masks" in inspect.signature(self._policy.predict).parameters
         self.action_space: spaces.Space[Any] = self._policy.action_space
         self.recurrent = hasattr(self._policy, "lstm_actor")
+        self.portable = hasattr(self._policy, "best_actions")
         self.label = label = label_of(self.observation_space)
-        if label and label["fingerprint"] != catalog.fingerprint:
+        if label.get("fingerprint", catalog.fingerprint) != catalog.fingerprint:
             raise InputError(
                 f"{self.name} was trained on another catalog ({label['catalog']!r}, fingerprint "
                 f"{label['fingerprint']}), not on {catalog.name!r} ({catalog.fingerprint}): {SAME_SHOP}"
@@ -61,6 +62,10 @@ class Network:
                 f"{self.name} was trained under the {self.rules} rules, not {rules}: "
                 f"give --rules {self.rules}, or train one with --rules {rules}"
             )
+
+    def best_actions(self, views: Sequence[View], population: Population) -> list[int]:
+        """Of a portable policy, in any shop."""
+        return list(self._policy.best_actions(views, population))
 
     def predict(self, observations: Any, views: Sequence[View], memory: object) -> tuple[list[int], object]:
         """An action for each view's observation, and a recurrent policy's new memory."""

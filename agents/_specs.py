@@ -65,12 +65,11 @@ def make_agent(
     shop = load_catalog(catalog)
     limit, customers = turn_limit(shop, max_turns), load_population(population, rules=rules)
     given_rules = None if population is None and rules is None else customers.rules
-    if isinstance(spec, str) and spec.startswith("sb3:"):
-        return SB3Agent(spec.removeprefix("sb3:"), catalog=shop, max_turns=limit, rules=given_rules)
+    if is_model(spec) or (isinstance(spec, str) and spec.startswith("sb3:")):
+        model = spec.removeprefix("sb3:") if isinstance(spec, str) else cast("BaseAlgorithm", spec)
+        return SB3Agent(model, catalog=shop, population=population, max_turns=limit, rules=given_rules)
     if isinstance(spec, str) and spec.startswith("tree:"):
         return TreePolicy(spec.removeprefix("tree:"), catalog=shop, max_turns=limit, rules=customers.rules)
-    if is_model(spec):
-        return SB3Agent(cast("BaseAlgorithm", spec), catalog=shop, max_turns=limit, rules=given_rules)
     name = spec if isinstance(spec, str) else getattr(spec, "__name__", None)
     agent, options = resolve(spec, _BUILT_IN, kind="agent") if isinstance(spec, str) else (spec, {})
     context = {"catalog": shop, "population": customers, "max_turns": limit}

@@ -14,7 +14,7 @@ from ._evaluate import (
 )
 from ._exam import ExamResult, exam, optimal_chats
 from ._fit import Fit, fit_population
-from ._rl import TrainingRun, make_sb3_env, train
+from ._rl import GeneratedRun, TrainingRun, make_sb3_env, train
 from ._studies.compare import Comparison, Sweep, compare_populations, sweep
 from ._studies.feedback import FeedbackStudy, Themes, feedback_study, induce_metrics, plot_feedback_sweep
 from ._studies.judge import Audit, TranscriptJudge, audit_judges
@@ -38,6 +38,7 @@ __all__ = [
     "ExamResult",
     "FeedbackStudy",
     "Fit",
+    "GeneratedRun",
     "Personalization",
     "PreferenceStudy",
     "Reproduction",

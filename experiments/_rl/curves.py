@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 from .._output import COLORS, Axes, Figure, label, new_plot
-from .runs import TrainingRun
+from .runs import Run
 
 _LINEAR_BELOW = 0.001
 
 
-def plot_curve(run: TrainingRun) -> Figure:
+def plot_curve(run: Run) -> Figure:
     """Regret against steps. Sampled points are hollow."""
     figure, (axes,) = new_plot(extra="rl")
     steps, regrets = [point.steps for point in run.curve], [point.regret for point in run.curve]
@@ -23,9 +23,8 @@ def plot_curve(run: TrainingRun) -> Figure:
         f"the optimum, {low:.4f}" if run.optimum is not None else f"the optimum's upper bound, {high:.4f}"
     )
     regret_axes(axes, f"regret against {against}", min(regrets), max(regrets))
-    title = f"{run.settings.algo} on {run.catalog.name:.30}, simulated {run.population.name:.30} customers"
     axes.set_title(
-        label(f"{title}, {run.population.rules}, seed {run.settings.seed}"), loc="left", fontsize=11
+        label(f"{run.settings.algo} on {run.place}, seed {run.settings.seed}"), loc="left", fontsize=11
     )
     return figure
 

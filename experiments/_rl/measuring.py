@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
+from collections.abc import Sequence
+from statistics import fmean
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -19,6 +21,8 @@ from .settings import cells_per_step
 if TYPE_CHECKING:
     from stable_baselines3.common.base_class import BaseAlgorithm
 
+FIGURES = "satisfaction", "regret", "success", "questions"
+
 _EPISODES = 5_000
 _SAMPLED_CELLS = 30_000_000
 _WALKED_CELLS = 500_000_000
@@ -27,7 +31,10 @@ _EARLY_BUDGET_SHARE = 0.2
 
 def measure(model: BaseAlgorithm, run: TrainingRun, budget: int) -> CurvePoint:
     """The greedy policy's figures. Young policies have huge trees, so only the last gets all the budget."""
-    agent, best = SB3Agent(model, catalog=run.catalog, max_turns=run.max_turns), run.optimum_bounds[1]
+    agent, best = (
+        SB3Agent(model, catalog=run.catalog, population=run.population, max_turns=run.max_turns),
+        run.optimum_bounds[1],
+    )
     share = 1 if model.num_timesteps >= run.settings.steps else _EARLY_BUDGET_SHARE
     nodes = int(share * min(budget, _WALKED_CELLS // cells_per_step(run.catalog, run.population.rules)))
     try:
@@ -45,6 +52,18 @@ def measure(model: BaseAlgorithm, run: TrainingRun, budget: int) -> CurvePoint:
         success=success,
         questions=questions,
         method="exact" if exact else "sampled",
+    )
+
+
+def measure_mean(model: BaseAlgorithm, runs: Sequence[TrainingRun], budget: int) -> CurvePoint:
+    """The mean of the figures in several shops."""
+    points = [measure(model, run, budget) for run in runs]
+    means: dict[str, Any] = {name: fmean(getattr(point, name) for point in points) for name in FIGURES}
+    return CurvePoint(
+        steps=model.num_timesteps,
+        regret_against="upper bound" if any(run.optimum is None for run in runs) else "optimum",
+        method="exact" if all(point.method == "exact" for point in points) else "sampled",
+        **means,
     )
 
 

@@ -20,6 +20,7 @@ from stable_baselines3.common.vec_env import VecEnv
 
 from garden_gym import Catalog, InputError
 from garden_gym._support import describe_exception
+from garden_gym.agents._portable import INPUTS_VERSION, PortablePolicy  # type: ignore[import-not-found]
 
 from .settings import Settings
 
@@ -28,19 +29,21 @@ _NEVER = -30.0  # A logit too low to be drawn, or to be moved by a gradient.
 _CLASSES: dict[str, Any] = {"maskable-ppo": MaskablePPO, "ppo": PPO, "dqn": DQN, "a2c": A2C}
 
 
-def new_model(settings: Settings, env: VecEnv, catalog: Catalog) -> BaseAlgorithm:
-    """An untrained model."""
+def new_model(settings: Settings, env: VecEnv, catalog: Catalog | None) -> BaseAlgorithm:
+    """An untrained model for one catalog, or else for any."""
+    plain = {"activation_fn": torch.nn.ReLU, "net_arch": [settings.hidden] * 2}
+    portable = {"hidden": settings.hidden, "version": INPUTS_VERSION}
     model = _CLASSES[settings.algo](
-        "MlpPolicy",
+        PortablePolicy if catalog is None else "MlpPolicy",
         env,
         gamma=1.0,
         seed=settings.seed,
         device="cpu",
         learning_rate=LinearSchedule(settings.learning_rate, settings.final_learning_rate, 1.0),
-        policy_kwargs={"activation_fn": torch.nn.ReLU, "net_arch": [settings.hidden] * 2},
+        policy_kwargs=portable if catalog is None else plain,
         **_options(settings),
     )
-    if settings.algo != "dqn":
+    if catalog is not None and settings.algo != "dqn":
         # All recommendations together start as likely as one question. Otherwise nearly every early
         # dialogue is one blind guess, which teaches nothing about asking or telling.
         with torch.no_grad():

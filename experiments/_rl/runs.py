@@ -4,14 +4,16 @@ from __future__ import annotations
 
 import json
 import zipfile
+from abc import ABC, abstractmethod
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
 
-from garden_gym import Catalog, InputError, Population
+from garden_gym import SPLITS, Catalog, InputError, Population
 from garden_gym._core import check_rules
+from garden_gym._envs import seeds_of
 from garden_gym._support import atomic_path, check_version
 
 from .._output import stamp, write_csv, write_json
@@ -43,13 +45,10 @@ class CurvePoint:
 
 
 @dataclass(frozen=True, kw_only=True)
-class TrainingRun:
+class Run(ABC):
     """A run up to its last checkpoint. Where `optimum` is None, regret is against the upper of its bounds."""
 
     folder: Path
-    catalog: Catalog
-    population: Population
-    max_turns: int
     settings: Settings
     optimum: float | None
     optimum_bounds: tuple[float, float]
@@ -69,8 +68,60 @@ class TrainingRun:
         """What `garden-gym train --json` prints: the stored record, and the last point of the curve."""
         return _record(self) | {"model": str(self.model), "finished": self.finished, **asdict(self.curve[-1])}
 
+    @property
+    @abstractmethod
+    def place(self) -> str:
+        """Where it trained, for a title."""
 
-def save(run: TrainingRun, model: BaseAlgorithm) -> None:
+    @abstractmethod
+    def _trained_in(self) -> dict[str, Any]:
+        """The start of the record."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class TrainingRun(Run):
+    """A run in one shop."""
+
+    catalog: Catalog
+    population: Population
+    max_turns: int
+
+    @property
+    def place(self) -> str:
+        customers = self.population
+        return f"{self.catalog.name:.30}, simulated {customers.name:.30} customers, {customers.rules}"
+
+    def _trained_in(self) -> dict[str, Any]:
+        return {
+            "format_version": 1 if self.population.rules == "v0" else RUN_VERSION,
+            **stamp(self.catalog, self.population, self.settings.seed),
+            "max_turns": self.max_turns,
+        }
+
+
+@dataclass(frozen=True, kw_only=True)
+class GeneratedRun(Run):
+    """A run in generated `shops`. The optimum and the curve are means over the `validation` shops."""
+
+    shops: tuple[int, ...]
+    validation: tuple[int, ...]
+
+    @property
+    def place(self) -> str:
+        return f"{len(self.shops):,} generated shops, measured on {len(self.validation)} others"
+
+    def _trained_in(self) -> dict[str, Any]:
+        split = next((name for name, seeds in SPLITS.items() if tuple(seeds) == self.shops), None)
+        return {
+            "format_version": RUN_VERSION,
+            **stamp(None, None, self.settings.seed),
+            "rules": "v1",
+            "shops": split or list(self.shops),
+            "validation": list(self.validation),
+        }
+
+
+def save(run: Run, model: BaseAlgorithm) -> None:
     """Write a checkpoint. The model holds the whole record, so that a crash cannot part the two."""
     record = _record(run)
     setattr(model, _RECORD, record)
@@ -84,6 +135,22 @@ def stored_rules(folder: Path) -> str:
     """The rules of the run in a folder."""
     with _opened(folder) as record:
         return check_rules(record.get("rules", "v0"))
+
+
+def stored_shops(folder: Path) -> tuple[int, ...] | None:
+    """The seeds of the run in a folder, if it is of generated shops."""
+    with _opened(folder) as record:
+        return seeds_of(record["shops"]) if "shops" in record else None
+
+
+def read_generated_checkpoint(
+    folder: Path, shops: tuple[int, ...]
+) -> tuple[Settings, tuple[CurvePoint, ...]]:
+    """The settings and the curve of a run in these generated shops."""
+    if stored_shops(folder) != shops:
+        raise InputError(f"{folder / MODEL} was not trained on these shops: leave out --shops to resume it")
+    with _opened(folder) as record:
+        return _progress(record, "v1")
 
 
 def read_checkpoint(folder: Path, shop: Shop) -> tuple[Settings, tuple[CurvePoint, ...]]:
@@ -102,10 +169,14 @@ def read_checkpoint(folder: Path, shop: Shop) -> tuple[Settings, tuple[CurvePoin
             raise InputError(
                 f"{file} was trained with another limit: resume with --max-turns {record['max_turns']}"
             )
-        settings = Settings(**record["settings"])
-        if settings.used().keys() != recipes(rules)[settings.algo].used().keys() or not record["curve"]:
-            raise KeyError("settings")
-        return settings, tuple(CurvePoint(**point) for point in record["curve"])
+        return _progress(record, rules)
+
+
+def _progress(record: dict[str, Any], rules: str) -> tuple[Settings, tuple[CurvePoint, ...]]:
+    settings = Settings(**record["settings"])
+    if settings.used().keys() != recipes(rules)[settings.algo].used().keys() or not record["curve"]:
+        raise KeyError("settings")
+    return settings, tuple(CurvePoint(**point) for point in record["curve"])
 
 
 @contextmanager
@@ -127,11 +198,9 @@ def _opened(folder: Path) -> Iterator[dict[str, Any]]:
         ) from error
 
 
-def _record(run: TrainingRun) -> dict[str, Any]:
+def _record(run: Run) -> dict[str, Any]:
     return {
-        "format_version": 1 if run.population.rules == "v0" else RUN_VERSION,
-        **stamp(run.catalog, run.population, run.settings.seed),
-        "max_turns": run.max_turns,
+        **run._trained_in(),
         "settings": run.settings.used(),
         "optimum": run.optimum,
         "optimum_bounds": list(run.optimum_bounds),

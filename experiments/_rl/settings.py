@@ -15,6 +15,7 @@ DEFAULT_ALGO = "maskable-ppo"
 _CELLS_PER_BATCH = 4_000_000
 _CELLS_PER_RUN = 1_000_000_000
 _MAX_CELLS = 500_000_000
+_GENERATED_CELLS = 3_000
 _REPLAY_BYTES = 400_000_000
 
 
@@ -36,7 +37,7 @@ class Settings:
     batch_size: int | None = None
     epochs: int | None = None
     hidden: int = 64
-    """Units in each of the two ReLU layers."""
+    """Units in each of the two ReLU layers; for generated shops, in each layer of an attribute."""
     learning_rate: float = 3e-3
     final_learning_rate: float = 3e-4
     entropy: float | None = None
@@ -139,6 +140,19 @@ RECIPES_V1: Mapping[str, Settings] = {
         hand_over_after=0.3,
     ),
 }
+GENERATED_RECIPE = Settings(
+    algo="maskable-ppo",
+    steps=1_000_000,
+    n_envs=500,
+    n_steps=8,
+    batch_size=400,
+    epochs=1,
+    learning_rate=2e-3,
+    final_learning_rate=1e-4,
+    entropy=0.1,
+    final_entropy=0.005,
+    gae_lambda=0.8,
+)
 
 
 def recipes(rules: str) -> Mapping[str, Settings]:
@@ -168,9 +182,9 @@ def recipe(algo: str, catalog: Catalog, rules: str = "v0") -> Settings:
 
 
 def changed(
-    settings: Settings, changes: Mapping[str, object], catalog: Catalog, rules: str = "v0"
+    settings: Settings, changes: Mapping[str, object], catalog: Catalog | None, rules: str = "v0"
 ) -> Settings:
-    """The settings with a user's changes, checked."""
+    """The settings with a user's changes, checked. Generated shops have no `catalog`."""
     known = [name for name in settings.used() if name != "algo"]
     for name, value in changes.items():
         if name not in known:
@@ -178,8 +192,14 @@ def changed(
         if value is None:
             raise InputError(f"the setting {name} needs a number")
     new = replace(settings, **changes)  # type: ignore[arg-type]
-    largest = max(new.n_envs * new.n_steps, new.batch_size or 0, new.hidden) * cells_per_step(catalog, rules)
-    if max(largest, (new.buffer_size or 0) * layout_of(catalog, rules).size) > _MAX_CELLS:
+    rows = max(new.n_envs * new.n_steps, new.batch_size or 0, new.hidden)
+    if catalog is None:
+        largest = rows * _GENERATED_CELLS
+    else:
+        largest = max(
+            rows * cells_per_step(catalog, rules), (new.buffer_size or 0) * layout_of(catalog, rules).size
+        )
+    if largest > _MAX_CELLS:
         raise InputError(
             f"these settings need an array of more than {_MAX_CELLS:,} numbers on this catalog: "
             "lower n_envs, n_steps, batch_size, hidden or buffer_size"

@@ -7,7 +7,7 @@ from .catalog import ANY, MAX_ATTRIBUTES, MAX_ITEMS, Catalog, Item, ValueIds
 from .dialogue import Dialogue
 from .encoding import BeliefEncoder, belief_assumptions, belief_encoder
 from .goals import Goal, lookalikes, read_goal, said_id
-from .labels import label_of, labelled
+from .labels import label_of, labelled, labelled_generated
 from .layout import layout_of, observation_space
 from .mask import mask_v0, statement_masks
 from .offers import MOST_CELLS, Offers, case_cells, most_doubts, prospects, prospects_in
@@ -69,10 +69,10 @@ __all__ = [
     "Population", "Posterior", "Rules", "RulesName", "RulesV0", "RulesV1", "Share", "Standing", "Stayers",
     "Turn", "ValueIds", "View", "about_to_leave", "answer_chances", "attribute_words", "belief_assumptions",
     "belief_encoder", "case_cells", "chance_of_success", "check_rules", "first_view", "flexibility",
-    "item_phrase", "label_of", "labelled", "layout_of", "lookalikes", "mask_v0", "most_doubts",
-    "name_action", "observation_space", "offer_chances", "offer_words", "one_noise", "open_indices",
-    "opening_words", "posterior", "posterior_of", "printable", "prospects", "prospects_in", "read_goal",
-    "refused_in", "reply_words", "said_id", "satisfaction", "shelf_items", "shelves", "standing_in",
-    "statement_ids", "statement_masks", "talk_of", "turn_limit", "unsure_reply", "weigh_words", "word_of",
-    "word_on",
+    "item_phrase", "label_of", "labelled", "labelled_generated", "layout_of", "lookalikes", "mask_v0",
+    "most_doubts", "name_action", "observation_space", "offer_chances", "offer_words", "one_noise",
+    "open_indices", "opening_words", "posterior", "posterior_of", "printable", "prospects", "prospects_in",
+    "read_goal", "refused_in", "reply_words", "said_id", "satisfaction", "shelf_items", "shelves",
+    "standing_in", "statement_ids", "statement_masks", "talk_of", "turn_limit", "unsure_reply",
+    "weigh_words", "word_of", "word_on",
 ]  # fmt: skip

@@ -28,6 +28,12 @@ def labelled(
     return space
 
 
+def labelled_generated(space: spaces.Box) -> spaces.Box:
+    """The same for the space that all generated shops share."""
+    setattr(space, _ATTRIBUTE, {"format_version": LABEL_VERSION, "rules": "v1", "generated": True})
+    return space
+
+
 def label_of(space: spaces.Space[Any]) -> dict[str, Any]:
     """The space's label, which is empty if it has none."""
     label: dict[str, Any] = getattr(space, _ATTRIBUTE, {})

@@ -10,7 +10,7 @@ import numpy as np
 
 from .._support import Floats, Ints, batches, spans
 from .belief import Evidence
-from .catalog import Catalog
+from .catalog import MAX_ATTRIBUTES, Catalog
 from .goals import lookalikes
 from .population import Population, talk_of
 from .view import View
@@ -20,19 +20,23 @@ MOST_CELLS = 1 << 17
 """Of one word's cases × combinations."""
 
 _REMEMBERED_CELLS = 2_000_000
+_SALTS = np.random.default_rng(0).integers(2**63, size=MAX_ATTRIBUTES)
 
 
 class Offers:
     """For many words at once. Each is split into *cases*: the sets of attributes that may not be minded.
 
     Where that would pass `cells`, the remaining open attributes count as minded. Chances are then too
-    low, by at most `slack`.
+    low, by at most `slack`. Words of different shops come with their own values in place of a `catalog`:
+    words × attributes × combinations.
     """
 
-    def __init__(self, catalog: Catalog, beliefs: Floats, flexible: Floats, cells: int = MOST_CELLS) -> None:
+    def __init__(
+        self, catalog: Catalog | Ints, beliefs: Floats, flexible: Floats, cells: int = MOST_CELLS
+    ) -> None:
         count, goals = beliefs.shape
         doubtful = (flexible > 0) & (flexible < 1)
-        ignored = doubtful & (doubtful.cumsum(axis=1) > most_doubts(catalog, cells))
+        ignored = doubtful & (doubtful.cumsum(axis=1) > _most_doubts(goals, cells))
         self.slack: Floats = 1 - (1 - flexible * ignored).prod(axis=1)
         doubtful &= ~ignored
         self._counts = 1 << doubtful.sum(axis=1)
@@ -42,8 +46,7 @@ class Offers:
         number, bit = np.arange(len(word)) - self._starts[word], (doubtful.cumsum(axis=1) - doubtful)[word]
         loose = np.where(doubtful[word], number[:, None] >> bit & 1, flexible[word] == 1)
         chance = np.where(doubtful[word], np.where(loose, flexible[word], 1 - flexible[word]), 1).prod(axis=1)
-        patterns, pattern = np.unique(loose @ (1 << np.arange(loose.shape[1])), return_inverse=True)
-        self._alike = np.array([lookalikes(catalog, bits) for bits in patterns.tolist()])[pattern]
+        self._alike = _alike(catalog, word, loose)
         cell = self._alike + goals * np.arange(len(word))[:, None]
         self._suits = np.bincount(cell.ravel(), (beliefs[word] * chance[:, None]).ravel())[cell]
         self.right: Floats = _sums(self._suits, self._counts)
@@ -67,6 +70,22 @@ class Offers:
         return _sums((np.take_along_axis(self._suits, taken, axis=1) * distinct).sum(axis=1), self._counts)
 
 
+def _alike(catalog: Catalog | Ints, word: Ints, loose: Ints) -> Ints:
+    """By case, one combination for all that differ only in its loose attributes."""
+    if isinstance(catalog, Catalog):
+        patterns, pattern = np.unique(loose @ (1 << np.arange(loose.shape[1])), return_inverse=True)
+        known: Ints = np.array([lookalikes(catalog, bits) for bits in patterns.tolist()])[pattern]
+        return known
+    keys = np.einsum("wa,wac->wc", (1 - loose) * _SALTS[: loose.shape[1]], catalog[word])
+    order = keys.argsort(axis=1)
+    places = (order + keys.shape[1] * np.arange(len(keys))[:, None]).ravel()
+    fresh = np.diff(keys.take(places), prepend=0) != 0
+    fresh[:: keys.shape[1]] = True
+    alike: Ints = np.empty_like(places)
+    alike[places] = order.ravel()[fresh][fresh.cumsum() - 1]
+    return alike.reshape(keys.shape)
+
+
 def _sums(cases: Floats, counts: Ints) -> Floats:
     sums: Floats = cases if len(cases) == len(counts) else np.add.reduceat(cases, counts.cumsum() - counts)
     return sums
@@ -74,7 +93,11 @@ def _sums(cases: Floats, counts: Ints) -> Floats:
 
 def most_doubts(catalog: Catalog, cells: int = MOST_CELLS) -> int:
     """How many attributes of a word can be split into cases."""
-    return min(8, max(1, cells // len(catalog.prior)).bit_length() - 1)
+    return _most_doubts(len(catalog.prior), cells)
+
+
+def _most_doubts(combinations: int, cells: int) -> int:
+    return min(8, max(1, cells // combinations).bit_length() - 1)
 
 
 def case_cells(catalog: Catalog, flexible: Floats, cells: int = MOST_CELLS) -> Ints:

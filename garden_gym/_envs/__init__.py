@@ -2,6 +2,7 @@
 
 from .arguments import ShopArguments, plain_argument, takes_config
 from .desk import Info
+from .frame import N_ACTIONS, frame_parts, seeds_of
 from .generated import GardenShopGeneratedEnv, GardenShopGeneratedVectorEnv
 from .memory import MEMORY_SIZE, Memory
 from .registration import register
@@ -23,9 +24,9 @@ from .tasks import TASKS, Task
 from .vector import GardenShopVectorEnv
 
 __all__ = [
-    "DEFAULT_VISITS", "MAX_VISITS", "MEMORY_SIZE", "SUMMARY_SIZES", "TASKS", "GardenShopEnv",
+    "DEFAULT_VISITS", "MAX_VISITS", "MEMORY_SIZE", "N_ACTIONS", "SUMMARY_SIZES", "TASKS", "GardenShopEnv",
     "GardenShopGeneratedEnv", "GardenShopGeneratedVectorEnv", "GardenShopReturningEnv",
     "GardenShopReturningVectorEnv", "GardenShopVectorEnv", "Info", "Memory", "RatingErrors", "Regular",
-    "ShopArguments", "Task", "as_rated", "check_feedback", "plain_argument", "read_options", "register",
-    "second_desk", "takes_config", "visit_summary",
+    "ShopArguments", "Task", "as_rated", "check_feedback", "frame_parts", "plain_argument", "read_options",
+    "register", "second_desk", "seeds_of", "takes_config", "visit_summary",
 ]  # fmt: skip

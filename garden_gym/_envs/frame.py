@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 from gymnasium import spaces
 
-from .._core import Actions, Catalog, Item, layout_of, talk_of, turn_limit
+from .._core import Actions, Catalog, Item, labelled_generated, layout_of, talk_of, turn_limit
 from .._io.shops import MOST_ATTRIBUTES, MOST_ITEMS, MOST_PATIENCE, MOST_VALUES, SPLITS, generate_shop
 from .._support import InputError, Ints, Observation, check_count, unknown_name
 
@@ -78,7 +78,7 @@ def frame_space() -> spaces.Box:
     high = np.ones(parts["patience"].stop, dtype=np.float32)
     for name, highest in (_HIGHEST | {"demands": turn_limit(_largest(), None)}).items():
         high[parts[name]] = highest
-    return spaces.Box(np.zeros_like(high), high, dtype=np.float32)
+    return labelled_generated(spaces.Box(np.zeros_like(high), high, dtype=np.float32))
 
 
 @lru_cache(maxsize=2_048)

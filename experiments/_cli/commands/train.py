@@ -2,6 +2,7 @@
 
 examples:
   garden-gym train --rules v1 --out runs/first
+  garden-gym train --shops train --out runs/any-shop
   garden-gym train --algo ppo --seed 3 --set entropy=0.1 --out runs/ppo-3
   garden-gym train --out runs/first --resume --steps 2000000
   garden-gym evaluate --agent sb3:runs/first/model.zip  # unpickles it: load only what you trust
@@ -10,14 +11,18 @@ examples:
 from __future__ import annotations
 
 import argparse
+import re
 import shlex
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
+from garden_gym import SPLITS, InputError
+from garden_gym._envs import seeds_of
 from garden_gym._support import parse_options
 
 from ..._output import figure, percent
-from ..._rl import DEFAULT_ALGO, FILES, LOGS, RECIPES, TrainingRun, recipe, recipes, stored_rules, train
+from ..._rl import DEFAULT_ALGO, FILES, LOGS, RECIPES, Run, recipe, recipes, stored_rules, stored_shops, train
 from ..._salvage import Interrupted
 from ..._shop import Shop
 from ..arguments import UNPICKLED, Parser, flags, load_shop
@@ -38,19 +43,34 @@ def add_arguments(parser: Parser) -> None:
     parser.add_argument(
         "--tensorboard", action="store_true", help=f"also log the curve and losses in DIR/{LOGS}"
     )
+    parser.add_argument(
+        "--shops",
+        metavar="SEEDS",
+        help="train, or seeds such as 0-199,350: learn on these generated shops a model for any shop",
+    )
     parser.add_shop(budget=True)
     parser.set_defaults(seed=None)  # A resumed run keeps its own.
 
 
 def run(args: argparse.Namespace) -> dict[str, Any]:
-    if args.resume and args.population is None:
-        args.rules = args.rules or stored_rules(Path(args.out))
-    shop, changes = load_shop(args), ",".join(args.set)
-    if not args.resume:
-        _advise(shop, args.algo or DEFAULT_ALGO, args.steps)
-    options = (
-        flags(args, "algo", "steps", "seed", "resume", "overwrite", "tensorboard", "budget") | shop._asdict()
+    options, changes = (
+        flags(args, "algo", "steps", "seed", "resume", "overwrite", "tensorboard", "budget"),
+        ",".join(args.set),
     )
+    heading, shops = None, None if args.shops is None else _shops(args.shops)
+    if shops or (args.resume and stored_shops(Path(args.out))):
+        options |= flags(args, "catalog", "population", "max_turns", "rules") | {"shops": shops}
+        if shops and not set(shops).isdisjoint(SPLITS["test"]):
+            warn(
+                "These seeds include test shops, so the model's figures on those will not be of unseen shops."
+            )
+    else:
+        if args.resume and args.population is None:
+            args.rules = args.rules or stored_rules(Path(args.out))
+        shop = load_shop(args)
+        if not args.resume:
+            _advise(shop, args.algo or DEFAULT_ALGO, args.steps)
+        options, heading = options | shop._asdict(), shop.describe()
     try:
         result = with_progress(train, args.out, settings=parse_options(changes, changes), **options)
     except Interrupted as stop:
@@ -60,7 +80,7 @@ def run(args: argparse.Namespace) -> dict[str, Any]:
             "To go on, run the same command with --resume."
         )
         raise
-    _show(result, shop.describe())
+    _show(result, heading or result.place)
     if args.tensorboard:
         say(f"For the logs, run: tensorboard --logdir {shlex.quote(str(result.folder / LOGS))}")
     return result.to_dict()
@@ -73,6 +93,16 @@ def _steps(text: str) -> int:
     except ValueError:
         pass
     raise argparse.ArgumentTypeError(f"give a whole number such as 1000000 or 1e6, not {text!r}")
+
+
+def _shops(text: str) -> tuple[int, ...]:
+    if text.isalpha():
+        return seeds_of(text)
+    spans = [re.fullmatch(r"\s*(\d{1,10})(?:-(\d{1,10}))?\s*", part) for part in text.split(",")]
+    ranges = [range(int(span[1]), int(span[2] or span[1]) + 1) if span else range(0) for span in spans]
+    if not all(ranges):
+        raise InputError(f"--shops takes train, or seeds such as 0-199,350, not {text!r:.80}")
+    return seeds_of(chain(*ranges))
 
 
 def _advise(shop: Shop, algo: str, steps: int | None) -> None:
@@ -89,7 +119,7 @@ def _advise(shop: Shop, algo: str, steps: int | None) -> None:
         )
 
 
-def _show(result: TrainingRun, shop: str) -> None:
+def _show(result: Run, shop: str) -> None:
     curve = result.curve
     shown = [curve[at] for at in sorted({round(i * (len(curve) - 1) / (_ROWS - 1)) for i in range(_ROWS)})]
     say(f"{result.settings.algo} on {shop}", "bold")

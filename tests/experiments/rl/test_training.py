@@ -85,16 +85,16 @@ def test_handing_over_waits_for_its_share_of_the_run_even_across_a_resume(tmp_pa
 
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
 def test_an_interrupt_keeps_a_usable_checkpoint_that_resumes(number, tmp_path, capsys, monkeypatch):
-    status, usual = training._Keeper.status, signal.getsignal(number)
+    due, usual = training._Keeper.due, signal.getsignal(number)
 
-    def interrupt(keeper):
-        if keeper._model.num_timesteps == 96:
+    def interrupt(keeper, steps):
+        if steps == 96:
             signal.raise_signal(number)
-        return status(keeper)
+        return due(keeper, steps)
 
     command = ["train", "--steps", "320", "--seed", "4", "--out", str(tmp_path), *TINY]
     with monkeypatch.context() as patch:
-        patch.setattr(training._Keeper, "status", interrupt)
+        patch.setattr(training._Keeper, "due", interrupt)
         assert main(command) == 130
     assert "at 96 steps" in capsys.readouterr().err and signal.getsignal(number) is usual
     assert sorted(os.listdir(tmp_path)) == FILES

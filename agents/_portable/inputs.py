@@ -1,0 +1,210 @@
+"""What the network is shown: traits, and chances that follow from what has been said. Nothing looks ahead.
+
+Saved models depend on every column here. A change needs a new `INPUTS_VERSION`, beside the old inputs.
+"""
+
+from __future__ import annotations
+
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from garden_gym._core import ANSWERED, INDIFFERENT, NO_OFFER, STATED, STOOD, UNSURE, Offers
+from garden_gym._support import Bools, Floats, Ints
+
+from .situations import Situations
+
+INPUTS_VERSION = 1
+SHORTLIST = 6
+SHOP_INPUTS, ATTRIBUTE_INPUTS, VALUE_INPUTS, ITEM_INPUTS = 24, 12, 3, 5
+
+_DEMANDS_AHEAD = 5
+# Words that the assumed customers cannot say leave the goals that contradict the fewest, statements first.
+_HARDLY, _NEVER = 1e-12, 1e-100
+
+
+class Inputs(NamedTuple):
+    """One row a dialogue. Nearly all are chances, so their range is the same in a catalog of any size."""
+
+    shop: NDArray[np.float32]
+    attributes: NDArray[np.float32]
+    values: NDArray[np.float32]
+    """Rows × attributes × values × inputs."""
+    items: NDArray[np.float32]
+    """Of the `shortlist`: the items that are likeliest to be right."""
+    shortlist: Ints
+    has_attribute: Bools
+    has_item: Bools
+
+
+class Chances(NamedTuple):
+    """Given all that was said. All but `shelf` are by item."""
+
+    belief: Floats
+    right: Floats
+    shelf: Floats
+    shown: Bools
+    """Whether it is on the shelf."""
+    beside_likeliest: Floats
+    """That it is right and the likeliest item is not."""
+    beside_shelf: Floats
+
+
+def inputs_of(now: Situations) -> Inputs:
+    """The same code serves the generated environment and any other shop."""
+    flexible = _flexible(now)
+    chances = chances_in(now)
+    order = -np.where(_on_offer(now), _ranked(chances.right, now), -1)
+    shortlist = order.argsort(axis=1, kind="stable")[:, :SHORTLIST]
+    right, *others = (
+        np.take_along_axis(by_item, shortlist, axis=1)
+        for by_item in (chances.right, chances.shown, chances.beside_likeliest, chances.beside_shelf)
+    )
+    values = _by_value(now, chances)
+    return Inputs(
+        shop=_by_shop(now, chances),
+        attributes=_by_attribute(now, chances.belief, flexible, values[..., 0], shortlist[:, 0]),
+        values=values.astype(np.float32),
+        items=_columns(right, right / np.maximum(right[:, :1], _HARDLY), *others),
+        shortlist=shortlist,
+        has_attribute=now.sizes > 0,
+        has_item=np.take_along_axis(_on_offer(now), shortlist, axis=1),
+    )
+
+
+def chances_in(now: Situations) -> Chances:
+    """What `posterior_of` and `prospects` give for one shop."""
+    rows, has_refused = np.arange(len(now.values)), now.refused != NO_OFFER
+    differs = (now.values != now.said[:, :, None]) & (now.status >= STATED)[:, :, None]
+    belief, shelf = _belief(now, differs), _shelf(now, differs)
+    offers = Offers(now.values, belief, _flexible(now))
+    right, on_shelf = offers.right.copy(), offers.any_of(shelf)
+    # A refusal that these customers could not have made says nothing.
+    if len(heeded := np.flatnonzero(has_refused & (right[rows, now.refused] < 1 - _HARDLY))):
+        wrong, either = 1 - right[heeded, now.refused[heeded]], np.hstack([shelf, now.refused[:, None]])
+        right[heeded] = offers.beside(now.refused[heeded, None], heeded) / wrong[:, None]
+        on_shelf[heeded] = 1 - (1 - offers.any_of(either)[heeded]) / wrong
+    right *= _on_offer(now)
+    shown, first = np.zeros(right.shape, dtype=np.bool_), _on_offer(now) & ~has_refused[:, None]
+    shown[rows[:, None], shelf] = True
+    likeliest = _ranked(right, now).argmax(axis=1)[:, None]
+    return Chances(
+        belief, right, on_shelf, shown, offers.beside(likeliest) * first, offers.beside(shelf) * first
+    )
+
+
+def _on_offer(now: Situations) -> Bools:
+    offered: Bools = (now.values[:, 0] > 0) & (np.arange(now.values.shape[2]) != now.refused[:, None])
+    return offered
+
+
+def _ranked(right: Floats, now: Situations) -> Floats:
+    """Popularity breaks ties, so that neither rounding nor an item's position does."""
+    return right + 1e-7 * now.popularity
+
+
+def _flexible(now: Situations) -> Floats:
+    """The chance that the customer does not mind each attribute."""
+    unsaid = np.maximum(now.indifferent + (1 - now.indifferent) * (1 - now.opens), _NEVER)
+    return np.where(now.status <= UNSURE, now.indifferent / unsaid, now.status == INDIFFERENT)
+
+
+def _belief(now: Situations, differs: Bools) -> Floats:
+    miss = now.noise / np.maximum(now.sizes - 1, 1) * (1 - now.catch[:, None] * (now.status == STOOD))
+    odds = np.where(
+        now.status == STATED, _NEVER, np.maximum(miss, _HARDLY) / np.maximum(1 - now.noise, _HARDLY)
+    )
+    logs = (np.log(odds)[:, None] @ differs)[:, 0] + np.log(np.maximum(now.popularity, _HARDLY**2))
+    if len(rows := np.flatnonzero(now.refused != NO_OFFER)):
+        same = now.values[rows] == now.values[rows, :, now.refused[rows]][:, :, None]
+        logs[rows] += np.log(_NEVER) / 2 * (same | (now.status[rows] == INDIFFERENT)[:, :, None]).all(axis=1)
+    logs[now.values[:, 0] == 0] = -np.inf
+    weights = np.exp(logs - logs.max(axis=1, keepdims=True))
+    belief: Floats = weights / weights.sum(axis=1, keepdims=True)
+    return belief
+
+
+def _shelf(now: Situations, differs: Bools) -> Ints:
+    """The items on each shelf. A short one repeats its first."""
+    distance = np.where(_on_offer(now), 2 * differs.sum(axis=1) - now.popularity, np.inf)
+    nearest = distance.argsort(axis=1, kind="stable")[:, : int(now.shelf.max())]
+    size = np.minimum(now.shelf, _on_offer(now).sum(axis=1))
+    return np.where(np.arange(nearest.shape[1]) < size[:, None], nearest, nearest[:, :1])
+
+
+def _by_value(now: Situations, chances: Chances) -> Floats:
+    """Its chance, the root of its goals' squared chances, and its likeliest item's chance of being right."""
+    rows, attributes, _ = now.values.shape
+    places = now.sizes.max() + 1
+    cells = (now.values + places * np.arange(rows * attributes).reshape(rows, attributes, 1)).ravel()
+    belief, right = (
+        by_item.repeat(attributes, axis=0).ravel() for by_item in (chances.belief, chances.right)
+    )
+    mass, squares = (np.bincount(cells, part, rows * attributes * places) for part in (belief, belief**2))
+    best = np.zeros(len(mass))
+    np.maximum.at(best, cells, right)
+    return np.stack([mass, np.sqrt(squares), best], axis=1).reshape(rows, attributes, places, -1)[:, :, 1:]
+
+
+def _by_attribute(
+    now: Situations, belief: Floats, flexible: Floats, by_value: Floats, likeliest: Ints
+) -> NDArray[np.float32]:
+    differs = now.values != now.values[np.arange(len(belief)), :, likeliest][:, :, None]
+    forgiven = np.maximum(flexible, _HARDLY)
+    suited = belief * np.exp(np.log(forgiven)[:, None] @ differs)[:, 0]
+    faulted, only_fault = (differs @ np.stack([belief, suited], axis=2)).transpose(2, 0, 1)
+    is_open, unread = now.status <= UNSURE, now.status == ANSWERED
+    mistaken = 1 - np.take_along_axis(by_value, np.maximum(now.said - 1, 0)[:, :, None], axis=2)[:, :, 0]
+    return _columns(
+        is_open,
+        unread,
+        now.status == STOOD,
+        flexible,
+        now.noise * (is_open | unread),
+        1 / np.maximum(now.sizes, 2) * (is_open | unread),
+        by_value.max(axis=2),
+        (by_value**2).sum(axis=2),
+        mistaken * unread,
+        mistaken * unread * now.catch[:, None],
+        faulted * (1 - flexible),
+        only_fault / forgiven * (1 - flexible),
+    )
+
+
+def _by_shop(now: Situations, chances: Chances) -> NDArray[np.float32]:
+    ahead = np.minimum(now.demands[:, None] + np.arange(_DEMANDS_AHEAD + 1), now.stay.shape[1] - 1)
+    stay, listening = (
+        np.take_along_axis(now.stay, ahead, axis=1),
+        now.listening,
+    )
+    here = stay[:, 0] - now.warn * (now.demands > 0) * (stay[:, 0] - stay[:, 1])
+    staying = stay[:, 1:] * (listening / np.maximum(here, _HARDLY))[:, None]
+    top, cost = chances.right.max(axis=1), np.minimum(5 * now.question_cost, 2)
+    browse = np.minimum(now.browse, 1)
+    return _columns(
+        *staying.T,
+        listening,
+        now.refused != NO_OFFER,
+        now.told,
+        now.cares * (1 - now.told),
+        cost,
+        np.minimum(now.question_cost * (now.demands + (now.refused != NO_OFFER)), 1),
+        now.volunteer * listening,
+        now.catch * listening,
+        now.warn * listening,
+        now.retry * (now.refused == NO_OFFER),
+        browse,
+        1 / now.shelf,
+        top,
+        chances.shelf,
+        chances.shelf - browse - top,
+        chances.beside_likeliest.max(axis=1),
+        chances.beside_shelf.max(axis=1),
+        chances.belief.max(axis=1),
+        np.sqrt((chances.belief**2).sum(axis=1)),
+    )
+
+
+def _columns(*columns: NDArray[Any]) -> NDArray[np.float32]:
+    return np.stack(columns, axis=-1, dtype=np.float32)
