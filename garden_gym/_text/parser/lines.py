@@ -7,6 +7,7 @@ from collections.abc import Sequence
 
 from .english import ANOTHER_TURN, HEDGE, LABEL, NEGATION, RUNS_ON, SECOND_THOUGHT, STOPS, UNCLEAR, plain
 from .names import Names, split_words
+from .questions import is_a_question
 from .sentences import bare_name, sentence_actions, split_sentences
 
 _BULLET = re.compile(r"\s*([-*•+]|\d{1,3}[.)])\s")
@@ -32,6 +33,8 @@ def line_actions(text: str, names: Names) -> set[int]:
             found = sentence_actions(rest, names) if action is None else {action}
         elif (action := _command(_ANSWER_IS.sub("", line), names)) is not None:
             found = {action}
+            if number and lines[number - 1].rstrip(' *"').endswith("?"):  # Left open, so not reasoning.
+                rivals |= _questions(lines[number - 1], names)
         else:
             if verbs.intersection(split_words(line)[:1]):
                 rivals |= sentence_actions(line, names)
@@ -92,10 +95,18 @@ def _casts_doubt(line: str, names: Names) -> bool:
 def _afterthoughts(lines: Sequence[str], names: Names) -> set[int]:
     """What the text after the last command adds: a retraction, another name, or a question."""
     actions = {action for line in lines if (action := bare_name(line, names)) is not None}
-    for sentence in split_sentences("\n".join(lines), names):
-        words = " ".join(phrase.text for phrase in sentence)
-        if SECOND_THOUGHT.match(words):
+    text = "\n".join(lines)
+    for sentence in split_sentences(text, names):
+        if SECOND_THOUGHT.match(" ".join(phrase.text for phrase in sentence)):
             actions.add(UNCLEAR)
-        elif words.endswith("?"):
-            actions |= sentence_actions(words, names) - {UNCLEAR}
+    return actions | _questions(text, names)
+
+
+def _questions(text: str, names: Names) -> set[int]:
+    """The actions of the questions in a text, with `UNCLEAR` for one that names none."""
+    actions = set[int]()
+    for sentence in split_sentences(text, names):
+        words = " ".join(phrase.text for phrase in sentence)
+        if words.endswith("?") and is_a_question(words):
+            actions |= sentence_actions(words, names) or {UNCLEAR}
     return actions

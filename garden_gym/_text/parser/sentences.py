@@ -27,7 +27,7 @@ from .english import (
 )
 from .names import Names, Phrase, split_words
 from .offers import read_item
-from .questions import QUESTION, asked, choices
+from .questions import QUESTION, asked, asks_more, choices, is_a_question
 from .shelf import hands_over, mentions_shelf
 
 _SUBJECTS = word_set("i id ill im we my our lets let")
@@ -63,15 +63,16 @@ _NEXT_STEP = re.compile(r"\w (, )?(and )?then (\w+ ){0,3}(recommend|suggest|reco
 
 def sentence_actions(text: str, names: Names) -> set[int]:
     """Every action that the text names, with `UNCLEAR` among them if there is any doubt."""
-    actions: set[int] = set()
+    actions, asks_aside = set[int](), False
     for sentence in split_sentences(text, names):
         found = _Sentence(sentence, names).actions()
         if actions and not found and _takes_back(sentence, actions, names.catalog.actions):
             found = {UNCLEAR}
         actions |= found
+        asks_aside |= not found and is_a_question(plain(sentence))
         if len(actions) > 1:
             break
-    return actions
+    return actions | {UNCLEAR} if actions and asks_aside else actions
 
 
 def bare_name(text: str, names: Names) -> int | None:
@@ -146,6 +147,9 @@ class _Sentence:
             actions.update(asked(rest))
         if is_question:
             actions.update(choices(self._phrases, self._catalog))
+        asking = is_question or "ask" in map(kind, actions)
+        if actions and asking and asks_more(self._phrases, min(actions), self._catalog):
+            return {UNCLEAR}
         if actions or is_question:
             offers = {action for phrase in rest if phrase.text != "i" for action in phrase.offers}
             actions.update(UNCLEAR for action in offers if action not in by_verb)

@@ -106,6 +106,12 @@ UNREADABLE = [
     "ask color\nsize",
     "What color and size would you like?",
     "What color? And big or small?",
+    "What color or style would you like?",
+    "What color would you like (and how big)?",
+    "What color would you like? Tell me your budget too.",
+    "Tell me the color you want and your budget.",
+    "Let me ask about color, and how big it should be.",
+    "What color would you like\nHow large should it be",
     "ask color\nrecommend plum",
     "tell, then ask color",
     "tell then recommend plum",
@@ -413,6 +419,32 @@ def test_two_readable_messages_with_different_actions_are_never_read_as_one():
         for (first, one), (second, other) in itertools.product(kind, kind):
             if first != second:
                 assert read(f"{one}\n{other}") == "unreadable", (one, other)
+
+
+QUESTIONS = ["what color would you like", "red or white", "do you have a color in mind"]
+OTHER_QUESTIONS = [
+    *["how big should it be", "how much can you spend", "what's your budget", "do you have a budget"],
+    *["is it for a gift", "how tall", "what size would you like", "big or small", "should it be cheap"],
+    *["any allergies", "where will it stand", "indoors or outdoors"],
+]
+
+
+@pytest.mark.parametrize("joint", ["? ", "?\n", "? Also, ", ", and ", " and ", ", ", "; ", ", or ", " - "])
+def test_two_questions_are_never_read_as_one(joint):
+    assert {read(f"{question}?") for question in QUESTIONS} == {"ask color"}
+    pairs = [*itertools.product(QUESTIONS, OTHER_QUESTIONS), *itertools.product(OTHER_QUESTIONS, QUESTIONS)]
+    texts = [f"{one}{joint}{other}?" for one, other in pairs]
+    assert [text for text in texts if read(text) != "unreadable"] == []
+
+
+@pytest.mark.parametrize(
+    "move",
+    ["ask color", "tell", '{"action": "ask color"}', "I recommend the rose.", "Let me explain my plan."],
+)
+def test_a_question_beside_a_move_is_a_second_move(move):
+    texts = [text for q in OTHER_QUESTIONS for text in (f"{move}\n{q}?", f"{q}?\n{move}")]
+    assert [text for text in texts if read(text) != "unreadable"] == []
+    assert read(f"{move}\nDoes that sound good?") == read(move) != "unreadable"
 
 
 def test_word_salad_never_raises():
