@@ -65,6 +65,8 @@ class VectorBeliefObservation(BatchedObservation):
 
 
 def _encoder(env: object, space: gym.Space[Any], noise: PerAttribute | None) -> BeliefEncoder:
+    if "generated" in label_of(space):
+        raise InputError("BeliefObservation needs one shop: wrap GardenShop-v1, not GardenShopGenerated-v1")
     catalog, population, max_turns = shop_of(env, "BeliefObservation")
     if "visits" in label_of(space):
         raise InputError(

@@ -29,7 +29,12 @@ class _Form(NamedTuple):
         if not hasattr(shop, "action_masks"):
             shop_of(env, "MaskedObservation")  # Refuses all but a pool of shops.
         actions: Any = shop.single_action_space if isinstance(shop, VectorEnv) else shop.action_space
-        mask = spaces.Box(0, 1, (int(actions.n),), dtype=self.mask_dtype)
+        if isinstance(actions, spaces.Discrete):
+            size = int(actions.n)
+        else:  # The text environment's mask is of the numbered actions.
+            catalog, population, _ = shop_of(env, "MaskedObservation")
+            size = catalog.actions.count(population.rules)
+        mask = spaces.Box(0, 1, (size,), dtype=self.mask_dtype)
         return spaces.Dict({self.mask_key: mask, self.observation_key: inner})
 
 

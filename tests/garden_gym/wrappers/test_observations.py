@@ -125,6 +125,14 @@ def test_the_dict_holds_the_observation_and_its_mask(rules):
     ]
 
 
+@pytest.mark.parametrize(("rules", "actions"), [("v0", 48), ("v1", 49)])
+@pytest.mark.parametrize("name", ["GardenShopText", "GardenShopReturning"])
+def test_the_other_environments_get_the_mask_too(name, rules, actions):
+    env = MaskedObservation(gym.make(f"{name}-{rules}"))
+    observed, _ = env.reset(seed=0)
+    assert observed in env.observation_space and observed["action_mask"].shape == (actions,)
+
+
 @both_rules
 @pytest.mark.parametrize("native", [True, False])
 @pytest.mark.parametrize("mode", AutoresetMode)
@@ -168,6 +176,7 @@ def test_the_vector_forms_rewrite_every_observation_in_every_mode(mode, native, 
         (lambda: BeliefObservation(GardenShopEnv(rules="v1"), noise=2), "from 0 to 1"),
         (lambda: BeliefObservation(GardenShopEnv(rules="v1"), noise={"colour": 0.1}), "'color'"),
         (lambda: BeliefObservation(GardenShopEnv(), noise=[0.1, 0.2]), "must be a number"),
+        (lambda: BeliefObservation(gym.make("GardenShopGenerated-v1")), "needs one shop"),
         (lambda: BeliefObservation(gym.make_vec("GardenShop-v0", 2)), "VectorBeliefObservation"),
         (lambda: MaskedObservation(gym.make_vec("GardenShop-v0", 2)), "VectorMaskedObservation"),
     ],
