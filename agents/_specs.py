@@ -75,6 +75,8 @@ def make_agent(
     context = {"catalog": shop, "population": customers, "max_turns": limit}
     if agent in (Optimal, Lookahead, best_script):
         context["budget"] = budget
+    if given_rules is None and agent in (Optimal, Lookahead, VOI):
+        del context["population"]  # They then assume the default of whichever rules they meet.
     if callable(agent) and (isinstance(agent, type) or not hasattr(agent, "act")):
         if isinstance(agent, type) or not _takes_a_view(agent, {*context, *options}):
             policy = construct(agent, options, context, label=f"agent {name!r}")
