@@ -59,9 +59,10 @@ def trust(catalog: Catalog, rules: str, words: Ints, refused: Ints) -> Trust:
     for batch in batches(np.full(len(words), catalog.combinations.size)):
         beliefs = weigh_words(catalog, _trusting(catalog), alike[batch], refused[batch])
         suits = Offers(catalog, beliefs, flexibility(words[batch], 0.0)).right * (beliefs > 0)
+        suits[np.arange(len(catalog.prior)) == refused[batch, None]] = -1
         entropies = np.where(words[batch] == OPEN, _entropies(catalog, beliefs), 0)
         question = np.where(entropies.max(axis=1) > TIE, first_bests(entropies), NO_QUESTION)
-        parts.append((first_bests(suits), suits.max(axis=1), question))
+        parts.append((first_bests(suits), suits.max(axis=1, initial=0), question))
     return Trust(*map(np.concatenate, zip(*parts, strict=True)))
 
 

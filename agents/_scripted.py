@@ -8,7 +8,7 @@ from typing import ClassVar, Literal, get_args
 import numpy as np
 
 from garden_gym import View
-from garden_gym._core import offer_chances, open_indices, posterior_of
+from garden_gym._core import likeliest_offer, offer_chances, open_indices, posterior_of
 from garden_gym._support import TIE, check_count, first_best, unknown_name
 
 Telling = Literal["never", "last", "first"]
@@ -40,7 +40,7 @@ class Scripted:
                 return question
             if self.tell == "last" and not view.told:
                 return view.tell()
-        return view.catalog.offer(offer_chances(view, self._noise).likeliest())
+        return view.catalog.offer(likeliest_offer(view, self._noise))
 
     def confidence(self, view: View) -> float:
         """The chance, by its own belief, that its recommendation is right."""

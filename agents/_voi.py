@@ -12,7 +12,7 @@ import numpy as np
 from garden_gym import Solver, View, load_population
 from garden_gym._core import UNTOLD_COST, answer_chances, open_indices, posterior_of, prospects_in
 from garden_gym._io.shops import PopulationSource
-from garden_gym._solver import AppraisalV1
+from garden_gym._solver import AppraisalV1, after_refusal
 from garden_gym._support import TIE, Floats, check_number, first_best
 
 from ._optimal import Optimal
@@ -46,7 +46,9 @@ class VOI(Scripted):
         if view.rules == "v0":
             return super().act(view)
         population = self.solver(view).population
-        if not view.warned and view.refused_index is None and view.turns_left > 1:
+        if view.refused_index is not None:
+            return after_refusal(view, prospects_in([view], population)[0], population)
+        if not view.warned and view.turns_left > 1:
             worth = self._information(view).copy()
             # Being told is worth as much later, when there is more to read back.
             bonus = self._being_told * (not view.told and worth[:-1].max() <= self.threshold + TIE)

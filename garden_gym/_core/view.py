@@ -177,7 +177,7 @@ class View(Growing):
     def recommend(self, item: str | int | None = None) -> int:
         """The action that recommends an item, by name or index. The default is the likeliest one."""
         if item is None:
-            return self.catalog.offer(offer_chances(self).likeliest())
+            return self.catalog.offer(likeliest_offer(self))
         return self.catalog.actions.recommendations[_item(self.catalog, item)]
 
     def hand_over(self) -> int:
@@ -321,6 +321,18 @@ def offer_chances(view: View, noise: Noise = 0.0) -> Posterior:
         return belief
     alike = lookalikes(view.catalog, sum(1 << a for a in view.indifferent_ids))[goals]
     return Posterior(goals, np.bincount(alike, chances)[alike].astype(np.float64))
+
+
+def likeliest_offer(view: View, noise: Noise = 0.0) -> int:
+    """The combination to offer. A real customer may refuse the only one that fits: then it is the nearest."""
+    catalog, (goals, chances) = view.catalog, offer_chances(view, noise)
+    if view.refused_index is None:
+        return Posterior(goals, chances).likeliest()
+    refused, order = catalog.combination_of[view.refused_index], catalog.by_popularity
+    if (others := goals != refused).any():
+        return Posterior(goals[others], chances[others]).likeliest()
+    differences = (catalog.combinations[order] != catalog.combinations[refused]).sum(axis=1)
+    return int(order[np.where(order == refused, np.inf, differences).argmin()])
 
 
 def open_indices(view: View) -> list[int]:

@@ -195,3 +195,23 @@ def test_sampled_measures_agree_with_exact_ones(seed):
         if name in sampled.intervals:
             low, high = sampled.intervals[name]
             assert abs(getattr(exact, name) - getattr(sampled, name)) <= high - low + 1e-9, name
+
+
+@pytest.mark.parametrize(
+    ("spec", "plain"), [("optimal", Optimal()), ("lookahead", Lookahead()), ("voi", VOI())]
+)
+def test_an_agent_made_without_a_population_assumes_that_of_the_rules_it_meets(spec, plain):
+    agent, view = make_agent(spec), View.from_names(GARDEN, rules="v1")
+    assert agent.solver(view).population == plain.solver(view).population == EVERYDAY
+    assert make_agent(spec, population="ideal").solver(view).population.name == "ideal"
+
+
+@pytest.mark.parametrize("spec", ["direct", "checklist:hand_over=never", "voi", "optimal"])
+@pytest.mark.parametrize("loose", [(), ("color", "size", "price"), GARDEN.attributes])
+def test_no_agent_repeats_an_offer_that_was_refused_although_it_fitted(spec, loose):
+    said = dict(zip(GARDEN.attributes, GARDEN.items[0].values, strict=True)) | dict.fromkeys(loose, "any")
+    first = View.from_names(GARDEN, rules="v1", opening=said).recommend()
+    view = View.from_names(GARDEN, rules="v1", opening=said, refused=GARDEN.actions.item(first))
+    assert view.action_mask()[[make_agent(spec).act(view), view.recommend()]].all()
+    offered = GARDEN.items[GARDEN.actions.item(view.recommend())]
+    assert sum(said[a] not in ("any", v) for a, v in zip(said, offered.values, strict=True)) == (not loose)

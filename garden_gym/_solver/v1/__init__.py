@@ -1,10 +1,19 @@
 """The search under the v1 rules."""
 
-from .appraisal import AppraisalV1
+from .appraisal import AppraisalV1, after_refusal
 from .graph import Graph
 from .planner import PlannerV1
 from .search import ROUGH_CELLS
 from .tree import PooledTree, TreeV1
 from .values import Values
 
-__all__ = ["ROUGH_CELLS", "AppraisalV1", "Graph", "PlannerV1", "PooledTree", "TreeV1", "Values"]
+__all__ = [
+    "ROUGH_CELLS",
+    "AppraisalV1",
+    "Graph",
+    "PlannerV1",
+    "PooledTree",
+    "TreeV1",
+    "Values",
+    "after_refusal",
+]
