@@ -60,7 +60,7 @@ def check_feedback(rating_noise: float, rating_chance: float) -> tuple[float, fl
 def as_rated(dialogue: Dialogue, error: float | None) -> Dialogue:
     """A simulated visit as the shop knows it: no goal, traits or itemized outcome, and perhaps a rating."""
     rating = None if error is None or dialogue.rating is None else dialogue.rating + error
-    return replace(dialogue, goal=None, customer=None, outcome=None, rating=rating)
+    return replace(dialogue, goal=None, indifferent_ids=(), customer=None, outcome=None, rating=rating)
 
 
 def visit_summary(visit: Dialogue, share_over: float, space: gym.spaces.Box) -> Observation:

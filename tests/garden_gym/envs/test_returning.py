@@ -144,3 +144,10 @@ def test_a_copy_made_during_a_visit_goes_on_as_the_original(name):
     twin = copy.deepcopy(env)
     for _ in range(5):
         assert env.step(7)[0].tolist() == twin.step(7)[0].tolist()
+
+
+def test_a_finished_visit_does_not_reveal_what_the_customer_did_not_mind():
+    env = gym.make("GardenShopReturning-v1", population={"indifferent": 1}).unwrapped
+    env.reset(seed=0)
+    env.step(HAND_OVER)
+    assert (env.last_visit().goal, env.last_visit().indifferent_ids) == (None, ())
