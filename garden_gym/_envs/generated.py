@@ -19,7 +19,7 @@ from .arguments import takes_config
 from .batched import BatchedEnv
 from .desk import Info, Step
 from .frame import ABSENT, N_ACTIONS, frame_parts, frame_space, framed, seeds_of
-from .reset_options import Fixed
+from .reset_options import OPTIONS, Fixed, read_options
 from .shop import GardenShopEnv, checked_action, draw_from
 from .v1 import GeneratedLanes
 
@@ -93,9 +93,15 @@ class GardenShopGeneratedEnv(_Shops, gym.Env[Observation, SupportsIndex]):
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
     ) -> tuple[Observation, Info]:
         """Go to the next shop, and greet a customer."""
+        fixed = dict(options or {})
+        for key in fixed.keys() - {"shop", *OPTIONS}:
+            raise unknown_name("reset option", key, ["shop", *OPTIONS])
         super().reset(seed=seed)
-        fixed, drawn = dict(options or {}), self.shops[self.np_random.integers(len(self.shops))]
-        self._enter(fixed.pop("shop", drawn))
+        drawn, named = self.shops[self.np_random.integers(len(self.shops))], fixed.pop("shop", None)
+        shop = drawn if named is None else named
+        if fixed:  # Before the dialogue under way is given up.
+            read_options(generate_shop(shop)[0], fixed, self.rules)
+        self._enter(shop)
         draw_from(self._env, self.np_random)
         observation, info = self._env.reset(options=fixed)
         return self._in_frame(observation), self._info(info)

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from .._core import Catalog, Customer, read_goal
 from .._support import InputError, unknown_name
 
-_OPTIONS = ("customer", "goal", "opening")
+OPTIONS = ("customer", "goal", "opening")
 
 
 class Fixed(NamedTuple):
@@ -30,9 +30,9 @@ def read_options(
 ) -> Fixed:
     """Check the options. With `strict`, a key that is not one of ours is an error."""
     for key in options:
-        if strict and key not in _OPTIONS:
-            raise unknown_name("reset option", key, _OPTIONS)
-    customer, goal, opening = (options.get(key) for key in _OPTIONS)
+        if strict and key not in OPTIONS:
+            raise unknown_name("reset option", key, OPTIONS)
+    customer, goal, opening = (options.get(key) for key in OPTIONS)
     combination, indifferent = (None, ()) if goal is None else read_goal(catalog, goal, rules)
     return Fixed(
         None if customer is None else _customer(customer),

@@ -110,3 +110,13 @@ def test_sb3s_checker_and_a_spec_in_json():
 def test_bad_shops_are_refused(shops, cause):
     with pytest.raises(InputError, match=cause):
         gym.make(ID, shops=shops)
+
+
+def test_a_refused_reset_names_the_options_and_keeps_the_dialogue():
+    env = gym.make(ID, shops=[1, 2]).unwrapped
+    env.reset(seed=0, options={"shop": 1})
+    view = env.view()
+    for options, cause in (({"shpo": 2}, "'shop'|shop,"), ({"shop": 2, "goal": "no such item"}, "item")):
+        with pytest.raises(InputError, match=cause):
+            env.reset(options=options)
+        assert env.view() == view
