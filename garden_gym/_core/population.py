@@ -197,6 +197,14 @@ class Population:
         traits = ((trait, getattr(self, trait)) for trait in ("rules", *V1_TRAITS))
         return {trait: _plain(value) for trait, value in traits if value is not None}
 
+    @cached_property
+    def _contents(self) -> str:
+        """Caches compare populations at every turn, and text compares far faster than thousands of types."""
+        return repr(self.to_dict() | {"name": ""})
+
+    def __eq__(self, other: object) -> bool:
+        return self is other or (isinstance(other, Population) and self._contents == other._contents)
+
     def __hash__(self) -> int:
         return hash(self.fingerprint)
 

@@ -147,3 +147,11 @@ def test_v0_fingerprints_are_the_released_ones_and_differ_under_v1():
     assert population.fingerprint == header["population_fingerprint"] != population.under("v1").fingerprint
     assert population.to_dict() == header["setup"]["population"]
     assert population.under("v1").under("v0") == population
+
+
+def test_populations_are_equal_if_all_but_their_names_is():
+    everyday = load_population("everyday")
+    assert everyday == replace(everyday, name="other") != replace(everyday, catch=0.7)
+    assert load_population("ideal") != load_population("ideal", rules="v1")
+    types = Customer(patience=1), Customer()
+    assert Population(types=types, weights=[1, 0]) != Population(types=types, weights=[1, 1e-15])
