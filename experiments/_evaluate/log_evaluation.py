@@ -68,6 +68,11 @@ def _result(agent: str, rows: list[Measures], best: float) -> AgentResult:
     result = sampled_result(agent, np.array(rows, dtype=np.float64), best)
     if not any(math.isnan(row.success) for row in rows):
         return result
-    # Leaving is always a known failure, so the mean over known outcomes would be too low.
+    # Leaving is always a known failure, so each kind of ending stands for its own unknown outcomes.
+    shown = [row.success for row in rows if row.handed_over and not math.isnan(row.success)]
+    offers = sum(not row.left and not row.handed_over for row in rows) / len(rows)
+    endings = (offers, result.accuracy), (result.handed_over, sum(shown) / len(shown) if shown else math.nan)
     intervals = {name: ends for name, ends in result.intervals.items() if name != "success"}
-    return replace(result, success=(1 - result.left) * result.accuracy, intervals=intervals)
+    return replace(
+        result, success=sum(share * right for share, right in endings if share), intervals=intervals
+    )

@@ -136,3 +136,15 @@ def test_a_questions_worth_by_hand(capsys):
     # One in five takes anything. The others are right half the time unasked, and 90% or 100% once asked.
     assert (worth.voi, worth.noisy_voi) == pytest.approx((0.8 * 0.5, 0.8 * 0.4))
     assert "simulated everyday customers" in run_text(capsys, "catalog", "garden", "--rules", "v1")
+
+
+def test_an_unknown_outcome_is_estimated_from_endings_of_its_own_kind():
+    def success(*endings):
+        shop = {"catalog": GARDEN, "max_turns": 12, "opening_ids": (), "rules": "v1"}
+        dialogues = [Dialogue(**shop, turns=(turn,), details={"right": right}) for turn, right in endings]
+        return evaluate_log(Log(catalog=GARDEN, dialogues=dialogues)).results[0].success
+
+    offer, shelf, gone = Turn(START.recommend()), Turn(START.hand_over()), Turn(START.tell(), left=True)
+    assert success((offer, False), (shelf, True), (shelf, None), (gone, None)) == 0.5
+    assert success((shelf, True), (shelf, None)) == 1
+    assert np.isnan(success((offer, True), (shelf, None)))
