@@ -38,6 +38,7 @@ def test_the_default_leaderboard_is_exact_and_keeps_the_keys_of_its_stored_sampl
     assert [r["agent"] for r in data["results"]] == [
         *REFERENCE["agents"]["realistic"],
         "max-entropy",
+        data["best_script"]["agent"],
         "optimal",
     ]
     assert {result["method"] for result in data["results"]} == {"exact"}

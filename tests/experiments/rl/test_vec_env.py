@@ -207,12 +207,13 @@ def test_a_users_own_script_trains_behind_wrappers_with_the_maskable_callback(ru
     assert np.isfinite(callback.last_mean_reward)
 
 
-def test_a_minari_dataset_is_collected_with_infos_and_read_back(tmp_path, monkeypatch):
+@pytest.mark.parametrize("env_id", ["GardenShop-v0", "GardenShop-v1"])
+def test_a_minari_dataset_is_collected_with_infos_and_read_back(env_id, tmp_path, monkeypatch):
     import minari
 
     monkeypatch.setenv("MINARI_DATASETS_PATH", str(tmp_path))
     env, agent, played = (
-        minari.DataCollector(gym.make("GardenShop-v0"), record_infos=True),
+        minari.DataCollector(gym.make(env_id), record_infos=True),
         make_agent("voi"),
         [],
     )
@@ -222,7 +223,7 @@ def test_a_minari_dataset_is_collected_with_infos_and_read_back(tmp_path, monkey
             over = env.step(agent.act(env.unwrapped.view()))[2]
         played.append(env.unwrapped.dialogue())
     details = {"algorithm_name": "voi", "author": "tests", "author_email": "", "code_permalink": ""}
-    env.create_dataset("garden/voi-v0", eval_env="GardenShop-v0", description="A test.", **details)
+    env.create_dataset("garden/voi-v0", eval_env=env_id, description="A test.", **details)
     env.close()
     dataset = minari.load_dataset("garden/voi-v0")
     for episode, dialogue in zip(dataset.iterate_episodes(), played, strict=True):
@@ -232,3 +233,4 @@ def test_a_minari_dataset_is_collected_with_infos_and_read_back(tmp_path, monkey
         assert episode.infos["success"][-1] == dialogue.outcome.success
         assert episode.rewards.sum() == pytest.approx(dialogue.rating)
     assert dataset.recover_environment().unwrapped.catalog == GARDEN
+    assert dataset.recover_environment().unwrapped.population == env.unwrapped.population

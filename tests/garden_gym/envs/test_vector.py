@@ -39,8 +39,21 @@ def engine(request, monkeypatch):
     return tables.TabulatedDialogues if request.param == "tabulated" else dialogues.ComputedDialogues
 
 
-def make(n, **options):
-    return gym.make_vec("GardenShop-v0", n, **options)
+@pytest.fixture(params=["v0", "v1"])
+def rules(request):
+    return request.param
+
+
+@pytest.fixture(params=["v0", "v0 computed", "v1"])
+def each_step(request, monkeypatch):
+    """The rules, once for each form of their step."""
+    if request.param == "v0 computed":
+        monkeypatch.setattr(tables, "_MAX_CELLS", 0)
+    return request.param[:2]
+
+
+def make(n, rules="v0", **options):
+    return gym.make_vec(f"GardenShop-{rules}", n, **options)
 
 
 def first_dialogues(envs, act, count, seed=0):
@@ -155,6 +168,17 @@ def test_outcomes_match_the_exact_figures_in_every_autoreset_mode(engine, mode, 
     assert (abs(rows.mean(axis=0) - expected) <= 4 * rows.std(axis=0) / len(rows) ** 0.5 + 1e-9).all()
 
 
+@pytest.mark.parametrize("mode", AutoresetMode)
+def test_v1_outcomes_match_the_exact_figures_in_every_autoreset_mode(mode):
+    envs = make(500, "v1", autoreset_mode=mode)
+    rows = np.array(
+        [[row[2], *row[3]] for row in first_dialogues(envs, batched("direct:tell=last", envs), 6)]
+    )
+    exact = evaluate("direct:tell=last", rules="v1").results[0]
+    expected = [getattr(exact, name) for name in ("satisfaction", *KEYS[1:])]
+    assert (abs(rows.mean(axis=0) - expected) <= 4 * rows.std(axis=0) / len(rows) ** 0.5).all()
+
+
 def test_customers_are_drawn_with_their_chances_even_when_rarer_than_a_bucket():
     catalog, population = grid_catalog(6_000, [20, 20, 20], skew=0.7), load_population("realistic")
     queues, lanes = draws.Queues(catalog, population, 10_000), np.arange(10_000)
@@ -173,13 +197,17 @@ def test_luck_rarer_than_a_bucket_keeps_its_chance():
     assert chisquare(np.bincount(drawn // 7), chances * len(drawn)).pvalue > 0.001
 
 
-def test_one_seed_brings_each_lane_the_same_customers_for_any_agent_mode_and_batch_size():
+def test_one_seed_brings_each_lane_the_same_customers_for_any_agent_mode_and_batch_size(rules):
     def openings(n, spec, mode, seed=5):
-        envs = make(n, autoreset_mode=mode)
+        envs = make(n, rules, autoreset_mode=mode)
         return np.array([dialogue[0] for dialogue in first_dialogues(envs, batched(spec, envs), 30, seed)])
 
     reference = openings(3, "direct", "NextStep")
-    for n, spec, mode in [(3, "ask-all", "NextStep"), (5, "optimal", "SameStep"), (9, "chatty", "Disabled")]:
+    for n, spec, mode in [
+        (3, "ask-all", "NextStep"),
+        (5, "checklist", "SameStep"),
+        (9, "chatty", "Disabled"),
+    ]:
         assert (openings(n, spec, mode)[:90] == reference).all()
     assert (openings(3, "direct", "NextStep", seed=6)[:60] != reference[30:]).any()
     own = openings(3, "direct", "NextStep", seed=[5, 7, 5])
@@ -189,8 +217,8 @@ def test_one_seed_brings_each_lane_the_same_customers_for_any_agent_mode_and_bat
 
 
 @pytest.mark.parametrize("clone", [copy.deepcopy, lambda envs: pickle.loads(pickle.dumps(envs))])
-def test_a_seed_or_a_copy_repeats_everything_whatever_callers_do_to_results(engine, clone):
-    actions = mixed_actions(GARDEN, (30, 16), np.random.default_rng(0))
+def test_a_seed_or_a_copy_repeats_everything_whatever_callers_do_to_results(each_step, clone):
+    actions = mixed_actions(GARDEN, (30, 16), np.random.default_rng(0), each_step)
 
     def play(envs):
         record = []
@@ -201,18 +229,20 @@ def test_a_seed_or_a_copy_repeats_everything_whatever_callers_do_to_results(engi
                 array.fill(1)
         return record
 
-    envs = make(16)
+    envs = make(16, each_step)
     envs.reset(seed=3)
     twin, first = clone(envs), play(envs)
     envs.reset(seed=3)
     assert play(twin) == first == play(envs)
-    assert actions.max() < 48
+    assert actions.max() < envs.single_action_space.n
 
 
 @pytest.mark.parametrize("mode", AutoresetMode)
-def test_spaces_types_and_keys_are_those_of_gymnasiums_own_vector_env(engine, mode):
-    ours = make(4, autoreset_mode=mode)
-    theirs = make(4, vectorization_mode="sync", vector_kwargs={"autoreset_mode": mode})
+def test_spaces_types_and_keys_are_those_of_gymnasiums_own_vector_env(each_step, mode):
+    ours = make(4, each_step, population="ideal", autoreset_mode=mode)
+    theirs = make(
+        4, each_step, population="ideal", vectorization_mode="sync", vector_kwargs={"autoreset_mode": mode}
+    )
 
     def form(value):
         if isinstance(value, dict):
@@ -221,31 +251,31 @@ def test_spaces_types_and_keys_are_those_of_gymnasiums_own_vector_env(engine, mo
 
     assert (ours.observation_space, ours.action_space) == (theirs.observation_space, theirs.action_space)
     assert form(ours.reset(seed=0)) == form(theirs.reset(seed=0))
-    for actions in ([4, 4, 4, 4], [4, 9, 4, 9]):
+    for actions in ([4, 4, 4, 4], [4, 9, 4, ours.single_action_space.n - 1]):
         stepped = ours.step(actions)
         assert form(stepped) == form(theirs.step(np.array(actions))) and stepped[0] in ours.observation_space
 
 
-def test_make_vec_uses_the_entry_point_and_takes_the_mode_by_any_name():
-    assert type(make(2)) is GardenShopVectorEnv
+def test_make_vec_uses_the_entry_point_and_takes_the_mode_by_any_name(rules):
+    assert type(make(2, rules)) is GardenShopVectorEnv
     for name in (AutoresetMode.SAME_STEP, "SameStep", "same_step", "SAME_STEP", "same-step"):
-        assert make(2, autoreset_mode=name).metadata["autoreset_mode"] is AutoresetMode.SAME_STEP
-    assert make(2).metadata["autoreset_mode"] is AutoresetMode.NEXT_STEP
-    assert gym.make_vec(make(3, population="ideal").spec).population.name == "ideal"
+        assert make(2, rules, autoreset_mode=name).metadata["autoreset_mode"] is AutoresetMode.SAME_STEP
+    assert make(2, rules).metadata["autoreset_mode"] is AutoresetMode.NEXT_STEP
+    assert gym.make_vec(make(3, rules, population="ideal").spec).population.name == "ideal"
     for options in ({"wrappers": [gym.Wrapper]}, {"vector_kwargs": {"copy": False}}):
         with pytest.raises(gym.error.Error):
-            make(2, **options)
+            make(2, rules, **options)
 
 
-def test_reset_options_fix_only_the_dialogues_that_the_call_starts(engine):
-    envs = make(3, population="ideal", autoreset_mode="Disabled")
+def test_reset_options_fix_only_the_dialogues_that_the_call_starts(each_step):
+    envs = make(3, each_step, population="ideal", autoreset_mode="Disabled")
     envs.reset(seed=0)
     before = envs.step([4, 4, 4])[0]
     customer = Customer(patience=2, question_cost=0.1, cares=True)
     options = {
         "customer": customer,
         "goal": "cherry",
-        "opening": ["size"],
+        "opening": ["category", "size"],
         "reset_mask": np.array([1, 0, 1], bool),
     }
     observations, info = envs.reset(options=options)
@@ -261,8 +291,8 @@ def test_reset_options_fix_only_the_dialogues_that_the_call_starts(engine):
         envs.step([4, 4, 4])
 
 
-def test_bad_calls_are_refused_and_lose_nothing():
-    envs, twin = make(2), make(2)
+def test_bad_calls_are_refused_and_lose_nothing(rules):
+    envs, twin = make(2, rules), make(2, rules)
     for call in (
         lambda: envs.step([0, 0]),
         envs.action_masks,
@@ -270,8 +300,19 @@ def test_bad_calls_are_refused_and_lose_nothing():
     ):
         with pytest.raises(ResetNeeded):
             call()
+    beyond = envs.single_action_space.n
     envs.reset(seed=0), twin.reset(seed=0)
-    for actions in ([0, 48], [-1, 0], [0.0, 1.0], [0], [[0, 1]], [True, False], "ab", [0, 2**70], [0, [1]]):
+    for actions in (
+        [0, beyond],
+        [-1, 0],
+        [0.0, 1.0],
+        [0],
+        [[0, 1]],
+        [True, False],
+        "ab",
+        [0, 2**70],
+        [0, [1]],
+    ):
         with pytest.raises(InputError):
             envs.step(actions)
     for call in ({"seed": -1}, {"seed": [1]}, {"options": {"reset_mask": [1, 0]}}, {"options": {"gaol": 1}}):
@@ -285,21 +326,23 @@ def test_bad_calls_are_refused_and_lose_nothing():
         {"render_mode": "ansi"},
     ):
         with pytest.raises(InputError):
-            GardenShopVectorEnv(**options)
+            GardenShopVectorEnv(**options, rules=rules)
 
 
 @pytest.mark.parametrize("mode", AutoresetMode)
-def test_gymnasiums_statistics_wrapper_counts_each_dialogue(mode):
+def test_gymnasiums_statistics_wrapper_counts_each_dialogue(rules, mode):
     if mode is AutoresetMode.SAME_STEP:
         pytest.importorskip("gymnasium", minversion="1.4")  # Until then, its wrapper assumes NEXT_STEP.
-    envs = vector_wrappers.RecordEpisodeStatistics(make(8, autoreset_mode=mode))
-    observations, _ = envs.reset(seed=0)
-    for actions in mixed_actions(GARDEN, (20, 8), np.random.default_rng(0)):
-        observations, rewards, over, _, info = envs.step(actions)
+    envs = vector_wrappers.RecordEpisodeStatistics(make(8, rules, autoreset_mode=mode))
+    envs.reset(seed=0)
+    turns = np.zeros(8, int)
+    for actions in mixed_actions(GARDEN, (20, 8), np.random.default_rng(0), rules):
+        _, rewards, over, _, info = envs.step(actions)
+        turns += 1
         if over.any():
-            last = info["final_obs"][over] if mode is AutoresetMode.SAME_STEP else observations[over]
             assert info["episode"]["r"][over] == pytest.approx(rewards[over])
-            assert info["episode"]["l"][over].tolist() == [row[-1] for row in last]
+            assert info["episode"]["l"][over].tolist() == turns[over].tolist()
+            turns[over] = -(mode is AutoresetMode.NEXT_STEP)
             if mode is AutoresetMode.DISABLED:
                 envs.reset(options={"reset_mask": over})
 
@@ -316,22 +359,24 @@ def test_gymnasiums_statistics_wrapper_counts_each_dialogue(mode):
         lambda envs: vector_wrappers.ClipReward(envs, -1, 1),
     ],
 )
-def test_gymnasiums_vector_wrappers_work_without_warnings(wrap):
+def test_gymnasiums_vector_wrappers_work_without_warnings(rules, wrap):
     if wrap is vector_wrappers.NormalizeObservation:
         pytest.importorskip("gymnasium", minversion="1.3")  # Until then, it keeps the unscaled space.
     with no_warnings():
-        envs = wrap(make(8))
+        envs = wrap(make(8, rules))
         envs.reset(seed=0)
-        for actions in mixed_actions(GARDEN, (10, 8), np.random.default_rng(0)):
+        for actions in mixed_actions(GARDEN, (10, 8), np.random.default_rng(0), rules):
             observations, *_ = envs.step(actions)
             assert np.asarray(observations) in envs.observation_space
 
 
-def test_a_same_step_ending_keeps_its_own_observation_and_mask():
-    envs = make(2, autoreset_mode="SameStep")
+def test_a_same_step_ending_keeps_its_own_observation_and_mask(rules):
+    envs = make(2, rules, population="ideal", autoreset_mode="SameStep")
     envs.reset(seed=0)
+    envs.step([4, 4])
     observations, *_, info = envs.step([4, 9])
-    assert info["final_obs"][0] is None and (info["final_obs"][1][-1], observations[1, -1]) == (1, 0)
+    told = [View.from_observation(row, GARDEN).told for row in (info["final_obs"][1], observations[1])]
+    assert info["final_obs"][0] is None and told == [True, False]
     assert (
         info["final_info"]["action_mask"][1]
         == View.from_observation(info["final_obs"][1], GARDEN).action_mask()
@@ -339,13 +384,13 @@ def test_a_same_step_ending_keeps_its_own_observation_and_mask():
 
 
 @pytest.mark.parametrize("large", [False, True])
-def test_memory_is_linear_in_envs_and_flat_over_steps(large):
+def test_memory_is_linear_in_envs_and_flat_over_steps(rules, large):
     catalog = grid_catalog(1_500, [12] * 7) if large else GARDEN
 
     def held(n, steps):
-        actions = mixed_actions(catalog, (steps, n), np.random.default_rng(0))
+        actions = mixed_actions(catalog, (steps, n), np.random.default_rng(0), rules)
         tracemalloc.start()
-        envs = make(n, catalog=catalog)
+        envs = make(n, rules, catalog=catalog)
         envs.reset(seed=0)
         for row in actions:
             envs.step(row)
@@ -353,6 +398,7 @@ def test_memory_is_linear_in_envs_and_flat_over_steps(large):
         tracemalloc.stop()
         return size
 
+    held(1, 1)  # The step may have to be loaded.
     assert held(256, 400) < held(256, 16) + 100_000
     small, middle, big = (held(n, 16) for n in (1_024, 2_048, 8_192))
     assert big - middle < 8 * (middle - small)
