@@ -29,6 +29,7 @@ benchmark: $(VENV)/core-installed
 	$(BIN)/python tests/benchmarks/regret_estimate.py
 	$(BIN)/python tests/benchmarks/suite_cost.py
 	$(BIN)/python tests/benchmarks/vector_scaling.py
+	$(BIN)/python tests/benchmarks/returning_speed.py
 
 # Each example fails unless its policy beats the likeliest item at once. Ray may not start a cluster by itself.
 examples: $(EXAMPLES)

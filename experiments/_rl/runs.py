@@ -14,10 +14,11 @@ from typing import TYPE_CHECKING, Any, Literal
 from garden_gym import SPLITS, Catalog, InputError, Population
 from garden_gym._core import check_rules
 from garden_gym._envs import seeds_of
-from garden_gym._support import atomic_path, check_version
+from garden_gym._support import atomic_path, check_count, check_version
 
 from .._output import stamp, write_csv, write_json
 from .._shop import Shop
+from .._statistics import Interval
 from .settings import Settings, recipes
 
 if TYPE_CHECKING:
@@ -42,6 +43,23 @@ class CurvePoint:
     success: float
     questions: float
     method: Literal["exact", "sampled"]
+
+    @property
+    def interval(self) -> Interval | None:
+        """Of satisfaction, where one is kept."""
+        return None
+
+
+@dataclass(frozen=True, kw_only=True)
+class ReturningPoint(CurvePoint):
+    """Means for a visit. `margin` is half of the 95% interval of satisfaction, over the `customers`."""
+
+    margin: float
+    customers: int
+
+    @property
+    def interval(self) -> Interval:
+        return self.satisfaction - self.margin, self.satisfaction + self.margin
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -100,6 +118,20 @@ class TrainingRun(Run):
 
 
 @dataclass(frozen=True, kw_only=True)
+class ReturningRun(TrainingRun):
+    """A run with returning customers. The bounds are the optima without learning and with the type known."""
+
+    visits: int
+
+    @property
+    def place(self) -> str:
+        return f"{super().place}, {self.visits:,} visits"
+
+    def _trained_in(self) -> dict[str, Any]:
+        return super()._trained_in() | {"format_version": RUN_VERSION, "visits": self.visits}
+
+
+@dataclass(frozen=True, kw_only=True)
 class GeneratedRun(Run):
     """A run in generated `shops`. The optimum and the curve are means over the `validation` shops."""
 
@@ -135,6 +167,17 @@ def stored_rules(folder: Path) -> str:
     """The rules of the run in a folder."""
     with _opened(folder) as record:
         return check_rules(record.get("rules", "v0"))
+
+
+def stored_visits(folder: Path, wanted: int | None = None) -> int | None:
+    """The visits of each customer in a folder's run, if they return. Refuses others than its own."""
+    with _opened(folder) as record:
+        visits = check_count("visits", record["visits"], 1) if "visits" in record else None
+    if wanted not in (None, visits):
+        raise InputError(
+            f"{folder / MODEL} was not trained with --visits {wanted}: leave that out to resume it"
+        )
+    return visits
 
 
 def stored_shops(folder: Path) -> tuple[int, ...] | None:
@@ -176,7 +219,8 @@ def _progress(record: dict[str, Any], rules: str) -> tuple[Settings, tuple[Curve
     settings = Settings(**record["settings"])
     if settings.used().keys() != recipes(rules)[settings.algo].used().keys() or not record["curve"]:
         raise KeyError("settings")
-    return settings, tuple(CurvePoint(**point) for point in record["curve"])
+    kind = ReturningPoint if "visits" in record else CurvePoint
+    return settings, tuple(kind(**point) for point in record["curve"])
 
 
 @contextmanager

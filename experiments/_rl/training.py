@@ -15,9 +15,16 @@ from typing import TYPE_CHECKING, Any, Generic, TypeVar, overload
 
 from gymnasium.vector import VectorEnv
 
-from garden_gym import Catalog, GardenShopGeneratedVectorEnv, GardenShopVectorEnv, InputError, generate_shop
+from garden_gym import (
+    Catalog,
+    GardenShopGeneratedVectorEnv,
+    GardenShopReturningVectorEnv,
+    GardenShopVectorEnv,
+    InputError,
+    generate_shop,
+)
 from garden_gym._core import check_rules
-from garden_gym._envs import seeds_of
+from garden_gym._envs import MAX_VISITS, seeds_of
 from garden_gym._io.shops import CatalogSource, PopulationSource
 from garden_gym._solver import DEFAULT_BUDGET, shared_solver
 from garden_gym._support import StrPath, check_count, require
@@ -28,12 +35,14 @@ from .._salvage import Interrupted
 from .._shop import Shop
 from .curves import plot_curve
 from .measuring import FIGURES, measure, measure_mean
+from .returning import WRAPPERS, measure_returning, returning_run
 from .runs import (
     FILES,
     LOGS,
     PLOT,
     CurvePoint,
     GeneratedRun,
+    ReturningRun,
     Run,
     TrainingRun,
     read_checkpoint,
@@ -41,6 +50,7 @@ from .runs import (
     save,
     stored_rules,
     stored_shops,
+    stored_visits,
 )
 from .settings import DEFAULT_ALGO, GENERATED_RECIPE, Settings, changed, recipe
 
@@ -62,22 +72,23 @@ def make_sb3_env(
     max_turns: int | None = None,
     rules: str | None = None,
     shops: str | Iterable[int] | None = None,
+    visits: int | None = None,
     wrappers: Sequence[Callable[[VectorEnv[Any, Any, Any]], VectorEnv[Any, Any, Any]]] = (),
 ) -> VecEnv:
     """The batched environment as a Stable-Baselines3 `VecEnv`, inside any vector `wrappers`.
 
     With `shops`, a split or a list of seeds, it is `GardenShopGenerated-v1`.
+    With `visits`, it is `GardenShopReturning`, where an episode is that many visits of one customer.
     """
     require("stable_baselines3", "rl")
     from .vec_env import ShopVecEnv
 
     envs: VectorEnv[Any, Any, Any]
     if shops is None:
-        envs = GardenShopVectorEnv(
-            n_envs, catalog, population, max_turns=max_turns, rules=rules, autoreset_mode="SameStep"
-        )
+        make = GardenShopVectorEnv if visits is None else partial(GardenShopReturningVectorEnv, visits=visits)
+        envs = make(n_envs, catalog, population, max_turns=max_turns, rules=rules, autoreset_mode="SameStep")
     else:
-        _refuse_own_shop(catalog, population, max_turns, rules)
+        _refuse_own_shop(catalog, population, max_turns, rules, visits)
         envs = GardenShopGeneratedVectorEnv(n_envs, shops, autoreset_mode="SameStep")
     for wrapper in wrappers:
         envs = wrapper(envs)
@@ -100,6 +111,7 @@ def train(  # type: ignore[misc]
     max_turns: int | None = None,
     rules: str | None = None,
     shops: str | Iterable[int] | None = None,
+    visits: int | None = None,
     resume: bool = False,
     overwrite: bool = False,
     tensorboard: bool = False,
@@ -110,6 +122,7 @@ def train(  # type: ignore[misc]
 
     `settings` changes the recipe. `resume` goes on from the folder's checkpoint, up to `steps` in all.
     With `shops`, a split or a list of seeds, it trains on generated shops a model that plays in any shop.
+    With `visits`, it trains a personalizer for customers who come that many times.
     `tensorboard` also logs the curve and the learner's losses in `out`/tensorboard.
     Ctrl-C or SIGTERM ends the run at the next update, with a checkpoint, and raises `KeyboardInterrupt`.
     """
@@ -120,7 +133,7 @@ def train(  # type: ignore[misc]
     if resume and shops is None:
         shops = stored_shops(folder)
     if shops is not None:
-        _refuse_own_shop(catalog, population, max_turns, rules)
+        _refuse_own_shop(catalog, population, max_turns, rules, visits)
         return _train_generated(
             folder, seeds_of(shops), algo, changes, resume, overwrite, tensorboard, budget, progress
         )
@@ -128,7 +141,10 @@ def train(  # type: ignore[misc]
         rules = rules or stored_rules(folder)
     shop = Shop.load(catalog, population, max_turns, rules)
     rules = shop.population.rules
+    if visits is not None:
+        visits = check_count("visits", visits, 1, MAX_VISITS)
     if resume:
+        visits = stored_visits(folder, visits)
         stored, curve = read_checkpoint(folder, shop)
         chosen = changed(stored, changes, shop.catalog, rules)
         _check_same_run(stored, replace(chosen, algo=algo or stored.algo), folder)
@@ -141,11 +157,16 @@ def train(  # type: ignore[misc]
     _load_libraries(tensorboard, progress)
     progress("solving", 0, 1)
     run = _solved(folder, shop, chosen, budget, curve)
+    run = returning_run(run, visits, budget) if visits else run
     if curve and run.finished:
         return replace(run, settings=stored)
-    env, keeper = (
-        make_sb3_env(chosen.n_envs, **shop._asdict()),
-        _Keeper(run, partial(measure, run=run, budget=budget), CHECKPOINTS),
+    env = make_sb3_env(chosen.n_envs, **shop._asdict(), visits=visits, wrappers=WRAPPERS if visits else ())
+    keeper = _Keeper(
+        run,
+        partial(measure_returning, run=run)
+        if isinstance(run, ReturningRun)
+        else partial(measure, run=run, budget=budget),
+        CHECKPOINTS,
     )
     return _learn(keeper, env, shop.catalog, overwrite, tensorboard, progress)
 
@@ -273,8 +294,11 @@ class _Keeper(Generic[_Run]):
         (run.folder / PLOT).unlink(missing_ok=True)  # It is drawn at the end, and an old one would mislead.
 
 
-def _refuse_own_shop(catalog: object, population: object, max_turns: int | None, rules: str | None) -> None:
+def _refuse_own_shop(
+    catalog: object, population: object, max_turns: int | None, rules: str | None, visits: int | None
+) -> None:
     own = {
+        "--visits": visits is not None,
         "--catalog": catalog != "garden",
         "--population": population is not None,
         "--max-turns": max_turns is not None,

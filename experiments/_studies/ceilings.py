@@ -47,11 +47,11 @@ def ceilings(catalog: Catalog, population: Population, max_turns: int, budget: i
         "configuration": Ceiling(value=float(menu.values(types).max()), bounds=None, method=method),
         "configuration_type_known": Ceiling(value=float(known), bounds=None, method=method),
         "optimum": Ceiling.between(*solver.bounds, exact=solver.exact),
-        "optimum_type_known": _type_known(solver, types),
+        "optimum_type_known": type_known(solver, types),
     }
 
 
-def _type_known(whole: Solver, types: Types) -> Ceiling:
+def type_known(whole: Solver, types: Types) -> Ceiling:
     """Solves each type; with very many, the hardest and the easiest of each band."""
     groups = list(np.flatnonzero(types.weight)[:, None])
     if len(groups) > _MAX_SOLVED_TYPES:

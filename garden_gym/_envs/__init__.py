@@ -18,7 +18,7 @@ from .returning import (
     check_feedback,
     visit_summary,
 )
-from .returning_vector import GardenShopReturningVectorEnv
+from .returning_vector import GardenShopReturningVectorEnv, visit_outcomes
 from .shop import GardenShopEnv, second_desk
 from .tasks import TASKS, Task
 from .vector import GardenShopVectorEnv
@@ -28,5 +28,5 @@ __all__ = [
     "GardenShopGeneratedEnv", "GardenShopGeneratedVectorEnv", "GardenShopReturningEnv",
     "GardenShopReturningVectorEnv", "GardenShopVectorEnv", "Info", "Memory", "RatingErrors", "Regular",
     "ShopArguments", "Task", "as_rated", "check_feedback", "frame_parts", "plain_argument", "read_options",
-    "register", "second_desk", "seeds_of", "takes_config", "visit_summary",
+    "register", "second_desk", "seeds_of", "takes_config", "visit_outcomes", "visit_summary",
 ]  # fmt: skip

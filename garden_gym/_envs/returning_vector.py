@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from typing import cast
 
 import numpy as np
 from gymnasium.spaces import Box
@@ -50,6 +51,11 @@ class GardenShopReturningVectorEnv(ReturningArguments, BatchedEnv):
         self._lanes = _Regulars(self, space, self.num_envs)
 
 
+def visit_outcomes(envs: GardenShopReturningVectorEnv) -> Outcomes:
+    """The itemized outcomes of the last step, for measuring. Agents are not shown them."""
+    return cast(_Regulars, envs._lanes).outcomes
+
+
 class _Regulars(Lanes):
     """Each lane serves one customer's visits, in the same lane of an ordinary shop."""
 
@@ -63,6 +69,7 @@ class _Regulars(Lanes):
         self._below = cumulative(shop.population.weights)
         # Each customer has luck of their own, so that an episode cut short does not change the next.
         self._arrivals, self._luck = np.zeros((2, lanes), dtype=np.uint64)
+        self.outcomes = self._dialogues.no_outcomes()
         self._customers = np.zeros(lanes, TYPE)
         self._summaries = np.zeros((lanes, SUMMARY_SIZES[shop.rules]), dtype=np.float32)
         self._done, self._visit_over = np.zeros(lanes, dtype=np.int64), np.zeros(lanes, dtype=np.bool_)
@@ -80,11 +87,11 @@ class _Regulars(Lanes):
         self._greet(lanes)
 
     def take_turn(self, actions: Ints, random: np.random.Generator) -> tuple[Bools, Floats, Outcomes]:
-        self._visit_over, rewards, outcomes = self._dialogues.take_turn(actions, random)
+        self._visit_over, rewards, self.outcomes = self._dialogues.take_turn(actions, random)
         self._done += self._visit_over
         last = self._done == self._visits
         if len(lanes := self._visit_over.nonzero()[0]):
-            self._summarize(lanes, rewards[lanes], outcomes)
+            self._summarize(lanes, rewards[lanes], self.outcomes)
             self._greet(lanes[~last[lanes]])
         return last & self._visit_over, rewards, {}
 

@@ -3,6 +3,7 @@
 examples:
   garden-gym train --rules v1 --out runs/first
   garden-gym train --shops train --out runs/any-shop
+  garden-gym train --rules v1 --visits 40 --out runs/returning
   garden-gym train --algo ppo --seed 3 --set entropy=0.1 --out runs/ppo-3
   garden-gym train --out runs/first --resume --steps 2000000
   garden-gym evaluate --agent sb3:runs/first/model.zip  # unpickles it: load only what you trust
@@ -22,7 +23,19 @@ from garden_gym._envs import seeds_of
 from garden_gym._support import parse_options
 
 from ..._output import figure, percent
-from ..._rl import DEFAULT_ALGO, FILES, LOGS, RECIPES, Run, recipe, recipes, stored_rules, stored_shops, train
+from ..._rl import (
+    DEFAULT_ALGO,
+    FILES,
+    LOGS,
+    RECIPES,
+    ReturningRun,
+    Run,
+    recipe,
+    recipes,
+    stored_rules,
+    stored_shops,
+    train,
+)
 from ..._salvage import Interrupted
 from ..._shop import Shop
 from ..arguments import UNPICKLED, Parser, flags, load_shop
@@ -48,13 +61,16 @@ def add_arguments(parser: Parser) -> None:
         metavar="SEEDS",
         help="train, or seeds such as 0-199,350: learn on these generated shops a model for any shop",
     )
+    parser.add_argument(
+        "--visits", type=int, metavar="N", help="learn a personalizer for customers who come N times"
+    )
     parser.add_shop(budget=True)
     parser.set_defaults(seed=None)  # A resumed run keeps its own.
 
 
 def run(args: argparse.Namespace) -> dict[str, Any]:
     options, changes = (
-        flags(args, "algo", "steps", "seed", "resume", "overwrite", "tensorboard", "budget"),
+        flags(args, "algo", "steps", "seed", "visits", "resume", "overwrite", "tensorboard", "budget"),
         ",".join(args.set),
     )
     heading, shops = None, None if args.shops is None else _shops(args.shops)
@@ -123,8 +139,12 @@ def _show(result: Run, shop: str) -> None:
     curve = result.curve
     shown = [curve[at] for at in sorted({round(i * (len(curve) - 1) / (_ROWS - 1)) for i in range(_ROWS)})]
     say(f"{result.settings.algo} on {shop}", "bold")
-    if result.optimum is None:
-        low, high = result.optimum_bounds
+    (low, high), returning = result.optimum_bounds, isinstance(result, ReturningRun)
+    if returning:
+        say(
+            f"A visit can earn {low:.4f} without learning. Regret is against {high:.4f}, with the type known."
+        )
+    elif result.optimum is None:
         say(f"The optimum lies between {low:.4f} and {high:.4f}, and regret is against that upper bound.")
     else:
         say(f"The optimum is {result.optimum:.4f}.")
@@ -133,7 +153,7 @@ def _show(result: Run, shop: str) -> None:
     rows = (
         [
             f"{p.steps:,}",
-            figure(p.satisfaction),
+            figure(p.satisfaction, p.interval),
             figure(p.regret),
             percent(p.success),
             f"{p.questions:.2f}",
@@ -142,4 +162,5 @@ def _show(result: Run, shop: str) -> None:
         for p in shown
     )
     show_table("", ["steps", "satisfaction", regret, "success", "asks", "method"], rows, text_columns=0)
-    say(f"{result.folder} holds {', '.join(FILES)}. As an agent, the model is sb3:{result.model}")
+    role = "For personalize" if returning else "As an agent"
+    say(f"{result.folder} holds {', '.join(FILES)}. {role}, the model is sb3:{result.model}")

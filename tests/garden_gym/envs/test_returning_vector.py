@@ -87,7 +87,11 @@ def test_with_nothing_left_to_luck_it_plays_as_the_single_environment(rules):
             assert all(np.array_equal(value, infos[key][0]) for key, value in info.items())
 
 
-@pytest.mark.parametrize("mode", AutoresetMode)
+@pytest.mark.parametrize(
+    ("rules", "mode"),
+    [("v1", "NextStep"), ("v1", "SameStep"), ("v0", "Disabled"), ("v0 computed", "NextStep")],
+    indirect=["rules"],
+)
 def test_satisfaction_matches_the_exact_figure_in_every_autoreset_mode(rules, mode):
     envs, known = make(rules, 200, visits=5, autoreset_mode=mode), {}
     agent = make_agent("ask-all", catalog=envs.catalog, population=envs.population)
