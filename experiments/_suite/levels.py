@@ -4,12 +4,13 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import NamedTuple
 
 from garden_gym import SPLITS, GardenShopEnv, generate_shop, load_population
 from garden_gym._envs import TASKS, Task
 from garden_gym._io.shops import save_flat_population
-from garden_gym._support import StrPath, fingerprint, unknown_name
+from garden_gym._support import StrPath, fingerprint, unknown_name, write_text
 
 from .._output import check_output, write_csv
 from .._shop import Shop
@@ -53,16 +54,16 @@ def generated_level(seed: int) -> Level:
 
 def export(levels: dict[Path, Level], *, overwrite: bool) -> list[Path]:
     """Write each level into its folder, as files that load back as the same shop. Returns their paths."""
-    files = [
-        folder / name
-        for folder, level in levels.items()
-        for name in (CATALOG, POPULATION, *[ASSUMED] * (level.assumed != level.shop))
-    ]
-    for file in files:
-        check_output(file, overwrite=overwrite)
+    contents: dict[Path, bytes] = {}
     for folder, level in levels.items():
-        _write(level, folder)
-    return files
+        with TemporaryDirectory() as scratch:
+            _write(level, scratch)
+            contents |= {folder / file.name: file.read_bytes() for file in sorted(Path(scratch).iterdir())}
+    for file, content in contents.items():
+        check_output(file, overwrite=overwrite or (file.is_file() and file.read_bytes() == content))
+    for file, content in contents.items():
+        write_text(file, content.decode())
+    return list(contents)
 
 
 def _write(level: Level, folder: StrPath) -> None:

@@ -35,6 +35,7 @@ def test_generate_writes_the_seeds_shop_and_replaces_nothing_unasked(tmp_path, c
     catalog, population = generate_shop(7)
     header = (tmp_path / "catalog.csv").read_text().splitlines()[0]
     assert header.split(",") == ["name", *catalog.attributes, "popularity"]
+    run_json(capsys, "generate", "--seed", 7, "--out", tmp_path)  # The same files are no loss.
     assert "--overwrite" in refusal(capsys, "generate", "--seed", 8, "--out", tmp_path)
     assert load_population(tmp_path / "population.toml") == population
     run_json(capsys, "generate", "--seed", 8, "--out", tmp_path, "--overwrite")
