@@ -31,6 +31,7 @@ from ..._support import Bools, Floats, Ints, batches, spans
 
 CELLS_PER_NODE = 500
 _EDGES_PER_NODE = 50
+_ATTRIBUTES_PER_NODE = 8
 _NONE = -1
 
 
@@ -140,8 +141,8 @@ class Graph:
 
     @property
     def word_price(self) -> float:
-        """In nodes."""
-        return 1 + len(self._prior) / CELLS_PER_NODE
+        """In nodes. Its rows in every table grow with the attributes."""
+        return max(1, self.words.shape[1] / _ATTRIBUTES_PER_NODE) + len(self._prior) / CELLS_PER_NODE
 
     def openings(self, thin: Callable[[Floats, int], Floats]) -> tuple[Ints, Floats]:
         """The first words and their chances.

@@ -1,6 +1,7 @@
 import copy
 import pickle
 import random
+import tracemalloc
 from collections import defaultdict
 from dataclasses import replace
 
@@ -151,3 +152,14 @@ def test_pooled_endings_have_the_same_sums(seed):
         return sum(e.chance * np.array([1, e.satisfaction, e.success, e.left, e.questions]) for e in endings)
 
     assert sums(PooledTree) == pytest.approx(sums(tree_of))
+
+
+def test_the_budget_bounds_the_memory_of_a_catalog_with_many_attributes():
+    def peak(attributes):
+        tracemalloc.start()
+        assert Solver(grid_catalog(40, [2] * attributes), "everyday", budget=1_000).bounds
+        most = tracemalloc.get_traced_memory()[1]
+        tracemalloc.stop()
+        return most
+
+    assert peak(32) < 1.5 * peak(8)
