@@ -6,9 +6,9 @@ import contextlib
 import itertools
 import math
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import cast
 
 import numpy as np
@@ -106,7 +106,8 @@ class PlannerV1(Planner):
             self._whole = self._values(other._whole.search)
 
     def __getstate__(self) -> dict[str, object]:
-        return {name: value for name, value in vars(self).items() if name not in ("_whole", "_everywhere")}
+        searches = "_whole", "_everywhere", "_after_surprise"
+        return {name: value for name, value in vars(self).items() if name not in searches}
 
     def _appraisal(self, view: View, depth: int | None) -> AppraisalV1:
         place = self._places([view])[0] or self._own_place(view, depth)
@@ -149,12 +150,22 @@ class PlannerV1(Planner):
             return [None] * len(views)
         depths = values.search.depths
         words = values.search.graph.find(np.array([word_of(view) for view in views])).tolist()
-        return [
-            Place(word, values)
-            if word >= 0 and depths[word] <= view.demands and self._is_possible(view)
-            else None
-            for view, word in zip(views, words, strict=True)
-        ]
+        places: list[Place | None] = []
+        for view, word in zip(views, words, strict=True):
+            if word >= 0 and self._is_possible(view):
+                places.append(Place(word, values) if depths[word] <= view.demands else None)
+            elif word >= 0 and view.warned:
+                places.append(Place(word, self._after_surprise(values.search, standing_in(view))))
+            else:
+                places.append(None)
+        return places
+
+    @cached_property
+    def _after_surprise(self) -> Callable[[Search, Standing], Values]:
+        """For a warning that no type would give. Only endings are left, and any search has those."""
+        return lru_cache(maxsize=16)(
+            lambda search, standing: self._values(search, about_to_leave(self.population, standing))
+        )
 
     def _own_place(self, view: View, depth: int | None) -> Place:
         population = self.population

@@ -163,3 +163,13 @@ def test_the_budget_bounds_the_memory_of_a_catalog_with_many_attributes():
         return most
 
     assert peak(32) < 1.5 * peak(8)
+
+
+def test_an_unexpected_warning_gets_the_values_of_a_search_of_its_own():
+    silent = replace(load_population("realistic"), retry=0.5)
+    shared, own = Solver(population=silent), Solver(population=silent, budget=0, lookahead=100_000)
+    for said in ({"color": "red"}, {"color": "any", "size": "big"}):
+        view = View.from_names(GARDEN, rules="v1", opening={"category": "fruit"}, answers=said, warned=True)
+        np.testing.assert_allclose(shared.appraise(view).action_values(), own.appraise(view).action_values())
+        assert shared.best_actions([view, view]) == [own.best_action(view)] * 2
+    assert pickle.loads(pickle.dumps(shared)).best_action(view) == own.best_action(view)
