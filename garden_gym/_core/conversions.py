@@ -30,7 +30,7 @@ def with_names(blank: View, opening: Said, volunteered: Said, answers: Said, *, 
     for value in answer_ids:
         if known.get(catalog.about(value), value) != value:
             name = catalog.attributes[catalog.about(value)]
-            raise InputError(f"the answer about {name!r} contradicts what was stated: keep one of the two")
+            raise InputError(f"the answer about {name!r} contradicts what was said: keep one of the two")
         if blank.rules != "v0":  # They never change an answer.
             known[catalog.about(value)] = value
     view = replace(blank, opening_ids=first, volunteered_ids=later)

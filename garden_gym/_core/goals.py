@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .._support import InputError, Ints, check_count, frozen
+from .._support import InputError, Ints, check_count, frozen, unknown_name
 from .catalog import ANY, Catalog
 
 _CACHED_CELLS = 2_000_000
@@ -50,8 +50,12 @@ def said_id(catalog: Catalog, attribute: str, value: str | None, rules: str) -> 
     """The id of a value or, under v1, of "any". None also means any, even where a value has that name."""
     position = catalog.attribute_index(attribute)
     own_value = any(name.strip().casefold() == ANY for name in catalog.values[position])
-    if rules != "v0" and (value is None or (str(value).strip().casefold() == ANY and not own_value)):
+    says_any = str(value).strip().casefold() == ANY and not own_value
+    if rules != "v0" and (value is None or says_any):
         return catalog.any_id(position)
+    if says_any:
+        unknown = unknown_name(catalog.attributes[position], value, catalog.values[position])
+        raise InputError(f'{unknown}. Only under rules="v1" can a customer not mind')
     return catalog.value_id(attribute, str(value) if value is None else value)
 
 

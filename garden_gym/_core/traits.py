@@ -34,7 +34,7 @@ def check_per_attribute(trait: str, given: object) -> PerAttribute:
     """The trait in a hashable form. A list of equal chances becomes that chance."""
     if isinstance(given, Mapping):
         return ByName({str(name): check_number(f"{trait} of {name}", given[name], 0, 1) for name in given})
-    if isinstance(given, str) or not isinstance(given, Iterable):
+    if isinstance(given, str) or not isinstance(given, Iterable) or getattr(given, "ndim", 1) == 0:
         return check_number(trait, given, 0, 1)
     chances = tuple(check_number(f"each of {trait}", chance, 0, 1) for chance in given)
     if not chances:

@@ -66,3 +66,10 @@ def test_beliefs_match_hand_calculations():
 def test_bad_input_names_the_cause(build, message):
     with pytest.raises(InputError, match=message):
         build()
+
+
+def test_any_under_v0_and_an_array_without_axes_get_clear_errors():
+    with pytest.raises(InputError, match=r"color 'any'.*v1"):
+        View.from_names(GARDEN, opening={"color": "any"})
+    with pytest.raises(InputError, match="noise must be a number"):
+        View.from_names(GARDEN).belief(noise=np.array(0.1))
