@@ -15,6 +15,7 @@ from garden_gym._io.shops import PopulationSource
 from garden_gym._solver import AppraisalV1, after_refusal
 from garden_gym._support import TIE, Floats, check_number, first_best
 
+from . import _scripted
 from ._optimal import Optimal
 from ._scripted import Scripted, Telling, check_telling, top_question
 
@@ -118,3 +119,6 @@ class VOI(Scripted):
 
     def _question(self, view: View) -> int | None:
         return top_question(view, self.scores(view), self.threshold)
+
+
+vars(_scripted)["VOI"] = VOI  # Where the first release's pickles look for it.

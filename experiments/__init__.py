@@ -1,5 +1,7 @@
 """Evaluation, training, studies and reports."""
 
+import sys as _sys
+
 from ._evaluate import (
     AgentResult,
     Difference,
@@ -75,3 +77,6 @@ __all__ = [
     "train",
     "write_report",
 ]
+
+# Pickles name the module in which a class stood when they were saved.
+_sys.modules.update({f"{__name__}._{old}": _sys.modules[__name__] for old in ("explanation", "results")})

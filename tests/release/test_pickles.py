@@ -6,11 +6,12 @@ import pickle
 import gymnasium as gym
 import pytest
 from gymnasium.envs.registration import load_env_creator
-from release_pickles import objects, specs
+from release_pickles import agents, objects, results, specs
 from release_traces import SHOP, plain, scalar
 from shops import ROOT
 
 import garden_gym
+from garden_gym.agents import Optimal
 
 ENTRY_POINTS = [
     "garden_gym._env:GardenShopEnv",
@@ -67,3 +68,19 @@ def test_a_pickled_spec_makes_the_native_vector_environment():
 @pytest.mark.parametrize("entry_point", ENTRY_POINTS)
 def test_a_released_entry_point_loads(entry_point):
     assert load_env_creator(entry_point) is getattr(garden_gym, entry_point.partition(":")[2])
+
+
+def test_a_pickled_agent_acts_as_todays_under_both_rules():
+    garden = garden_gym.load_catalog("garden")
+    for name, old in opened("agents").items():
+        for rules in ("v0", "v1"):
+            view = garden_gym.View.from_names(garden, opening={"category": "fruit"}, rules=rules)
+            new = Optimal("realistic") if name == "optimal" else agents()[name]
+            assert type(old) is type(new) and old.act(view) == new.act(view)
+
+
+def test_pickled_results_equal_todays():
+    old, new = opened("results"), results()
+    assert [turn.verdict for turn in old["regrets"]] == [turn.verdict for turn in new["regrets"]]
+    assert repr(old["evaluation"]) == repr(new["evaluation"])
+    assert old["evaluation"].to_dict().keys() == new["evaluation"].to_dict().keys()

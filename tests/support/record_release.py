@@ -27,10 +27,10 @@ def traces():
 
 
 def pickles():
-    from release_pickles import objects, specs
+    from release_pickles import agents, objects, results, specs
 
-    (DATA / "objects.pickle").write_bytes(pickle.dumps(objects(), protocol=4))
-    (DATA / "specs.pickle").write_bytes(pickle.dumps(specs(), protocol=4))
+    for make in (agents, objects, results, specs):
+        (DATA / f"{make.__name__}.pickle").write_bytes(pickle.dumps(make(), protocol=4))
 
 
 def surface():

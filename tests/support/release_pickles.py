@@ -4,6 +4,8 @@ import gymnasium as gym
 from release_traces import MIXED, SMALL
 
 from garden_gym import Customer, Outcome, Turn, load_catalog, load_population
+from garden_gym.agents import VOI, MaxEntropy, Optimal
+from garden_gym.experiments import evaluate, explain
 
 
 def objects():
@@ -27,3 +29,12 @@ def objects():
 def specs():
     env_ids = ("GardenShop-v0", "GardenShopText-v0", "GardenShopReturning-v0")
     return {name: gym.make(name, catalog=SMALL, population=MIXED, max_turns=6).spec for name in env_ids}
+
+
+def agents():
+    return {"voi": VOI(tell="last", noise=0.1), "max-entropy": MaxEntropy(questions=1), "optimal": Optimal()}
+
+
+def results():
+    evaluation = evaluate(["direct", "ask-all"], catalog=SMALL, population=MIXED, episodes=5)
+    return {"evaluation": evaluation, "regrets": explain(objects()["dialogue"], population=MIXED)}
