@@ -127,23 +127,25 @@ def test_the_last_turn_must_be_a_recommendation():
     assert env.render().endswith("This is taking too long. Goodbye.")
 
 
-def test_actions_of_any_integer_type_work_and_others_lose_nothing():
-    env = gym.make("GardenShop-v0", population="ideal")
+@pytest.mark.parametrize(("rules", "last"), [("v0", 47), ("v1", 48)])
+def test_actions_of_any_integer_type_work_and_others_lose_nothing(rules, last):
+    env = gym.make(f"GardenShop-{rules}", population="ideal")
     with pytest.raises(gym.error.ResetNeeded):
         env.step(0)
     env.reset(seed=0)
-    for bad in (-1, 48, 1.5, "ask", None, np.array([1, 2])):
-        with pytest.raises(InputError, match="from 0 to 47"):
+    for bad in (-1, last + 1, 1.5, "ask", None, np.array([1, 2])):
+        with pytest.raises(InputError, match=f"from 0 to {last}"):
             env.step(bad)
     for turn, masked_or_not in enumerate((0, np.int8(4), np.array(4), np.uint64(1)), 1):
-        assert env.step(masked_or_not)[0][-1] == turn
-    env.step(47)
+        assert View.from_observation(env.step(masked_or_not)[0], env.catalog).turns == turn
+    env.step(last)
     with pytest.raises(gym.error.ResetNeeded):
         env.step(0)
 
 
-def test_callers_may_change_what_they_are_given():
-    env, twin = GardenShopEnv(population="ideal"), GardenShopEnv(population="ideal")
+@pytest.mark.parametrize("rules", ["v0", "v1"])
+def test_callers_may_change_what_they_are_given(rules):
+    env, twin = (GardenShopEnv(population="ideal", rules=rules) for _ in range(2))
     for seed in (1, 1):
         for call in (lambda e, seed=seed: e.reset(seed=seed), lambda e: e.step(1), lambda e: e.step(9)):
             given, expected = call(env), call(twin)
@@ -191,8 +193,9 @@ def test_bad_reset_options_name_the_cause(options, message):
         GardenShopEnv().reset(options=options)
 
 
-def test_human_rendering_prints_each_line_once(capsys):
-    env = gym.make("GardenShop-v0", population="ideal", render_mode="human")
+@pytest.mark.parametrize("rules", ["v0", "v1"])
+def test_human_rendering_prints_each_line_once(rules, capsys):
+    env = gym.make(f"GardenShop-{rules}", population="ideal", render_mode="human")
     env.reset(seed=0, options=CHECK_CUSTOMER)
     for action in (2, 7):
         env.step(action)
@@ -204,9 +207,10 @@ def test_human_rendering_prints_each_line_once(capsys):
     ]
 
 
-def test_frames_keep_their_size_and_any_text_is_safe():
+@pytest.mark.parametrize("rules", ["v0", "v1"])
+def test_frames_keep_their_size_and_any_text_is_safe(rules):
     catalog = Catalog(["kind", "日本"], [Item("x", ("\x1b[2J", "long " * 200)), Item("y", ("\x1b[2J", "é"))])
-    env = GardenShopEnv(catalog, "ideal", max_turns=40, render_mode="rgb_array")
+    env = GardenShopEnv(catalog, "ideal", max_turns=40, rules=rules, render_mode="rgb_array")
     env.reset(seed=0)
     frames = [env.render()]
     for _ in range(30):
