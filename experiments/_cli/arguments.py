@@ -52,7 +52,9 @@ class Parser(argparse.ArgumentParser):
         """The options for reading a catalog file."""
         group = self.add_argument_group("reading the catalog")
         group.add_argument(
-            "--attributes", metavar="A,B", help="the columns to ask about; customers open with the first"
+            "--attributes",
+            metavar="A,B",
+            help="the columns to ask about; customers tend to open with the first",
         )
         group.add_argument(
             "--merge", action="store_true", help="merge rows with equal values, adding their popularity"

@@ -74,7 +74,7 @@ def propose(table: Table, taken: Collection[int], remarks: Remarks) -> list[Colu
         raise InputError(f"{table.source} has no column to ask about: {why}; name some with --attributes")
     if left_out:
         remarks.warn(
-            f"Proposed attributes: {', '.join(names)}. Customers open with the first. "
+            f"Proposed attributes: {', '.join(names)}. Customers tend to open with the first. "
             "Choose and order them with --attributes."
         )
         remarks.warn(f"Left out: {reasons}.")
