@@ -8,7 +8,15 @@ from typing import Literal, NamedTuple
 
 from garden_gym import AgentError, InputError, Population, View
 from garden_gym._core import Caller, prospects_in
-from garden_gym._solver import DEFAULT_BUDGET, BudgetExceeded, PooledTree, Tree, Walk, shared_solver
+from garden_gym._solver import (
+    DEFAULT_BUDGET,
+    BudgetExceeded,
+    PooledTree,
+    Tree,
+    Walk,
+    pooled_tree,
+    shared_solver,
+)
 from garden_gym._support import first_best
 
 from .._evaluate import NotPure, Player, pure_walk
@@ -56,7 +64,7 @@ def mark_level(
     level: Level, scale: Scale | None, runs: Sequence[Run], episodes: int, seed: int
 ) -> tuple[Scale, list[Mark | AgentError]]:
     """All runs share one tree and one solver. A `scale` that is known is not worked out again."""
-    tree = PooledTree(*level.shop)
+    tree = pooled_tree(shared_solver(*level.shop)) if scale is None else PooledTree(*level.shop)
     if scale is None:
         floor = level.task and level.task.floor
         policy = level.shop.policy(floor) if floor else LikeliestItem(level.shop.population)

@@ -17,10 +17,15 @@ from .view import View
 OPEN, UNSURE, INDIFFERENT, STATED, ANSWERED, STOOD = range(6)
 STATUSES = 6
 NO_OFFER = -1
+KNOWN_WORD = "_word"
+"""The attribute in which a view that was made from its codes keeps them."""
 
 
 def word_of(view: View) -> tuple[int, ...]:
     """The codes of one view."""
+    known: tuple[int, ...] | None = vars(view).get(KNOWN_WORD)
+    if known is not None:
+        return known
     codes, attribute_of = [OPEN] * len(view.catalog.attributes), view.catalog.attribute_of
     for status, attributes in ((UNSURE, view.unanswered), (INDIFFERENT, view.indifferent_ids)):
         for attribute in attributes:

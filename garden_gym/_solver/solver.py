@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Collection, Sequence
 from dataclasses import replace
 from functools import cached_property, lru_cache
+from typing import cast
 
 from .._core import Catalog, Customer, Population, View, talk_of, turn_limit
 from .._io.shops import CatalogSource, PopulationSource, load_catalog, load_population
@@ -13,7 +14,7 @@ from .appraisal import Appraisal
 from .planner import Planner
 from .tree import Tree
 from .v0 import PlannerV0, TreeV0
-from .v1 import PlannerV1, TreeV1
+from .v1 import PlannerV1, PooledTree, TreeV1
 
 DEFAULT_BUDGET = 200_000
 DEFAULT_LOOKAHEAD = 1_000
@@ -119,6 +120,13 @@ def with_types(solver: Solver, types: Sequence[Customer], weights: Sequence[floa
     other = Solver(solver.catalog, population, max_turns=solver.max_turns, budget=budget)
     other._planner.borrow(solver._planner)
     return other
+
+
+def pooled_tree(solver: Solver) -> PooledTree:
+    """A v1 tree that starts from what the solver has worked out."""
+    tree = PooledTree(solver.catalog, solver.population, solver.max_turns)
+    cast(PlannerV1, solver._planner).lend(tree)
+    return tree
 
 
 def tree_of(catalog: Catalog, population: Population, max_turns: int) -> Tree:

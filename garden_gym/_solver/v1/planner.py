@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import copy
 import itertools
 import math
 from collections import defaultdict
@@ -35,6 +36,7 @@ from ..tree import BudgetExceeded
 from .appraisal import AppraisalV1, Place, after_refusal, bundles_from
 from .graph import Graph
 from .search import Search
+from .tree import TreeV1
 from .values import Values, most_demands
 
 _NEVER_BROWSE = 1e6
@@ -104,6 +106,11 @@ class PlannerV1(Planner):
     def borrow(self, other: Planner) -> None:
         if isinstance(other, PlannerV1) and other._whole is not None and self._depth <= other._depth:
             self._whole = self._values(other._whole.search)
+
+    def lend(self, tree: TreeV1) -> None:
+        """Start a tree of the same shop from the words of the complete search."""
+        if self._whole is not None:
+            tree.graph = copy.copy(self._whole.search.graph)
 
     def __getstate__(self) -> dict[str, object]:
         searches = "_whole", "_everywhere", "_after_surprise"

@@ -11,6 +11,7 @@ import numpy as np
 from ..._core import (
     ANSWERED,
     INDIFFERENT,
+    KNOWN_WORD,
     OPEN,
     STATED,
     STATUSES,
@@ -179,17 +180,22 @@ class TreeV1(Tree, RulesV1):
         shown = np.where(items[:, None] < 0, shelf, offered[:, None])
         excluded = has_refused * offers.right[rows, refused]
         either = offers.any_of(np.hstack([shown, np.where(has_refused, refused, shown[:, 0])[:, None]]))
-
-        value, status = np.divmod(words, STATUSES)
-        followed = (status >= ANSWERED) & (catalog.combinations[offered] == value)
-        mistaken = np.zeros(beliefs.shape, dtype=np.bool_)
-        for attribute, column in enumerate(catalog.combinations.T):
-            mistaken |= followed[:, [attribute]] & (column != value[:, [attribute]])
-        misled = (beliefs * mistaken).sum(axis=1)
-        if has_refused.any():
-            misled -= has_refused * Offers(catalog, beliefs * mistaken, flexible).right[rows, refused]
         possible = np.maximum(1 - excluded, 1e-300)
+        misled = self._misled(words, beliefs, offered, np.where(has_refused, refused, -1))
         return ((either - excluded) / possible).clip(0, 1), (misled / possible).clip(0, 1)
+
+    def _misled(self, words: Ints, beliefs: Floats, offered: Ints, refused: Ints) -> Floats:
+        """The chance that the offer follows a mistaken answer, and that any refused one was wrong."""
+        combinations, (value, status) = self.catalog.combinations, np.divmod(words, STATUSES)
+        followed = (status >= ANSWERED) & (combinations[offered] == value)
+        mistaken = np.zeros(beliefs.shape, dtype=np.bool_)
+        for attribute, column in enumerate(combinations.T):
+            mistaken |= followed[:, [attribute]] & (column != value[:, [attribute]])
+        misled: Floats = (beliefs * mistaken).sum(axis=1)
+        if (refused >= 0).any():
+            offers = Offers(self.catalog, beliefs * mistaken, flexibility(words, self.graph.talk.flexible))
+            misled -= (refused >= 0) * offers.right[np.arange(len(words)), refused]
+        return misled
 
     def _add(
         self,
@@ -216,30 +222,33 @@ class TreeV1(Tree, RulesV1):
         said = self._said.get(word)
         if said is None:
             ids: list[list[int]] = [[] for _ in range(STATUSES)]
-            for attribute, code in enumerate(self.graph.words[word].tolist()):
+            codes = tuple(self.graph.words[word].tolist())
+            for attribute, code in enumerate(codes):
                 value, status = divmod(code, STATUSES)
                 ids[status].append(attribute if status == INDIFFERENT else value)
             said = self._said[word] = self._blank | {
+                KNOWN_WORD: codes,
                 "opening_ids": tuple(ids[STATED]),
                 "answer_ids": tuple(sorted(ids[ANSWERED] + ids[STOOD])),
                 "read_back_ids": tuple(ids[STOOD]),
                 "indifferent_ids": tuple(ids[INDIFFERENT]),
             }
         # A frozen dataclass's constructor would take a fifth of the walk.
-        view = object.__new__(View)
-        vars(view).update(
-            said,
-            questions=turns - told - (refused >= 0),
-            told=bool(told),
-            turns=turns,
-            refused_index=None if refused < 0 else refused,
-            warned=bool(warned),
-        )
+        view, fields = object.__new__(View), said.copy()
+        fields["questions"], fields["told"], fields["turns"] = turns - told - (refused >= 0), told > 0, turns
+        fields["refused_index"], fields["warned"] = None if refused < 0 else refused, warned > 0
+        object.__setattr__(view, "__dict__", fields)
         return view
 
 
 class PooledTree(TreeV1):
-    """Pools the endings that differ only in their words and item. Their means stay, and come far sooner."""
+    """Pools the endings that differ only in their words and item. Their means stay, and come far sooner.
+
+    It leaves `misled` at 0.
+    """
+
+    def _misled(self, words: Ints, beliefs: Floats, offered: Ints, refused: Ints) -> Floats:
+        return np.zeros(len(words))
 
     def _listed(self, rows: Ints, states: Ints, actions: Ints, flows: Floats, *chances: Floats) -> _Listed:
         handing_over = actions[rows] == self.catalog.actions.hand_over
