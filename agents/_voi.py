@@ -6,6 +6,7 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from typing import cast
 
 import numpy as np
 
@@ -17,7 +18,14 @@ from garden_gym._support import TIE, Floats, check_number, first_best
 
 from . import _scripted
 from ._optimal import Optimal
-from ._scripted import Scripted, Telling, check_telling, top_question
+from ._scripted import Scripted, Telling, top_question
+
+
+class _Unsaid(str):
+    """A default that reads "never", as it acts under v0, and that v1 can tell from a choice."""
+
+
+_UNSAID = cast(Telling, _Unsaid("never"))
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -31,13 +39,13 @@ class VOI(Scripted):
     `tell` fixes when. It stops once warned, and ends with the shelf if that beats the best offer.
     """
 
-    tell: Telling | None = None  # type: ignore[assignment]
+    tell: Telling = _UNSAID
     threshold: float = 0.1
     noise: float = 0.0
     population: PopulationSource | None = field(default=None, compare=False, repr=False)
 
     def __post_init__(self) -> None:
-        check_telling(self.tell or "never")
+        super().__post_init__()
         check_number("noise", self.noise, 0, 1)
         if self.threshold != math.inf:
             check_number("threshold", self.threshold)
@@ -53,7 +61,7 @@ class VOI(Scripted):
             worth = self._information(view).copy()
             # Being told is worth as much later, when there is more to read back.
             bonus = self._being_told * (not view.told and worth[:-1].max() <= self.threshold + TIE)
-            worth[-1] = worth[-1] + bonus if self.tell is None else -np.inf
+            worth[-1] = worth[-1] + bonus if isinstance(self.tell, _Unsaid) else -np.inf
             worthwhile = worth.max() > self.threshold + TIE
             if not view.told and (self.tell == "first" or (self.tell == "last" and not worthwhile)):
                 return view.tell()

@@ -44,21 +44,24 @@ class Ending(NamedTuple):
 
 
 class Walk(NamedTuple):
-    """A policy's whole tree: its endings, its action in each view, and a parent of each later view."""
+    """A policy's whole tree: its endings, and its action in each view."""
 
     rules: Rules
     endings: list[Ending]
     actions: dict[View, int]
-    parents: dict[View, View]
 
     def story(self, view: View) -> Dialogue:
         """A dialogue that leads to the view."""
         turns = []
-        while view in self.parents:
-            child, view = view, self.parents[view]
-            turns.append(
-                next(b.turn for b in self.rules.outcomes(view, self.actions[view]) if b.following == child)
+        while view.turns:
+            view, turn = next(
+                (earlier, branch.turn)
+                for earlier, action in self.actions.items()
+                if earlier.turns == view.turns - 1 and set(earlier.stated_ids) <= set(view.stated_ids)
+                for branch in self.rules.outcomes(earlier, action)
+                if branch.following == view
             )
+            turns.append(turn)
         return Dialogue(
             catalog=view.catalog,
             max_turns=view.max_turns,

@@ -10,7 +10,7 @@ class TreeV0(Tree, RulesV0):
     """Walks view by view."""
 
     def walk(self, caller: Caller, budget: int) -> Walk:
-        walk, layer = Walk(self, [], {}, {}), self.openings()
+        walk, layer = Walk(self, [], {}), self.openings()
         views_left = self.views_within(budget)
         while layer:
             views_left -= len(layer)
@@ -26,9 +26,7 @@ class TreeV0(Tree, RulesV0):
                         if (child := branch.following) is None:
                             walk.endings.append(self._ending(view, branch, reach * branch.luck))
                             continue
-                        if (known := following.get(child)) is None:
-                            walk.parents[child] = view
-                        following[child] = (known or 0.0) + reach * branch.luck
+                        following[child] = following.get(child, 0.0) + reach * branch.luck
                     if len(following) > views_left:
                         raise BudgetExceeded
             layer = following

@@ -37,6 +37,15 @@ _WORD, _WARNED, _TOLD, _REFUSED = range(4)
 _REACH, _ASKED, _REPEATED = range(3)
 """The columns of a flow: a state's reach, times its mean questions, and times the chance of a repeat."""
 
+_FIELDS = {
+    OPEN: (),
+    INDIFFERENT: ("indifferent_ids",),
+    STATED: ("opening_ids",),
+    ANSWERED: ("answer_ids",),
+    STOOD: ("answer_ids", "read_back_ids"),
+}
+"""Those of a view that hold each status."""
+
 _Listed = Iterable[tuple[Any, ...]]
 
 
@@ -49,15 +58,15 @@ class TreeV1(Tree, RulesV1):
         return Graph(self.catalog, self.population)
 
     @cached_property
-    def _said(self) -> dict[int, dict[str, object]]:
+    def _said(self) -> dict[int, dict[str, Any]]:
         return {}
 
     @cached_property
-    def _blank(self) -> dict[str, object]:
+    def _blank(self) -> dict[str, Any]:
         return vars(View(self.catalog, self.max_turns, rules="v1"))
 
     def walk(self, caller: Caller, budget: int) -> Walk:
-        walk, views_left = Walk(self, [], {}, {}), self.views_within(budget)
+        walk, views_left = Walk(self, [], {}), self.views_within(budget)
 
         def within_budget(chances: Floats, growth: int) -> Floats:
             if len(chances) * growth * self.graph.word_price > budget:
@@ -66,13 +75,12 @@ class TreeV1(Tree, RulesV1):
 
         words, chances = self.graph.openings(within_budget)
         states = np.stack([words, 0 * words, 0 * words, 0 * words - 1], axis=1)
-        flows, parents = chances[:, None] * [1, 0, 0], list[View]()
+        flows = chances[:, None] * [1, 0, 0]
         for turns in range(self.max_turns):
             views_left -= len(states)
             if views_left < 0:
                 raise BudgetExceeded
             views = [self._view(turns, *state) for state in states.tolist()]
-            walk.parents.update(zip(views, parents, strict=False))
             chosen = [
                 action
                 for start in range(0, len(views), VIEWS_A_BATCH)
@@ -85,14 +93,14 @@ class TreeV1(Tree, RulesV1):
                 self._demand(walk, views, np.flatnonzero(demanding), states, flows.copy(), actions, budget),
                 self._end(walk, views, np.flatnonzero(~demanding), states, flows, actions),
             ]
-            sources, states, flows = map(np.concatenate, zip(*steps, strict=True))
+            states, flows = map(np.concatenate, zip(*steps, strict=True))
             if not len(states):
                 break
             keys = np.ravel_multi_index(
                 tuple((np.add(states, [0, 0, 0, 1])).T), (len(self.graph.words), 2, 2, len(self.catalog) + 1)
             )
             _, first, merged = np.unique(keys, return_index=True, return_inverse=True)
-            states, parents = states[first], [views[source] for source in sources[first].tolist()]
+            states = states[first]
             flows = np.stack([np.bincount(merged, column) for column in flows.T], axis=1)
         return walk
 
@@ -105,7 +113,7 @@ class TreeV1(Tree, RulesV1):
         flows: Floats,
         actions: Ints,
         budget: int,
-    ) -> tuple[Ints, Ints, Floats]:
+    ) -> tuple[Ints, Floats]:
         graph, turns = self.graph, views[0].turns
         asking = rows[actions[rows] != self.catalog.actions.tell]
         again = asking[graph.words[states[asking, _WORD], actions[asking]] != OPEN]
@@ -132,11 +140,11 @@ class TreeV1(Tree, RulesV1):
             np.repeat(staying, len(children)),
         )
         following[:, _TOLD] |= actions[source] == self.catalog.actions.tell
-        return source, following, flows[source] * np.tile(chances, len(staying))[:, None]
+        return following, flows[source] * np.tile(chances, len(staying))[:, None]
 
     def _end(
         self, walk: Walk, views: list[View], rows: Ints, states: Ints, flows: Floats, actions: Ints
-    ) -> tuple[Ints, Ints, Floats]:
+    ) -> tuple[Ints, Floats]:
         graph, numbering = self.graph, self.catalog.actions
         # By action: the item that it offers, or -1.
         items = numbering.table(ask=-1, tell=-1, recommend=range(len(self.catalog)), hand_over=-1)[actions]
@@ -156,7 +164,7 @@ class TreeV1(Tree, RulesV1):
         rows, refusal = rows[refusal > 1e-14], refusal[refusal > 1e-14]
         following = states[rows]
         following[:, _REFUSED] = items[rows]
-        return rows, following, flows[rows] * refusal[:, None]
+        return following, flows[rows] * refusal[:, None]
 
     def _listed(self, rows: Ints, states: Ints, actions: Ints, flows: Floats, *chances: Floats) -> _Listed:
         """Each of these rows with its action, its flow and its `chances`."""
@@ -221,18 +229,13 @@ class TreeV1(Tree, RulesV1):
     def _view(self, turns: int, word: int, warned: int, told: int, refused: int) -> View:
         said = self._said.get(word)
         if said is None:
-            ids: list[list[int]] = [[] for _ in range(STATUSES)]
-            codes = tuple(self.graph.words[word].tolist())
+            codes = self.graph.words[word].tolist()
+            said = self._said[word] = self._blank.copy()
+            said[KNOWN_WORD] = tuple(codes)
             for attribute, code in enumerate(codes):
                 value, status = divmod(code, STATUSES)
-                ids[status].append(attribute if status == INDIFFERENT else value)
-            said = self._said[word] = self._blank | {
-                KNOWN_WORD: codes,
-                "opening_ids": tuple(ids[STATED]),
-                "answer_ids": tuple(sorted(ids[ANSWERED] + ids[STOOD])),
-                "read_back_ids": tuple(ids[STOOD]),
-                "indifferent_ids": tuple(ids[INDIFFERENT]),
-            }
+                for field in _FIELDS[status]:
+                    said[field] += (attribute if status == INDIFFERENT else value,)
         # A frozen dataclass's constructor would take a fifth of the walk.
         view, fields = object.__new__(View), said.copy()
         fields["questions"], fields["told"], fields["turns"] = turns - told - (refused >= 0), told > 0, turns
