@@ -43,15 +43,21 @@ def show_exam(result: ExamResult, shop: str) -> None:
         row(f"{best} minus satisfaction", "regret_from_rewards", result.regret_from_rewards),
         row("regret, summed over turns", "regret", result.regret),
     ]
-    for cause, part in result.regret_split.items():
-        rows.append(row(f"  {cause.replace('_', ' ')}", cause, part, part / result.regret if part else None))
+    parts = [("  of format: unreadable turns", "regret_of_format", result.regret_of_format)]
+    parts += [("  of judgement", "regret_of_judgement", result.regret_of_judgement)]
+    parts += [
+        (f"    {c.replace('_', ' ')}", c, v) for c, v in result.regret_split.items() if c != "unreadable"
+    ]
+    rows += [row(label, key, part, part / result.regret if part else None) for label, key, part in parts]
     show_table("", ["", "mean", "share"], rows)
     say(
         f"Right item {percent(result.success)}, left {percent(result.left)}, "
         f"{result.questions:.2f} questions a dialogue."
     )
-    cut = f", {result.cut_off:,} of them cut off: raise --max-tokens" if result.cut_off else ""
-    say(f"{result.unreadable_turns:,} of {result.turns:,} turns were unreadable{cut}.")
+    causes = ", ".join(
+        f"{n:,} {cause.replace('_', ' ')}" for cause, n in result.unreadable_causes.items() if n
+    )
+    say(f"{result.unreadable_turns:,} of {result.turns:,} turns were unreadable{causes and f' ({causes})'}.")
     if result.prompt_tokens is not None:
         say(f"Tokens: {result.prompt_tokens:,} in, {result.completion_tokens or 0:,} out.")
     if "base_url" in result.settings or result.transport_failures:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import argparse
 import inspect
+import json
 from typing import cast
 
 from garden_gym import InputError
@@ -16,9 +17,11 @@ from .arguments import Parser
 _ENDPOINT_OPTIONS = (
     "base_url",
     "tools",
+    "constrain",
     "system_role",
     "temperature",
     "max_tokens",
+    "request_fields",
     "timeout",
     "retries",
     "api_key_env",
@@ -36,6 +39,11 @@ def add_model_flags(parser: Parser, who: argparse._MutuallyExclusiveGroup) -> No
     group.add_argument("--base-url", metavar="URL", help="such as http://127.0.0.1:8000/v1; no default")
     group.add_argument("--tools", action="store_true", default=None, help="offer the actions as tool calls")
     group.add_argument(
+        "--constrain",
+        choices=("schema", "tool"),
+        help="allow only legal moves, by a JSON schema or a required tool call (default: free text)",
+    )
+    group.add_argument(
         "--no-system-role",
         dest="system_role",
         action="store_false",
@@ -45,6 +53,13 @@ def add_model_flags(parser: Parser, who: argparse._MutuallyExclusiveGroup) -> No
     group.add_argument("--temperature", type=float, metavar="X", help="default: the server's")
     group.add_argument(
         "--max-tokens", type=int, metavar="N", help="the longest reply (default: the server's)"
+    )
+    group.add_argument(
+        "--field",
+        dest="request_fields",
+        action="append",
+        metavar="NAME=VALUE",
+        help="a further request field, as JSON or text, such as reasoning_effort=low; repeatable",
     )
     group.add_argument("--timeout", type=float, metavar="SECONDS", help="for each attempt (default: 120)")
     group.add_argument("--retries", type=int, metavar="N", help="for each turn (default: 4)")
@@ -63,11 +78,27 @@ def load_model(args: argparse.Namespace, shop: dict[str, object]) -> Chat | None
             raise InputError(
                 "--model needs --base-url, such as http://127.0.0.1:8000/v1: there is no default"
             )
+        options["request_fields"] = dict(map(_read_field, args.request_fields or ()))
         return ChatEndpoint(model=args.model, **options)
     if options:
-        flag = next(iter(options)).replace("system_role", "no_system_role").replace("_", "-")
+        flag = next(iter(options))
+        flag = {"system_role": "no-system-role", "request_fields": "field"}.get(flag, flag.replace("_", "-"))
         raise InputError(f"--{flag} applies to a server: add --model instead")
     return None if args.chat is None else _load_chat(args.chat, shop)
+
+
+def _read_field(text: str) -> tuple[str, object]:
+    name, equals, value = (part.strip() for part in text.partition("="))
+    if not (name and equals):
+        raise InputError("--field takes NAME=VALUE, such as reasoning_effort=low")
+    try:
+        return name, json.loads(value)
+    except (ValueError, RecursionError):
+        if value.startswith(("{", "[")) or value in ("True", "False", "None"):
+            raise InputError(
+                f'--field {name} is not JSON: write it as in {{"on": false}}, quoted for the shell'
+            ) from None
+        return name, value
 
 
 def _load_chat(spec: str, shop: dict[str, object]) -> Chat:

@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import cast
 
 from garden_gym import AgentError, GardenShopTextEnv, InputError, Policy
@@ -21,10 +22,10 @@ Examinee = str | Policy | Chat
 
 @dataclass(frozen=True)
 class Candidate:
-    """`reply` gives the next message at a counter. `settings` is all that its answers depend on."""
+    """`reply` gives the next message at a counter, given the earlier ones. `settings` is all it uses."""
 
     name: str
-    reply: Callable[[GardenShopTextEnv], Reply]
+    reply: Callable[[GardenShopTextEnv, Sequence[Reply]], Reply]
     settings: dict[str, object]
     policy: Caller | None = None
 
@@ -36,19 +37,30 @@ def make_candidate(agent: Examinee, name: str | None, env: GardenShopTextEnv, bu
     if isinstance(agent, ChatEndpoint):
         for key in ("model", "base_url", "tools", "system_role", "temperature", "max_tokens"):
             settings[key] = getattr(agent, key)
+        # Only if they are used, so that logs without them still match.
+        settings |= {key: value for key in ("constrain", "request_fields") if (value := getattr(agent, key))}
     settings |= {"max_turns": env.max_turns, "briefing": fingerprint(env.briefing)}
 
     if isinstance(agent, ChatEndpoint):
-        return Candidate(name, lambda counter: agent.complete(counter.messages()), settings)
+        return Candidate(name, partial(_complete, agent, env.commands()), settings)
     if isinstance(agent, str) or hasattr(agent, "act"):
         policy = Shop.of(env).policy(cast(Policy, agent), budget)
         if isinstance(policy, Optimal):
             settings["budget"] = policy.budget
         caller = Caller(policy, name)
-        return Candidate(name, lambda counter: _command(caller, counter), settings, caller)
+        return Candidate(name, lambda counter, _: _command(caller, counter), settings, caller)
     if not callable(agent) or isinstance(agent, type):
         raise InputError(f"agent {name!r} must be a spec, a policy, or a function from messages to text")
-    return Candidate(name, lambda counter: _chat(agent, name, counter), settings)
+    return Candidate(name, lambda counter, _: _chat(agent, name, counter), settings)
+
+
+def _complete(
+    endpoint: ChatEndpoint, commands: list[str], counter: GardenShopTextEnv, earlier: Sequence[Reply]
+) -> Reply:
+    if type(endpoint).complete is not ChatEndpoint.complete and not endpoint.constrain:
+        # A subclass may take nothing but the messages.
+        return endpoint.complete(counter.messages())
+    return endpoint.complete(counter.messages(), commands, earlier)
 
 
 def _command(caller: Caller, counter: GardenShopTextEnv) -> Reply:

@@ -67,7 +67,8 @@ def open_records(
 
     def line(episode: int, turn: int, reply: Reply) -> str:
         stamp = {"format": PENDING_FORMAT, "version": PENDING_VERSION, "run": run}
-        return json.dumps(stamp | {"episode": episode, "turn": turn} | reply._asdict()) + "\n"
+        extras = {key: value for key in ("filtered", "message") if (value := getattr(reply, key))}
+        return json.dumps(stamp | {"episode": episode, "turn": turn} | reply._asdict() | extras) + "\n"
 
     def append(episode: int, turn: int, reply: Reply) -> None:
         with side.open("a", encoding="utf-8", newline="") as file:
@@ -127,6 +128,13 @@ def _read_finished(path: Path, wanted: Mapping[str, object], records: Records) -
     records.notes += [f"Skipped {problem} in {path}." for problem in log.problems]
 
 
+def _is_message(message: object) -> bool:
+    calls = (message.get("tool_calls") or []) if isinstance(message, dict) else None
+    return isinstance(calls, list) and all(
+        isinstance(call, dict) and isinstance(call.get("function"), dict) for call in calls
+    )
+
+
 def _read_pending(path: Path, run: str, records: Records) -> None:
     lines = []
     for number, text in enumerate(read_text(path).split("\n"), 1):
@@ -146,7 +154,9 @@ def _read_pending(path: Path, run: str, records: Records) -> None:
             raise InputError(f"{path} holds replies from an exam with other settings: {_FIX}")
         episode, reply = line.get("episode"), Reply._make(map(line.get, Reply._fields))
         counts = reply.retries, reply.prompt_tokens or 0, reply.completion_tokens or 0
-        if not all(isinstance(count, int) for count in (episode, *counts)) or not isinstance(reply.text, str):
+        reply.filtered, reply.message = bool(line.get("filtered")), line.get("message")
+        is_whole = isinstance(reply.text, str) and _is_message(reply.message or {})
+        if not is_whole or not all(isinstance(count, int) for count in (episode, *counts)):
             raise InputError(f"{path} is damaged: delete it to start the unfinished dialogues again")
         episode, turn = line["episode"], line.get("turn")
         if turn == 0:  # The dialogue was started, or started again.

@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import heapq
+import math
 from collections.abc import Mapping, Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
 from typing import Any
 
 import numpy as np
@@ -16,6 +17,7 @@ from .._evaluate import Progress, TurnRegret, explain
 from .._output import stamp
 from .._statistics import Interval, estimate, share_interval
 from .causes import Causes, causes_under, split_regret
+from .unreadable import unreadable_causes
 
 _USAGE = ("prompt_tokens", "completion_tokens", "retries", "cut_off")
 
@@ -27,6 +29,8 @@ class ExamResult:
     `regret` is the sum of per-turn regrets, and `regret_split` adds up to it. `regret_from_rewards`
     is the noisier optimum minus satisfaction. Beyond the solver's budget, the first is measured
     against a lookahead's lower bound, as `regret_against` says, and the second against the upper bound.
+    `regret_of_format` is that of the unreadable turns, which `unreadable_causes` counts by cause, and
+    `regret_of_judgement` that of the moves which were read.
     `transport_failures` gives the cause for each dialogue that this run had to leave unfinished.
     `rejected` counts those in which the server refused the request, which resuming does not cure.
     """
@@ -62,6 +66,9 @@ class ExamResult:
     rejected: int
     worst: tuple[tuple[Dialogue, tuple[TurnRegret, ...]], ...]
     notes: tuple[str, ...]
+    regret_of_format: float = math.nan
+    regret_of_judgement: float = math.nan
+    unreadable_causes: Mapping[str, int] = field(default_factory=dict)
 
     def __repr__(self) -> str:
         return (
@@ -94,15 +101,17 @@ def grade(dialogues: Sequence[Dialogue], solver: Solver, worst: int, progress: P
     regrets = causes.sum(axis=1)
     outcomes = [dialogue.outcome for dialogue in dialogues if dialogue.outcome is not None]
     satisfactions = np.array([outcome.satisfaction for outcome in outcomes])
+    parts = dict(zip(Causes._fields, causes.T, strict=True))
     estimates = {
         "satisfaction": estimate(satisfactions),
         "regret": estimate(regrets),
+        "regret_of_format": estimate(parts["unreadable"]),
+        "regret_of_judgement": estimate(regrets - parts["unreadable"]),
         "regret_from_rewards": estimate(solver.bounds[1] - satisfactions),
         "success": estimate([outcome.success for outcome in outcomes]),
         "left": estimate([outcome.left for outcome in outcomes]),
         "questions": estimate([dialogue.questions for dialogue in dialogues]),
     }
-    parts = dict(zip(Causes._fields, causes.T, strict=True))
     split = {cause: estimate(parts[cause]) for cause in causes_under(solver.population.rules)}
     intervals = {name: found.interval for name, found in (estimates | split).items()}
     for name in ("success", "left") if dialogues else ():
@@ -121,6 +130,7 @@ def grade(dialogues: Sequence[Dialogue], solver: Solver, worst: int, progress: P
         "intervals": intervals,
         "turns": sum(len(dialogue.turns) for dialogue in dialogues),
         "unreadable_turns": sum(turn.action is None for dialogue in dialogues for turn in dialogue.turns),
+        "unreadable_causes": unreadable_causes(dialogues),
         "worst": tuple((dialogues[row], tuple(explain(dialogues[row], population=solver))) for row in ranked),
     }
 

@@ -62,6 +62,7 @@ def exam(
     dialogues = tuple(records.finished[episode] for episode in range(episodes) if episode in records.finished)
     solver = shared_solver(*Shop.of(env), budget)
     graded = grade(dialogues, solver, worst, progress)
+    advice = unreadable_notes(graded["unreadable_causes"], graded["turns"], candidate.settings)
     return ExamResult(
         agent=candidate.name,
         **Shop.of(env)._asdict(),
@@ -73,6 +74,6 @@ def exam(
         dialogues=dialogues,
         transport_failures=dict(sorted(sitting.failures.items())),
         rejected=sitting.rejected,
-        notes=(*records.notes, *unreadable_notes(dialogues, graded["cut_off"])),
+        notes=(*records.notes, *advice),
         **graded,
     )

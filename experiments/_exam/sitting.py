@@ -76,9 +76,11 @@ class Sitting:
                 yield episode, counter
 
     def _request(self, episode: int, counter: GardenShopTextEnv) -> None:
+        earlier = tuple(self._records.pending.get(episode, ()))
+
         def fetch() -> None:
             try:
-                self._arrived.put((episode, self._candidate.reply(counter)))
+                self._arrived.put((episode, self._candidate.reply(counter, earlier)))
             except BaseException as error:
                 self._arrived.put((episode, error))
 
@@ -109,12 +111,15 @@ class Sitting:
         over = (counter.skip_turn if reply.cut_off else counter.step)(reply.text)[2]
         if over:
             replies = self._records.pending[episode]
-            details = {
+            details: dict[str, object] = {
                 "prompt_tokens": total([reply.prompt_tokens for reply in replies]),
                 "completion_tokens": total([reply.completion_tokens for reply in replies]),
                 "retries": sum(reply.retries for reply in replies),
                 "cut_off": sum(reply.cut_off for reply in replies),
             }
+            for key in ("cut_off", "filtered"):
+                if turns := [turn for turn, reply in enumerate(replies) if getattr(reply, key)]:
+                    details[f"{key}_turns"] = turns
             dialogue = replace(
                 counter.dialogue(), agent=self._candidate.name, episode=episode, details=details
             )

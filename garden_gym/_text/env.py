@@ -18,7 +18,7 @@ from .._io.shops import CatalogSource, PopulationSource
 from .._support import InputError, Mask
 from .briefing import write_briefing
 from .chat import Messages
-from .parser import MAX_MESSAGE, parse_action
+from .parser import MAX_MESSAGE, names_of, parse_action
 
 TextStep = tuple[str, float, bool, bool, Info]
 
@@ -93,6 +93,11 @@ class GardenShopTextEnv(ShopArguments, gym.Env[str, str]):
             if reply:
                 chat.append({"role": "user", "content": reply})
         return chat
+
+    def commands(self) -> list[str]:
+        """Every legal move as a command, whether or not it can help."""
+        names = names_of(self.catalog, self.rules)
+        return list(dict.fromkeys(map(names.command, range(self.catalog.actions.count(self.rules)))))
 
     def action_masks(self) -> Mask:
         """1 for each numbered action that can help."""

@@ -3,12 +3,9 @@
 from __future__ import annotations
 
 import json
-from typing import Any
 
 from .briefing import offers_shelf
-from .chat import Messages
-
-Json = dict[str, Any]
+from .chat import Json, Messages
 
 
 def _tool(name: str, description: str, *arguments: str) -> Json:

@@ -153,7 +153,7 @@ def test_the_default_key_is_for_openais_own_host(monkeypatch, url, key):
     # The client is replaced, so nothing can be sent.
     keys = []
     monkeypatch.setenv("OPENAI_API_KEY", KEY)
-    monkeypatch.setattr("openai.OpenAI", lambda api_key, **_: keys.append(api_key))
+    monkeypatch.setattr("openai.OpenAI", lambda api_key, **_: keys.append(api_key) or nullcontext())
     ChatEndpoint(model="m", base_url=url)
     assert keys == [key]
 

@@ -10,8 +10,8 @@ def completion(content=None, *, finish="stop", calls=()):
     message = {"role": "assistant", "content": content}
     if calls:
         message["tool_calls"] = [
-            {"id": "a", "type": "function", "function": {"name": name, "arguments": arguments}}
-            for name, arguments in calls
+            {"id": f"a{n}", "type": "function", "function": {"name": name, "arguments": arguments}}
+            for n, (name, arguments) in enumerate(calls)
         ]
     usage = {"prompt_tokens": 100, "completion_tokens": 3}
     return 200, {"choices": [{"index": 0, "message": message, "finish_reason": finish}], "usage": usage}
@@ -28,11 +28,17 @@ def in_turn(*responses):
 
 
 HANG = 0, None
+# What is sent at once, before a space follows every few milliseconds.
+TRICKLE = 0, b"HTTP/1.0 200 OK\r\nContent-Type: application/json\r\n\r\n"
+TRICKLING_HEADERS = 0, b"HTTP/1.0 200 OK\r\nX-Wait: a"
 
 
 @contextmanager
 def chat_server(respond):
-    """Yield a server whose `respond(request)` gives (status, body). It has `url`, `requests` and `keys`."""
+    """Yield a server whose `respond(request)` gives (status, body).
+
+    It has `url`, and a list each of `requests`, `headers` and `keys`.
+    """
     closing = threading.Event()
 
     class Handler(BaseHTTPRequestHandler):
@@ -40,9 +46,16 @@ def chat_server(respond):
             request = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
             server.requests.append(request)
             server.keys.append(self.headers["Authorization"])
+            server.headers.append(self.headers)
             status, body = respond(request)
             if (status, body) == HANG:
                 closing.wait()
+                return
+            if isinstance(body, bytes):
+                with suppress(ConnectionError):
+                    self.wfile.write(body)
+                    while not closing.wait(0.02):
+                        self.wfile.write(b" ")
                 return
             payload = (body if isinstance(body, str) else json.dumps(body)).encode()
             with suppress(ConnectionError):
@@ -58,6 +71,7 @@ def chat_server(respond):
 
     with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
         server.url, server.requests, server.keys = f"http://127.0.0.1:{server.server_port}/v1", [], []
+        server.headers = []
         threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
         try:
             yield server

@@ -13,7 +13,7 @@ GARDEN = load_catalog("garden")
 THOUGHTS = [
     "<|channel|>analysis<|message|>%s<|end|><|start|>assistant<|channel|>final<|message|>",
     "%s<|end|><|start|>assistant<|channel|>final<|message|>",
-    "<|channel|>commentary<|message|>%s<|end|><|start|>assistant<|channel|>final <|constrain|>json<|message|>",
+    "<|channel|>commentary<|message|>%s<|end|><|channel|>final <|constrain|>json<|message|>",
     "analysis%sassistantfinal",
     "<|channel>thought\n%s<channel|>",
     "<think>%s</think>",
@@ -34,7 +34,7 @@ CALLS = [
     ('<|python_tag|>{"name": "NAME", "parameters": JSON}<|eom_id|>', ""),
     ("<function=NAME>JSON</function>", ""),
     (
-        "<｜tool▁calls▁begin｜><｜tool▁call▁begin｜>NAME<｜tool▁sep｜>JSON<｜tool▁call▁end｜><｜tool▁calls▁end｜>",
+        "<｜tool▁call▁begin｜>NAME<｜tool▁sep｜>JSON<｜tool▁call▁end｜>",
         "",
     ),
     ("<｜tool▁call▁begin｜>function<｜tool▁sep｜>NAME\n```json\nJSON\n```<｜tool▁call▁end｜>", ""),
