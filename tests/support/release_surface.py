@@ -23,7 +23,6 @@ LEFT_TO_THE_RULES = {
     ("populations", "('realistic', 'llm-like', 'ideal')"),
     ("population", "'realistic'"),
     ("source", "'realistic'"),
-    ("tell", "'never'"),
 }
 REQUIRED = "<required>"
 

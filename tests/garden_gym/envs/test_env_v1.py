@@ -13,6 +13,7 @@ from shops import Arbitrary, no_warnings, small_shop_v1
 
 from garden_gym import GardenShopEnv, GardenShopVectorEnv, InputError, Population, Turn, View, load_catalog
 from garden_gym._solver import tree_of
+from garden_gym._support import fingerprint
 
 GARDEN = load_catalog("garden")
 CHECK = {
@@ -205,3 +206,15 @@ def test_the_v0_ids_name_the_id_to_use_and_every_v0_population_works_in_v1():
 def test_numba_waits_for_the_first_dialogue():
     code = "import sys, garden_gym; garden_gym.GardenShopEnv(rules='v1'); print('numba' in sys.modules)"
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "False"
+
+
+@pytest.mark.parametrize(
+    ("name", "trace"), [("GardenShop-v1", "89cc6e33a9baa53b"), ("GardenShopGenerated-v1", "c79642ce96715c33")]
+)
+def test_a_seeds_customers_never_change(name, trace):
+    envs, steps = gym.make_vec(name, 50, **{"shops": range(5)} if "Generated" in name else {}), []
+    envs.reset(seed=0)
+    for turn in range(12):
+        actions = (np.arange(50) * 7 + turn * 3) % (6 if turn % 4 < 3 else envs.single_action_space.n)
+        steps.append([part.astype(float).round(5).tolist() for part in envs.step(actions)[:3]])
+    assert fingerprint(steps) == trace

@@ -13,7 +13,7 @@ GARDEN = load_catalog("garden")
 THOUGHTS = [
     "<|channel|>analysis<|message|>%s<|end|><|start|>assistant<|channel|>final<|message|>",
     "%s<|end|><|start|>assistant<|channel|>final<|message|>",
-    "<|channel|>commentary<|message|>%s<|end|><|channel|>final <|constrain|>json<|message|>",
+    "<|channel|>commentary<|message|>%s<|end|>" + "<|channel|>final <|constrain|>json<|message|>",
     "analysis%sassistantfinal",
     "<|channel>thought\n%s<channel|>",
     "<think>%s</think>",
@@ -42,7 +42,8 @@ CALLS = [
     ("<tool_call>\n<function=NAME>\nARGUMENT</function>\n</tool_call>", "<parameter=%s>\n%s\n</parameter>\n"),
     ("<tool_call>NAME\nARGUMENT</tool_call>", "<arg_key>%s</arg_key>\n<arg_value>%s</arg_value>\n"),
     (
-        '<｜DSML｜tool_calls><｜DSML｜invoke name="NAME">\nARGUMENT</｜DSML｜invoke></｜DSML｜tool_calls>',
+        '<｜DSML｜tool_calls><｜DSML｜invoke name="NAME">\n'
+        + "ARGUMENT</｜DSML｜invoke></｜DSML｜tool_calls>",
         '<｜DSML｜parameter name="%s" string="true">%s</｜DSML｜parameter>\n',
     ),
     ("<|tool_call>call:NAME{ARGUMENT}<tool_call|>", '%s:<|"|>%s<|"|>'),
