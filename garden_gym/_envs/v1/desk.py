@@ -13,13 +13,13 @@ from ..reset_options import Fixed
 from .tables import (
     DRAWN,
     HANDED_OVER,
-    LANE,
     LEFT,
     OVER,
     REFUSED,
     RIGHT,
     UNTOLD,
     WARNED,
+    blank_lanes,
     compiled,
     greeting,
     tables_of,
@@ -44,7 +44,8 @@ class DeskV1(Desk):
 
     def __init__(self, catalog: Catalog, population: Population, max_turns: int) -> None:
         super().__init__(catalog, population, max_turns)
-        self._tables, self._lanes = tables_of(catalog, population, max_turns), np.zeros(1, LANE)
+        self._tables = tables_of(catalog, population, max_turns)
+        self._lanes = blank_lanes(1, self._tables)
         self._zeros = np.zeros(layout_of(catalog, "v1").size, dtype=np.float32)
         self._ones = np.ones(catalog.actions.count("v1"), dtype=np.int8)
         self._seeded = False

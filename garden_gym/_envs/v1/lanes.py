@@ -16,13 +16,13 @@ from ..reset_options import Fixed
 from .tables import (
     DRAWN,
     HANDED_OVER,
-    LANE,
     LEFT,
     OVER,
     REFUSED,
     RIGHT,
     UNTOLD,
     Tables,
+    blank_lanes,
     compiled,
     greeting,
     stacked,
@@ -44,7 +44,7 @@ class _CompiledLanes(Lanes):
     """Each lane is one record, from which observations and masks are written afresh."""
 
     def __init__(self, tables: Tables, size: int, n_actions: int, lanes: int) -> None:
-        self._tables, self._size, self.idle, self._lanes = tables, size, n_actions, np.zeros(lanes, LANE)
+        self._tables, self._size, self.idle, self._lanes = tables, size, n_actions, blank_lanes(lanes, tables)
 
     def seed(self, lanes: Ints, keys: NDArray[np.uint64]) -> None:
         self._lanes["key"][lanes] = keys
@@ -55,7 +55,7 @@ class _CompiledLanes(Lanes):
     def take_turn(self, actions: Ints, random: np.random.Generator) -> tuple[Bools, Floats, Outcomes]:
         count = len(self._lanes)
         reports, (rewards, costs) = np.zeros(count, dtype=np.uint8), np.zeros((2, count))
-        order = np.empty(count, dtype=np.uint32)
+        order = np.empty((2, count), dtype=np.uint32)
         compiled().step_many(
             *self._tables[:3], self._lanes, actions, self.idle, order, reports, rewards, costs
         )

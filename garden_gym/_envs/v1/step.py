@@ -12,7 +12,7 @@ from typing import Any, TypeVar, cast
 import numba
 import numpy as np
 
-from ..._core import MAX_ATTRIBUTES, satisfaction
+from ..._core import MAX_ATTRIBUTES
 from .tables import DRAWN, HANDED_OVER, LEFT, OVER, REFUSED, RIGHT, UNTOLD, WARNED
 
 _Function = TypeVar("_Function", bound=Callable[..., Any])
@@ -33,9 +33,6 @@ def _compiled(function: _Function) -> _Function:
         return cast(_Function, numba.njit(cache=True, **options)(function))
     except RuntimeError:  # No folder for the cache can be written to.
         return cast(_Function, numba.njit(**options)(function))
-
-
-_satisfaction = _compiled(satisfaction)
 
 
 @_compiled
@@ -88,8 +85,8 @@ def _greet(
     lane.patience, lane.cost, lane.cares = types[kind].patience, types[kind].cost, types[kind].cares
     lane.goal = _pick(combinations, shop.combinations, _draw(lane, _GOAL)) if goal == DRAWN else goal
     indifferent, speaks, values = 0, 0, combinations[lane.goal].values
-    for attribute in range(MAX_ATTRIBUTES):
-        if attribute == shop.attributes:  # So written, short loops are not made into slow vector code.
+    for attribute in range(len(lane.said)):
+        if attribute == shop.attributes:  # A fixed range and a break let the compiler unroll it.
             break
         draw, least = _draw(lane, _MIND + attribute), shop.indifferent[attribute]
         if goal != DRAWN:
@@ -108,9 +105,9 @@ def _greet(
 
 
 @_compiled
-def _differences(shop: Any, values: Any, others: Any, counted: int) -> int:
+def _differences(shop: Any, lane: Any, values: Any, others: Any, counted: int) -> int:
     count = 0
-    for attribute in range(MAX_ATTRIBUTES):
+    for attribute in range(len(lane.said)):
         if attribute == shop.attributes:
             break
         count += (values[attribute] != others[attribute]) & (counted >> attribute & 1)
@@ -120,7 +117,14 @@ def _differences(shop: Any, values: Any, others: Any, counted: int) -> int:
 @_compiled
 def _suits(shop: Any, combinations: Any, lane: Any, place: int) -> bool:
     return (
-        _differences(shop, combinations[place].values, combinations[lane.goal].values, ~lane.indifferent) == 0
+        _differences(
+            shop,
+            lane,
+            combinations[np.uint64(place)].values,
+            combinations[lane.goal].values,
+            ~lane.indifferent,
+        )
+        == 0
     )
 
 
@@ -132,7 +136,7 @@ def _shelf_suits(shop: Any, combinations: Any, places: Any, lane: Any) -> bool:
         for place in range(shop.combinations):
             if (
                 place != refused
-                and _differences(shop, combinations[place].values, lane.said, spoken) == differences
+                and _differences(shop, lane, combinations[place].values, lane.said, spoken) == differences
             ):
                 if _suits(shop, combinations, lane, place):
                     return True
@@ -174,20 +178,26 @@ def _read_back(shop: Any, combinations: Any, lane: Any) -> int:
 
 
 @_compiled
-def _turn(shop: Any, combinations: Any, places: Any, lane: Any, action: int) -> tuple[int, int]:
+def _end(shop: Any, combinations: Any, places: Any, lane: Any, action: int) -> int:
+    """The news of an offer or a hand-over."""
+    lane.turns += 1
+    item = action - shop.attributes - 1
+    if item == shop.items:
+        return OVER | HANDED_OVER | RIGHT * _shelf_suits(shop, combinations, places, lane)
+    right = _suits(shop, combinations, lane, places[np.uint64(item)])
+    first = (lane.turns < shop.max_turns) & (lane.refused == _NOTHING)
+    refusing = (_draw(lane, _RETRY) < shop.retry) & (not right) & first
+    lane.refused += refusing * (item - _NOTHING)
+    return int(REFUSED * refusing | OVER * (not refusing) | RIGHT * right)
+
+
+@_compiled
+def _demand(shop: Any, combinations: Any, lane: Any, action: int) -> tuple[int, int]:
     """The news, and the attribute that was brought up or the bits that were corrected. -1 is no action."""
     lane.turns += 1
-    last, item = lane.turns >= shop.max_turns, action - shop.attributes - 1
+    last = lane.turns >= shop.max_turns
     if action < 0:
         return (OVER | LEFT) * last, 0
-    if item == shop.items:
-        return OVER | HANDED_OVER | RIGHT * _shelf_suits(shop, combinations, places, lane), 0
-    if item >= 0:
-        right = _suits(shop, combinations, lane, places[item])
-        if (_draw(lane, _RETRY) < shop.retry) & (not right) & (not last) & (lane.refused == _NOTHING):
-            lane.refused = item
-            return REFUSED, 0
-        return OVER | RIGHT * right, 0
     lane.demands += 1
     if last | (lane.refused != _NOTHING) | (lane.demands > lane.patience):
         return OVER | LEFT, 0
@@ -201,12 +211,10 @@ def _turn(shop: Any, combinations: Any, places: Any, lane: Any, action: int) -> 
 @_compiled
 def _settle(shop: Any, lane: Any, news: int) -> tuple[int, float, float]:
     """The whole news, the reward and the question cost. Before the end, only the news is not 0."""
-    over, refused, untold = np.int64(news & OVER > 0), lane.refused != _NOTHING, lane.cares & ~lane.told & 1
-    cost, browsing = lane.cost * ((lane.demands + refused) * over), shop.browse * (news & HANDED_OVER > 0)
-    reward = _satisfaction(
-        1.0 * (news & RIGHT), cost + browsing, 1.0 * (untold & over), 1.0 * (news & LEFT > 0)
-    )
-    return news | over * (REFUSED * refused | UNTOLD * untold), reward, cost
+    over, refused = np.int64(news & OVER > 0), lane.refused != _NOTHING
+    news |= over * (REFUSED * refused | UNTOLD * (lane.cares > lane.told))
+    cost = lane.cost * ((lane.demands + refused) * over)
+    return news, shop.prize[np.uint64(news)] - cost, cost
 
 
 @_compiled
@@ -223,7 +231,7 @@ def _observe(shop: Any, lane: Any, observation: Any) -> None:
         np.int32(lane.indifferent),
         np.int32(lane.stated | lane.answered),
     )
-    for attribute in range(MAX_ATTRIBUTES):
+    for attribute in range(len(lane.said)):
         if attribute == count:
             break
         cell = lane.said[attribute] + (opening if stated >> attribute & 1 else answers)
@@ -246,7 +254,7 @@ def _mask(shop: Any, places: Any, lane: Any, mask: Any) -> None:
     allowed = (
         news << shop.attributes | ~np.int64(lane.stated | lane.answered) & ~(1 << shop.attributes)
     ) * listening
-    for action in range(MAX_ATTRIBUTES + 1):
+    for action in range(len(lane.said) + 1):
         mask[action] = allowed >> action & 1
         if action == shop.attributes:
             break
@@ -275,7 +283,10 @@ def step_one(
 ) -> tuple[int, int, int, float, float]:
     """A turn in lane 0: the news, its detail, the value that a question got, the reward and the cost."""
     shop, lane = shops[0], lanes[0]
-    news, detail = _turn(shop, combinations[0], places[0], lane, action)
+    if action <= shop.attributes:
+        news, detail = _demand(shop, combinations[0], lane, action)
+    else:
+        news, detail = _end(shop, combinations[0], places[0], lane, action), 0
     _observe(shop, lane, observation)
     _mask(shop, places[0], lane, mask)
     news, reward, cost = _settle(shop, lane, news)
@@ -297,20 +308,22 @@ def step_many(
     shops: Any, combinations: Any, places: Any, lanes: Any, actions: Any, idle: int, order: Any, reports: Any,
     rewards: Any, costs: Any,
 ) -> None:  # fmt: skip
-    """A turn in each lane that is not idle, reported into zeros. `order` is room for the lanes' numbers."""
-    # Demands go to the front and endings to the back, so that the processor can guess what comes next.
-    front, back = 0, len(lanes)
+    """A turn in each lane that is not idle, reported into zeros. `order` is room for two lists of lanes."""
+    # Demands and endings are listed apart, so that the processor can guess what comes next.
+    demanding, ending, demands, endings = order[0], order[1], 0, 0
     for index in range(len(lanes)):
-        order[front] = order[back - 1] = index
-        demanding = actions[index] <= shops[0].attributes
-        front += demanding
-        back -= (not demanding) & (actions[index] != idle)
-    for position in range(front + len(lanes) - back):
-        index = order[position + (position >= front) * (back - front)]
+        demanding[np.uint64(demands)] = ending[np.uint64(endings)] = index
+        tell = shops[lanes[index].shop].attributes
+        demands += actions[index] <= tell
+        endings += (actions[index] > tell) & (actions[index] != idle)
+    for index in demanding[:demands]:
         lane = lanes[index]
-        shop = shops[lane.shop]
-        news, _ = _turn(shop, combinations[lane.shop], places[lane.shop], lane, actions[index])
-        reports[index], rewards[index], costs[index] = _settle(shop, lane, news)
+        news, _ = _demand(shops[lane.shop], combinations[lane.shop], lane, actions[index])
+        reports[index], rewards[index], costs[index] = _settle(shops[lane.shop], lane, news)
+    for index in ending[:endings]:
+        lane = lanes[index]
+        news = _end(shops[lane.shop], combinations[lane.shop], places[lane.shop], lane, actions[index])
+        reports[index], rewards[index], costs[index] = _settle(shops[lane.shop], lane, news)
 
 
 @_compiled

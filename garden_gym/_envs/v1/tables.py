@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from ..._core import MAX_ATTRIBUTES, Catalog, Customer, Population, layout_of, talk_of
+from ..._core import MAX_ATTRIBUTES, Catalog, Customer, Population, layout_of, satisfaction, talk_of
 from ..._support import Ints
 from ..reset_options import Fixed
 
@@ -19,7 +19,8 @@ Records = NDArray[np.void]
 Tables = tuple[Records, Records, Ints, Records]
 """A row a shop: its record, its combinations by popularity, each item's place among them, and its types."""
 
-_CHANCES = ("extra", "volunteer", "catch", "warn", "retry", "browse")
+_NARROW = 5
+_CHANCES = ("extra", "volunteer", "catch", "warn", "retry")
 _PLACES = ("opening", "answers", "indifferent", "read_back", "refused")
 
 
@@ -51,22 +52,31 @@ SHOP = _record(
     **{f"{part}_at": "i8" for part in _PLACES},
     **dict.fromkeys(("indifferent", "speaks", "noise"), _each("f8")),
     **dict.fromkeys(("offset", "size"), _each("i8")),
+    prize=("f8", 128),  # By news: the reward before the question cost.
 )
 COMBINATION = _record(keep="f8", alias="i4", number="i4", values=_each("u2"))
 TYPE = _record(keep="f8", alias="i4", patience="i4", cost="f8", cares="?")
-LANE = _record(
-    key="u8",
-    cost="f8",
-    **dict.fromkeys(("indifferent", "stated", "answered", "read", "shop", "goal"), "u4"),  # Four hold bits.
-    refused="i4",
-    **dict.fromkeys(("patience", "demands", "turns"), "u2"),
-    **dict.fromkeys(("cares", "told", "warned"), "u1"),
-    said=_each("u2"),
-)
 RIGHT, LEFT, HANDED_OVER, OVER, REFUSED, WARNED, UNTOLD = 1, 2, 4, 8, 16, 32, 64
 """The bits of what a turn reports."""
+_PRIZES = np.array([satisfaction(n & RIGHT, 0, n & UNTOLD > 0, n & LEFT > 0) for n in range(128)])
 DRAWN = -1
 """In place of a goal or an opening that is not fixed."""
+
+
+def blank_lanes(count: int, tables: Tables) -> Records:
+    """Each lane's state. With few attributes, it fits one line of the processor's cache."""
+    narrow = tables[0]["attributes"].max() <= _NARROW
+    lane = _record(
+        key="u8",
+        cost="f8",
+        **dict.fromkeys(("indifferent", "stated", "answered", "read"), "u4"),  # One bit an attribute.
+        **dict.fromkeys(("shop", "goal"), "u4"),
+        refused="i4",
+        **dict.fromkeys(("patience", "demands", "turns"), "u2"),
+        **dict.fromkeys(("cares", "told", "warned"), "u1"),
+        said=("u2", _NARROW if narrow else MAX_ATTRIBUTES),
+    )
+    return np.zeros(count, lane)
 
 
 def tables_of(catalog: Catalog, population: Population, max_turns: int) -> Tables:
@@ -80,6 +90,7 @@ def tables_of(catalog: Catalog, population: Population, max_turns: int) -> Table
     fields |= {"combinations": len(catalog.prior), "types": len(population.types)}
     for name, value in fields.items():
         shop[name] = value
+    shop["prize"] = _PRIZES - population.browse * (np.arange(128) & HANDED_OVER > 0)
     # One draw decides both: below `indifferent` they do not mind, and from there to `speaks` they say it.
     speaks = np.add(talk.indifferent, np.subtract(1, talk.indifferent) * talk.opens)
     columns = talk.indifferent, speaks, talk.noise, catalog.offsets, catalog.sizes
