@@ -22,11 +22,17 @@ from garden_gym import Catalog, InputError
 from garden_gym._support import describe_exception
 from garden_gym.agents._portable import INPUTS_VERSION, PortablePolicy  # type: ignore[import-not-found]
 
-from .settings import Settings
+from .settings import IMITATION, Settings
 
 _LOGGED_UPDATES = 500
 _NEVER = -30.0  # A logit too low to be drawn, or to be moved by a gradient.
-_CLASSES: dict[str, Any] = {"maskable-ppo": MaskablePPO, "ppo": PPO, "dqn": DQN, "a2c": A2C}
+_CLASSES: dict[str, Any] = {
+    "maskable-ppo": MaskablePPO,
+    "ppo": PPO,
+    "dqn": DQN,
+    "a2c": A2C,
+    IMITATION: MaskablePPO,
+}
 
 
 def new_model(settings: Settings, env: VecEnv, catalog: Catalog | None) -> BaseAlgorithm:
@@ -97,6 +103,8 @@ def lean_torch() -> Iterator[None]:
 
 
 def _options(settings: Settings) -> dict[str, Any]:
+    if settings.algo == IMITATION:
+        return {"n_steps": settings.n_steps, "batch_size": settings.n_envs * settings.n_steps}
     if settings.algo == "dqn":
         return {
             "train_freq": settings.n_steps,

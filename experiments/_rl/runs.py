@@ -5,7 +5,7 @@ from __future__ import annotations
 import json
 import zipfile
 from abc import ABC, abstractmethod
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import asdict, dataclass
 from pathlib import Path
@@ -19,7 +19,7 @@ from garden_gym._support import atomic_path, check_count, check_version
 from .._output import stamp, write_csv, write_json
 from .._shop import Shop
 from .._statistics import Interval
-from .settings import Settings, recipes
+from .settings import GENERATED_RECIPES, Settings, recipes
 
 if TYPE_CHECKING:
     from stable_baselines3.common.base_class import BaseAlgorithm
@@ -140,7 +140,8 @@ class GeneratedRun(Run):
 
     @property
     def place(self) -> str:
-        return f"{len(self.shops):,} generated shops, measured on {len(self.validation)} others"
+        used = self.shops[: self.settings.solved_shops]
+        return f"{len(used):,} generated shops, measured on {len(self.validation)} others"
 
     def _trained_in(self) -> dict[str, Any]:
         split = next((name for name, seeds in SPLITS.items() if tuple(seeds) == self.shops), None)
@@ -193,7 +194,7 @@ def read_generated_checkpoint(
     if stored_shops(folder) != shops:
         raise InputError(f"{folder / MODEL} was not trained on these shops: leave out --shops to resume it")
     with _opened(folder) as record:
-        return _progress(record, "v1")
+        return _progress(record, GENERATED_RECIPES)
 
 
 def read_checkpoint(folder: Path, shop: Shop) -> tuple[Settings, tuple[CurvePoint, ...]]:
@@ -212,12 +213,14 @@ def read_checkpoint(folder: Path, shop: Shop) -> tuple[Settings, tuple[CurvePoin
             raise InputError(
                 f"{file} was trained with another limit: resume with --max-turns {record['max_turns']}"
             )
-        return _progress(record, rules)
+        return _progress(record, recipes(rules))
 
 
-def _progress(record: dict[str, Any], rules: str) -> tuple[Settings, tuple[CurvePoint, ...]]:
+def _progress(
+    record: dict[str, Any], known: Mapping[str, Settings]
+) -> tuple[Settings, tuple[CurvePoint, ...]]:
     settings = Settings(**record["settings"])
-    if settings.used().keys() != recipes(rules)[settings.algo].used().keys() or not record["curve"]:
+    if settings.used().keys() != known[settings.algo].used().keys() or not record["curve"]:
         raise KeyError("settings")
     kind = ReturningPoint if "visits" in record else CurvePoint
     return settings, tuple(kind(**point) for point in record["curve"])

@@ -15,7 +15,7 @@ DEFAULT_ALGO = "maskable-ppo"
 _CELLS_PER_BATCH = 4_000_000
 _CELLS_PER_RUN = 1_000_000_000
 _MAX_CELLS = 500_000_000
-_GENERATED_CELLS = 3_000
+_GENERATED_CELLS, _LESSON_CELLS = 3_000, 400
 _REPLAY_BYTES = 400_000_000
 
 
@@ -50,6 +50,8 @@ class Settings:
     target_update_interval: int | None = None
     exploration_fraction: float | None = None
     final_exploration: float | None = None
+    solved_shops: int | None = None
+    """For imitation, whose lesson in each is `n_steps` turns in `n_envs` envs."""
 
     def __post_init__(self) -> None:
         for name, value in self.used().items():
@@ -74,6 +76,7 @@ _COUNTS = {
     "batch_size": (2, 1_000_000),
     "epochs": (1, 1_000),
     "hidden": (1, 4_096),
+    "solved_shops": (1, 100_000),
     "buffer_size": (1, 100_000_000),
     "learning_starts": (0, 10**12),
     "target_update_interval": (1, 10**12),
@@ -140,7 +143,7 @@ RECIPES_V1: Mapping[str, Settings] = {
         hand_over_after=0.3,
     ),
 }
-GENERATED_RECIPE = Settings(
+_PPO_GENERATED = Settings(
     algo="maskable-ppo",
     steps=1_000_000,
     n_envs=500,
@@ -153,6 +156,20 @@ GENERATED_RECIPE = Settings(
     final_entropy=0.005,
     gae_lambda=0.8,
 )
+IMITATION = "imitation"
+GENERATED_RECIPES: Mapping[str, Settings] = {
+    IMITATION: Settings(
+        algo=IMITATION,
+        steps=2_000_000,
+        solved_shops=600,
+        n_envs=20,
+        n_steps=5,
+        batch_size=400,
+        learning_rate=3e-3,
+        final_learning_rate=0.0,
+    ),
+    _PPO_GENERATED.algo: _PPO_GENERATED,
+}
 
 
 def recipes(rules: str) -> Mapping[str, Settings]:
@@ -162,6 +179,8 @@ def recipes(rules: str) -> Mapping[str, Settings]:
 
 def recipe(algo: str, catalog: Catalog, rules: str = "v0") -> Settings:
     """The algorithm's recipe, with fewer envs, smaller batches and fewer steps for a large catalog."""
+    if algo == IMITATION:
+        raise InputError("imitation learns from generated shops: add --shops train")
     if algo not in RECIPES:
         raise unknown_name("algorithm", algo, RECIPES)
     tuned, cells = recipes(rules)[algo], cells_per_step(catalog, rules)
@@ -194,7 +213,9 @@ def changed(
     new = replace(settings, **changes)  # type: ignore[arg-type]
     rows = max(new.n_envs * new.n_steps, new.batch_size or 0, new.hidden)
     if catalog is None:
-        largest = rows * _GENERATED_CELLS
+        largest = max(
+            rows * _GENERATED_CELLS, (new.solved_shops or 0) * new.n_envs * new.n_steps * _LESSON_CELLS
+        )
     else:
         largest = max(
             rows * cells_per_step(catalog, rules), (new.buffer_size or 0) * layout_of(catalog, rules).size
@@ -202,7 +223,7 @@ def changed(
     if largest > _MAX_CELLS:
         raise InputError(
             f"these settings need an array of more than {_MAX_CELLS:,} numbers on this catalog: "
-            "lower n_envs, n_steps, batch_size, hidden or buffer_size"
+            "lower n_envs, n_steps, batch_size, hidden, buffer_size or solved_shops"
         )
     return new
 

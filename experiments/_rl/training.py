@@ -34,6 +34,7 @@ from .._output import check_output, save_plot
 from .._salvage import Interrupted
 from .._shop import Shop
 from .curves import plot_curve
+from .lessons import Lesson, lesson_in
 from .measuring import FIGURES, measure, measure_mean
 from .returning import WRAPPERS, measure_returning, returning_run
 from .runs import (
@@ -52,7 +53,7 @@ from .runs import (
     stored_shops,
     stored_visits,
 )
-from .settings import DEFAULT_ALGO, GENERATED_RECIPE, Settings, changed, recipe
+from .settings import DEFAULT_ALGO, GENERATED_RECIPES, IMITATION, Settings, changed, recipe
 
 if TYPE_CHECKING:
     from stable_baselines3.common.base_class import BaseAlgorithm
@@ -121,7 +122,8 @@ def train(  # type: ignore[misc]
     """Train `algo` (default maskable-ppo) by its recipe, and keep the run in the folder `out`.
 
     `settings` changes the recipe. `resume` goes on from the folder's checkpoint, up to `steps` in all.
-    With `shops`, a split or a list of seeds, it trains on generated shops a model that plays in any shop.
+    With `shops`, a split or a list of seeds, it trains on generated shops a model that plays in any shop;
+    `algo` is then imitation (the default) or maskable-ppo.
     With `visits`, it trains a personalizer for customers who come that many times.
     `tensorboard` also logs the curve and the learner's losses in `out`/tensorboard.
     Ctrl-C or SIGTERM ends the run at the next update, with a checkpoint, and raises `KeyboardInterrupt`.
@@ -182,12 +184,14 @@ def _train_generated(
     budget: int,
     progress: Progress,
 ) -> GeneratedRun:
-    if algo not in (None, GENERATED_RECIPE.algo):
-        raise InputError(f"only {GENERATED_RECIPE.algo} trains on generated shops: leave out --algo")
-    stored, curve = read_generated_checkpoint(folder, shops) if resume else (GENERATED_RECIPE, ())
+    if algo not in (None, *GENERATED_RECIPES):
+        raise InputError(f"on generated shops, --algo is {' or '.join(GENERATED_RECIPES)}, not {algo!r:.80}")
+    stored, curve = (
+        read_generated_checkpoint(folder, shops) if resume else (GENERATED_RECIPES[algo or IMITATION], ())
+    )
     chosen = changed(stored, changes, None)
     if resume:
-        _check_same_run(stored, chosen, folder)
+        _check_same_run(stored, replace(chosen, algo=algo or stored.algo), folder)
     _load_libraries(tensorboard, progress)
     taken, others = set(shops), []
     validation = tuple(
@@ -209,7 +213,12 @@ def _train_generated(
     if curve and run.finished:
         return replace(run, settings=stored)
     keeper = _Keeper(run, partial(measure_mean, runs=others, budget=budget), GENERATED_CHECKPOINTS)
-    return _learn(keeper, make_sb3_env(chosen.n_envs, shops=shops), None, overwrite, tensorboard, progress)
+    solved, lessons = shops[: chosen.solved_shops or 0], []
+    for done, seed in enumerate(solved):
+        progress("solving shops to imitate", done, len(solved))
+        lessons.append(lesson_in(seed, chosen.n_envs, chosen.n_steps))
+    env = make_sb3_env(chosen.n_envs, shops=solved[:1] or shops)  # Imitation only needs its spaces.
+    return _learn(keeper, env, None, overwrite, tensorboard, progress, lessons)
 
 
 def _load_libraries(tensorboard: bool, progress: Progress) -> None:
@@ -241,8 +250,9 @@ def _learn(
     overwrite: bool,
     tensorboard: bool,
     progress: Progress,
+    lessons: Sequence[Lesson] = (),
 ) -> _Run:
-    from . import models
+    from . import imitation, models
 
     folder, chosen, curve = keeper.run.folder, keeper.run.settings, keeper.run.curve
     with models.lean_torch(), _deferred_interrupt() as interrupted:
@@ -261,7 +271,10 @@ def _learn(
             for old in (folder / LOGS).glob("events.out.tfevents.*"):
                 old.unlink()
         with models.logging(model, folder / LOGS if tensorboard else None):
-            models.learn(model, chosen, go_on)
+            if lessons:
+                imitation.imitate(model, chosen, go_on, lessons)
+            else:
+                models.learn(model, chosen, go_on)
             keeper.checkpoint(model)
         save_plot(plot_curve(keeper.run), folder / PLOT)
     if interrupted.is_set() and not keeper.run.finished:

@@ -1,4 +1,4 @@
-"""The generated vector env's share of the CPU time of one run of `train --shops train`'s recipe."""
+"""The generated vector env's share of the CPU time in a short run of MaskablePPO on the training shops."""
 
 import time
 from dataclasses import replace
@@ -7,7 +7,7 @@ from gymnasium.vector import VectorWrapper
 
 from garden_gym.experiments import make_sb3_env
 from garden_gym.experiments._rl import models
-from garden_gym.experiments._rl.settings import GENERATED_RECIPE
+from garden_gym.experiments._rl.settings import GENERATED_RECIPES
 
 
 class Timed(VectorWrapper):
@@ -26,7 +26,7 @@ class Timed(VectorWrapper):
 
 
 if __name__ == "__main__":
-    settings = replace(GENERATED_RECIPE, steps=80_000)
+    settings = replace(GENERATED_RECIPES["maskable-ppo"], steps=80_000)
     env = make_sb3_env(settings.n_envs, shops="train", wrappers=[Timed])
     model = models.new_model(settings, env, None)
     with models.lean_torch(), models.logging(model, None):

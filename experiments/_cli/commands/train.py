@@ -26,6 +26,7 @@ from ..._output import figure, percent
 from ..._rl import (
     DEFAULT_ALGO,
     FILES,
+    IMITATION,
     LOGS,
     RECIPES,
     ReturningRun,
@@ -46,7 +47,9 @@ _ROWS = 6
 
 def add_arguments(parser: Parser) -> None:
     parser.add_argument("--out", required=True, metavar="DIR", help=f"the folder for {', '.join(FILES)}")
-    parser.add_argument("--algo", choices=list(RECIPES), help=f"default: {DEFAULT_ALGO}")
+    parser.add_argument(
+        "--algo", choices=[*RECIPES, IMITATION], help=f"default: {DEFAULT_ALGO}, or with --shops {IMITATION}"
+    )
     parser.add_argument(
         "--steps", type=_steps, metavar="N", help="environment steps in all (default: the recipe's)"
     )

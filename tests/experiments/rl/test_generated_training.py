@@ -6,9 +6,10 @@ from command_line import refusal, run_json, run_text
 from sb3_contrib import MaskablePPO
 from shops import ROOT
 
-from garden_gym import InputError, Solver, generate_shop
+from garden_gym import GardenShopGeneratedEnv, InputError, Solver, generate_shop
 from garden_gym.experiments import evaluate, make_sb3_env, train
 from garden_gym.experiments._rl import training
+from garden_gym.experiments._rl.lessons import lesson_in
 from garden_gym.wrappers import VectorMaskedObservation
 
 SAMPLE = ROOT / "tests/data/formats/run-v2-generated"
@@ -25,11 +26,12 @@ def one_quick_validation_shop(monkeypatch):
         monkeypatch.setattr(training, name, value)
 
 
-def test_a_short_run_learns_what_carries_over_to_another_shop(tmp_path, capsys):
-    quick = "n_envs=100,n_steps=2,batch_size=100,hidden=16,learning_rate=0.01"
-    data = run_json(
-        capsys, "train", "--shops", "0-6,8-29", "--steps", 6_000, "--set", quick, "--out", tmp_path
-    )
+@pytest.mark.parametrize(
+    ("algo", "quick"), [("maskable-ppo", "n_envs=100,n_steps=2"), ("imitation", "solved_shops=4,n_steps=3")]
+)
+def test_a_short_run_learns_what_carries_over_to_another_shop(algo, quick, tmp_path, capsys):
+    quick += ",steps=6000,batch_size=100,hidden=16,learning_rate=0.01"
+    data = run_json(capsys, "train", "--shops", "0-6,8-29", "--algo", algo, "--set", quick, "--out", tmp_path)
     assert (data["shops"], data["validation"]) == ([seed for seed in range(30) if seed != 7], [7])
     catalog, population = generate_shop(7)
     agents = [f"sb3:{tmp_path}", "direct"]
@@ -39,8 +41,21 @@ def test_a_short_run_learns_what_carries_over_to_another_shop(tmp_path, capsys):
     assert learned.satisfaction > max(direct.satisfaction, data["curve"][0]["satisfaction"]) + 0.1
 
 
+def test_a_lesson_holds_the_solvers_values_in_the_generated_envs_numbering():
+    lesson, solver, env = lesson_in(7, 10, 1), Solver(*generate_shop(7)), GardenShopGeneratedEnv([7])
+    compared = 0
+    for seed in range(10):
+        observation, info = env.reset(seed=seed)
+        for values in lesson.values[(lesson.observations == observation).all(axis=1)]:
+            own = solver.appraise(env.view())
+            assert (values > -9).tolist() == (info["action_mask"] == 1).tolist()
+            assert values[env.action_for(own.best_action)] == pytest.approx(own.value) == values.max()
+            compared += 1
+    assert compared
+
+
 def test_a_run_repeats_with_its_seed_and_resumes_without_naming_its_shops(tmp_path, capsys):
-    runs = [train(tmp_path / name, shops=[0, 1], steps=64, settings=TINY) for name in "ab"]
+    runs = [train(tmp_path / name, shops=[1, 5], steps=64, settings=TINY) for name in "ab"]
     first, second = (MaskablePPO.load(run.model).policy.parameters_to_vector() for run in runs)
     assert (first == second).all()
     printed = run_text(capsys, "train", "--resume", "--steps", 96, "--out", tmp_path / "a")
@@ -57,7 +72,8 @@ def test_a_run_repeats_with_its_seed_and_resumes_without_naming_its_shops(tmp_pa
         (["--shops", "9-3"], "seeds such as"),
         (["--shops", ""], "seeds such as"),
         (["--shops", "0-999999999"], "100,000"),
-        (["--shops", "train", "--algo", "dqn"], "leave out --algo"),
+        (["--shops", "train", "--algo", "dqn"], "imitation or maskable-ppo"),
+        (["--algo", "imitation"], "add --shops train"),
         (["--shops", "train", "--rules", "v0"], "leave out --rules v0"),
         (["--shops", "train", "--population", "everyday"], "leave out --population"),
         (["--shops", "train", "--set", "n_steps=60000"], "lower n_envs"),
