@@ -32,7 +32,7 @@ def imitate(model: Any, settings: Settings, go_on: Callable[[], bool], lessons: 
         *moves, value = policy.features_extractor.score(Inputs(*(part[rows] for part in inputs)))
         update_learning_rate(policy.optimizer, model.lr_schedule(1 - model.num_timesteps / settings.steps))
         policy.optimizer.zero_grad()
-        _loss(torch.cat(moves, dim=1), value[:, 0], values[rows]).backward()
+        _loss(torch.cat(moves, dim=1), value[:, 0], values[rows]).backward()  # type: ignore[no-untyped-call]
         policy.optimizer.step()
         model.num_timesteps += size
 
