@@ -12,6 +12,7 @@ from gymnasium import spaces
 
 from garden_gym import Catalog, InputError, View, load_catalog, load_population
 from garden_gym._core import BeliefEncoder, belief_encoder, layout_of, observation_space, talk_of, turn_limit
+from garden_gym._envs import frame_of
 from garden_gym._io.shops import CatalogSource, PopulationSource
 from garden_gym._support import StrPath
 
@@ -34,6 +35,7 @@ class SB3Agent:
     unless the policy is recurrent. It plays by the `rules` that it was trained under, and refuses others.
 
     A model of `train(shops=...)` plays in any shop, and assumes that its customers are of `population`.
+    So does any other of `GardenShopGenerated-v1`, in the shops that fit its spaces.
     """
 
     def __init__(
@@ -51,10 +53,13 @@ class SB3Agent:
         self._network.check_rules(rules)
         self.rules = self._network.rules
         self._assumed = load_population(population, rules="v1") if self._network.portable else None
-        if self._assumed is None:
-            self._belief = _check_shop(self._network, self.catalog, self.max_turns)
-        else:
+        self._belief, self._frame = None, None
+        if self._assumed is not None:
             talk_of(self.catalog, self._assumed)
+        elif "generated" in self._network.label:
+            self._frame = frame_of(self.catalog, load_population(population, rules="v1"))
+        else:
+            self._belief = _check_shop(self._network, self.catalog, self.max_turns)
         self._memory: object = None
         self.pure = not self._network.recurrent
         if not self.pure:
@@ -97,7 +102,7 @@ class SB3Agent:
         observations = np.stack([view.to_observation() for view in views])
         if self._belief is not None:
             observations = self._belief(observations)
-        actions, self._memory = self._network.predict(observations, views, self._memory)
+        actions, self._memory = self._network.predict(observations, views, self._memory, self._frame)
         return actions
 
 
@@ -112,11 +117,6 @@ def _check_shop(network: Network, catalog: Catalog, max_turns: int) -> BeliefEnc
     if "visits" in label:
         raise InputError(
             f"{name} was trained on GardenShopReturning-{network.rules}: give it to personalize, as its agent"
-        )
-    if "generated" in label:
-        raise InputError(
-            f"{name} has a network of fixed size, which plays only inside GardenShopGenerated-v1: "
-            "garden-gym train --shops train makes one for any shop"
         )
     belief, n_actions = belief_encoder(catalog, max_turns, label), catalog.actions.count(network.rules)
     expected = observation_space(catalog, max_turns, network.rules) if belief is None else belief.space

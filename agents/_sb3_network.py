@@ -18,7 +18,7 @@ from gymnasium import spaces
 
 from garden_gym import Catalog, InputError, Population, View
 from garden_gym._core import check_rules, label_of
-from garden_gym._envs import MEMORY_SIZE, SUMMARY_SIZES
+from garden_gym._envs import ABSENT, MEMORY_SIZE, SUMMARY_SIZES, Framed, frame_parts
 from garden_gym._support import StrPath, describe_exception, require
 
 if TYPE_CHECKING:
@@ -67,15 +67,24 @@ class Network:
         """Of a portable policy, in any shop."""
         return list(self._policy.best_actions(views, population))
 
-    def predict(self, observations: Any, views: Sequence[View], memory: object) -> tuple[list[int], object]:
+    def predict(
+        self, observations: Any, views: Sequence[View], memory: object, frame: Framed | None = None
+    ) -> tuple[list[int], object]:
         """An action for each view's observation, and a recurrent policy's new memory."""
         masks = np.stack([view.action_mask() for view in views]) if self._maskable or self._in_dict else None
+        if frame is not None:
+            observations, masks = (
+                frame.observation(observations),
+                None if masks is None else frame.mask(masks),
+            )
         if self._in_dict:
             observations = {"action_mask": masks, "observation": observations}
         if self._normalizer is not None:
             observations = self._normalizer.normalize_obs(observations)
         options = {"action_masks": masks} if self._maskable else {}
         actions, memory = self._policy.predict(observations, memory, deterministic=True, **options)
+        if frame is not None and ABSENT in (actions := frame.own_actions[actions]):
+            raise InputError(f"{self.name} chose an action that this shop lacks: train it with the mask")
         return [int(action) for action in actions], memory
 
 
@@ -136,6 +145,8 @@ def _statistics(file: Path, data: dict[str, Any]) -> Any:
         raw, seen, space = raw.get("observation"), seen.get("observation"), space.get("observation")
     if seen is not None and "visits" in (label := label_of(space)):
         seen = seen[..., : -SUMMARY_SIZES[label.get("rules", "v0")] - MEMORY_SIZE * ("memory" in label)]
+    if seen is not None and "generated" in label_of(space):
+        seen = seen[..., : frame_parts()["warned"].stop]
     # Our observations are never negative and end in whole counts, which centring and scaling spoil.
     if raw is None or seen is None or (seen.min() >= 0 and (seen[..., -3:] % 1 == 0).all()):
         return None

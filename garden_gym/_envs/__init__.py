@@ -2,7 +2,7 @@
 
 from .arguments import ShopArguments, plain_argument, takes_config
 from .desk import Info
-from .frame import ACTIONS, N_ACTIONS, frame_parts, framed, seeds_of
+from .frame import ABSENT, ACTIONS, N_ACTIONS, Framed, frame_of, frame_parts, framed, seeds_of
 from .generated import GardenShopGeneratedEnv, GardenShopGeneratedVectorEnv
 from .memory import MEMORY_SIZE, Memory
 from .registration import register
@@ -24,10 +24,10 @@ from .tasks import TASKS, Task
 from .vector import GardenShopVectorEnv
 
 __all__ = [
-    "ACTIONS", "DEFAULT_VISITS", "MAX_VISITS", "MEMORY_SIZE", "N_ACTIONS", "SUMMARY_SIZES", "TASKS",
-    "GardenShopEnv", "GardenShopGeneratedEnv", "GardenShopGeneratedVectorEnv", "GardenShopReturningEnv",
-    "GardenShopReturningVectorEnv", "GardenShopVectorEnv", "Info", "Memory", "RatingErrors", "Regular",
-    "ShopArguments", "Task", "as_rated", "check_feedback", "frame_parts", "framed", "plain_argument",
-    "read_options", "register", "second_desk", "seeds_of", "takes_config", "visit_outcomes",
-    "visit_summary",
+    "ABSENT", "ACTIONS", "DEFAULT_VISITS", "MAX_VISITS", "MEMORY_SIZE", "N_ACTIONS", "SUMMARY_SIZES",
+    "TASKS", "Framed", "GardenShopEnv", "GardenShopGeneratedEnv", "GardenShopGeneratedVectorEnv",
+    "GardenShopReturningEnv", "GardenShopReturningVectorEnv", "GardenShopVectorEnv", "Info", "Memory",
+    "RatingErrors", "Regular", "ShopArguments", "Task", "as_rated", "check_feedback", "frame_of",
+    "frame_parts", "framed", "plain_argument", "read_options", "register", "second_desk", "seeds_of",
+    "takes_config", "visit_outcomes", "visit_summary",
 ]  # fmt: skip

@@ -10,9 +10,9 @@ from typing import NamedTuple
 import numpy as np
 from gymnasium import spaces
 
-from .._core import Actions, Catalog, Item, labelled_generated, layout_of, talk_of, turn_limit
+from .._core import Actions, Catalog, Item, Population, labelled_generated, layout_of, talk_of, turn_limit
 from .._io.shops import MOST_ATTRIBUTES, MOST_ITEMS, MOST_PATIENCE, MOST_VALUES, SPLITS, generate_shop
-from .._support import InputError, Ints, Observation, check_count, unknown_name
+from .._support import InputError, Ints, Mask, Observation, check_count, unknown_name
 
 ACTIONS = Actions(MOST_ATTRIBUTES, MOST_ITEMS)
 N_ACTIONS = ACTIONS.count("v1")
@@ -42,6 +42,18 @@ class Framed(NamedTuple):
     cells: Ints
     actions: Ints
     own_actions: Ints
+
+    def observation(self, own: Observation) -> Observation:
+        """One of the shop's observations, or a batch, in the frame."""
+        observation = np.tile(self.blank, (*own.shape[:-1], 1))
+        observation[..., self.cells] = own
+        return observation
+
+    def mask(self, own: Mask) -> Mask:
+        """Likewise for masks."""
+        mask = np.zeros((*own.shape[:-1], N_ACTIONS), dtype=np.int8)
+        mask[..., self.actions] = own
+        return mask
 
 
 @cache
@@ -84,11 +96,26 @@ def frame_space() -> spaces.Box:
 @lru_cache(maxsize=2_048)
 def framed(seed: int) -> Framed:
     """The shop of a seed."""
-    (catalog, population), parts = generate_shop(seed), frame_parts()
+    return frame_of(*generate_shop(seed))
+
+
+def frame_of(catalog: Catalog, population: Population) -> Framed:
+    """Any shop that is no larger than a generated one. Its types are shown by their means."""
+    if len(catalog.sizes) > MOST_ATTRIBUTES or max(catalog.sizes) > MOST_VALUES or len(catalog) > MOST_ITEMS:
+        raise InputError(
+            f"GardenShopGenerated-v1 has room for {MOST_ITEMS} items and {MOST_ATTRIBUTES} attributes of "
+            f"{MOST_VALUES} values, and {catalog.name!r} is larger"
+        )
+    parts = frame_parts()
     attributes, items = np.arange(len(catalog.attributes)), np.arange(len(catalog))
     values = np.zeros((len(items), MOST_ATTRIBUTES))
     values[:, attributes] = 1 + catalog.combinations[catalog.combination_of] - catalog.offsets
-    patience, cost, cares = np.array([(t.patience, t.question_cost, t.cares) for t in population.types]).T
+    patience, cost, cares = np.array(
+        [
+            (MOST_PATIENCE if t.tolerates(MOST_PATIENCE) else t.patience, t.question_cost, t.cares)
+            for t in population.types
+        ]
+    ).T
     talk, weights = talk_of(catalog, population), population.weights
     described = {
         "sizes": catalog.sizes,

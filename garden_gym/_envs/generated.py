@@ -104,7 +104,7 @@ class GardenShopGeneratedEnv(_Shops, gym.Env[Observation, SupportsIndex]):
         self._enter(shop)
         draw_from(self._env, self.np_random)
         observation, info = self._env.reset(options=fixed)
-        return self._in_frame(observation), self._info(info)
+        return self._framed.observation(observation), self._info(info)
 
     def step(self, action: SupportsIndex) -> Step:
         """Take one turn."""
@@ -112,7 +112,7 @@ class GardenShopGeneratedEnv(_Shops, gym.Env[Observation, SupportsIndex]):
         observation, reward, over, truncated, info = (
             self._env.skip_turn() if own == ABSENT else self._env.step(own)
         )
-        return self._in_frame(observation), reward, over, truncated, self._info(info)
+        return self._framed.observation(observation), reward, over, truncated, self._info(info)
 
     def action_for(self, own_action: int) -> int:
         """This environment's number for an action of the current shop, such as a policy's."""
@@ -122,7 +122,7 @@ class GardenShopGeneratedEnv(_Shops, gym.Env[Observation, SupportsIndex]):
 
     def action_masks(self) -> Mask:
         """1 for each action that can help."""
-        return self._mask_in_frame(self._env.action_masks())
+        return self._framed.mask(self._env.action_masks())
 
     def view(self) -> View:
         """What has been said, as a policy reads it."""
@@ -144,18 +144,8 @@ class GardenShopGeneratedEnv(_Shops, gym.Env[Observation, SupportsIndex]):
             self._envs[seed] = GardenShopEnv(*shop, render_mode=self.render_mode)
         self._seed, self._env, self._framed = int(seed), self._envs[seed], framed(seed)
 
-    def _in_frame(self, own: Observation) -> Observation:
-        observation = self._framed.blank.copy()
-        observation[self._framed.cells] = own
-        return observation
-
-    def _mask_in_frame(self, own: Mask) -> Mask:
-        mask = np.zeros(N_ACTIONS, dtype=np.int8)
-        mask[self._framed.actions] = own
-        return mask
-
     def _info(self, info: Info) -> Info:
-        return info | {"action_mask": self._mask_in_frame(info["action_mask"]), "shop": self._seed}
+        return info | {"action_mask": self._framed.mask(info["action_mask"]), "shop": self._seed}
 
 
 class GardenShopGeneratedVectorEnv(_Shops, BatchedEnv):

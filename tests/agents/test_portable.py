@@ -23,6 +23,7 @@ from garden_gym.agents import SB3Agent, make_agent
 from garden_gym.agents._portable import PortablePolicy
 from garden_gym.agents._portable.inputs import chances_in, inputs_of
 from garden_gym.agents._portable.situations import from_observations, from_views
+from garden_gym.experiments import suite
 
 
 @pytest.fixture(scope="module")
@@ -162,9 +163,20 @@ def test_it_copes_with_any_table_and_with_customers_that_it_thinks_impossible(mo
     assert all(view.action_mask()[action] for view, action in zip(views, actions, strict=True))
 
 
-def test_a_network_of_fixed_size_is_refused_with_the_reason():
-    with pytest.raises(InputError, match="only inside GardenShopGenerated-v1"):
-        SB3Agent(MaskablePPO("MlpPolicy", GardenShopGeneratedEnv([0])))
+def test_a_network_of_fixed_size_acts_as_it_does_in_the_env_and_refuses_a_larger_shop(tmp_path):
+    env = GardenShopGeneratedEnv(range(6))
+    model = MaskablePPO("MlpPolicy", env, seed=0)
+    model.save(tmp_path / "model.zip")
+    for seed in range(12):
+        (observation, info), over = env.reset(seed=seed), False
+        agent = make_agent(f"sb3:{tmp_path / 'model.zip'}", catalog=env.catalog, population=env.population)
+        while not over:
+            own = model.predict(observation, action_masks=info["action_mask"], deterministic=True)[0]
+            assert env.action_for(agent.act(env.view())) == own
+            observation, _, over, _, info = env.step(env.view().turns % 3 if env.view().turns < 2 else own)
+    assert suite(model, tasks=["hand-over"], shops=1, jobs=1).tasks[0].results[0].method == "exact"
+    with pytest.raises(InputError, match="room for 48 items"):
+        SB3Agent(model, catalog=grid_catalog(60, [4, 4, 4]))
 
 
 def test_a_model_with_newer_inputs_is_refused():

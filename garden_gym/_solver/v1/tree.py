@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import gc
 from collections.abc import Iterable
 from functools import cached_property
 from typing import Any
@@ -80,7 +81,7 @@ class TreeV1(Tree, RulesV1):
             views_left -= len(states)
             if views_left < 0:
                 raise BudgetExceeded
-            views = [self._view(turns, *state) for state in states.tolist()]
+            views = self._views(turns, states)
             chosen = [
                 action
                 for start in range(0, len(views), VIEWS_A_BATCH)
@@ -225,6 +226,16 @@ class TreeV1(Tree, RulesV1):
             walk.endings.append(
                 Ending(view, turn, reach * luck, reach * luck * weight, *outcome, standing, *path)
             )
+
+    def _views(self, turns: int, states: Ints) -> list[View]:
+        # So many new objects would set the garbage collector off again and again, and none is garbage.
+        collecting = gc.isenabled()
+        gc.disable()
+        try:
+            return [self._view(turns, *state) for state in states.tolist()]
+        finally:
+            if collecting:
+                gc.enable()
 
     def _view(self, turns: int, word: int, warned: int, told: int, refused: int) -> View:
         said = self._said.get(word)
