@@ -30,10 +30,11 @@ mine = evaluate("--agent", "agents.mine:Mine")
 assert (round(mine["optimum"], 4), round(mine["results"][0]["satisfaction"], 4)) == (0.5817, 0.2665)
 restaurants = public_data / "multiwoz/restaurant_db.json"
 if restaurants.exists():
-    optimum = evaluate("--catalog", str(restaurants), "--attributes", "area,food,pricerange")["optimum"]
-    assert round(optimum, 4) == 0.6229
+    shop = "--catalog", str(restaurants), "--attributes", "area,food,pricerange"
+    assert round(evaluate(*shop)["optimum"], 4) == 0.6229
+    assert round(evaluate(*shop, "--rules", "v1", "--agent", "direct")["optimum"], 4) == 0.5925
 
-env = gym.make("GardenShop-v0", render_mode="rgb_array")
+env = gym.make("GardenShop-v1", render_mode="rgb_array")
 env.reset(seed=0)
 assert env.render().shape == (480, 640, 3)
 envs = VectorBeliefObservation(gym.make_vec("GardenShop-v0", 2))
