@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import gc
 from collections.abc import Iterable
 from functools import cached_property
 from typing import Any
@@ -81,7 +80,7 @@ class TreeV1(Tree, RulesV1):
             views_left -= len(states)
             if views_left < 0:
                 raise BudgetExceeded
-            views = self._views(turns, states)
+            views = [self._view(turns, *state) for state in states.tolist()]
             chosen = [
                 action
                 for start in range(0, len(views), VIEWS_A_BATCH)
@@ -149,10 +148,15 @@ class TreeV1(Tree, RulesV1):
         graph, numbering = self.graph, self.catalog.actions
         # By action: the item that it offers, or -1.
         items = numbering.table(ask=-1, tell=-1, recommend=range(len(self.catalog)), hand_over=-1)[actions]
-        sizes = case_cells(self.catalog, flexibility(graph.words[states[rows, _WORD]], graph.talk.flexible))
-        success, misled = np.zeros((2, len(rows)))
-        for batch in batches(sizes) if len(rows) else ():
-            success[batch], misled[batch] = self._chances(states[rows[batch]], items[rows[batch]])
+        # States that differ only in the warning or the telling share their chances.
+        width = len(self.catalog) + 1
+        keys = (states[rows, _WORD] * width + states[rows, _REFUSED] + 1) * width + items[rows] + 1
+        _, first, shared = np.unique(keys, return_index=True, return_inverse=True)
+        distinct, known = rows[first], np.zeros((2, len(first)))
+        flexible = flexibility(graph.words[states[distinct, _WORD]], graph.talk.flexible)
+        for batch in batches(case_cells(self.catalog, flexible)) if len(rows) else ():
+            known[:, batch] = self._chances(states[distinct[batch]], items[distinct[batch]])
+        success, misled = known[:, shared]
         may_refuse = (items[rows] >= 0) & (states[rows, _REFUSED] < 0) & (views[0].turns_left > 1)
         retry = may_refuse * self.population.retry
         refusal = retry * (1 - success)
@@ -226,16 +230,6 @@ class TreeV1(Tree, RulesV1):
             walk.endings.append(
                 Ending(view, turn, reach * luck, reach * luck * weight, *outcome, standing, *path)
             )
-
-    def _views(self, turns: int, states: Ints) -> list[View]:
-        # So many new objects would set the garbage collector off again and again, and none is garbage.
-        collecting = gc.isenabled()
-        gc.disable()
-        try:
-            return [self._view(turns, *state) for state in states.tolist()]
-        finally:
-            if collecting:
-                gc.enable()
 
     def _view(self, turns: int, word: int, warned: int, told: int, refused: int) -> View:
         said = self._said.get(word)
