@@ -48,12 +48,14 @@ class Optimal:
         """The best action in each view of one shop."""
         solver = self.solver(views[0])
         actions = solver.best_actions(views, depth=self._depth)
-        if len(views) > 1 and solver.population.rules != "v0":
+        offers = solver.catalog.actions.recommendations
+        offering = {view: action for view, action in zip(views, actions, strict=True) if action in offers}
+        if len(offering) > 1 and solver.population.rules != "v0":
             # `confidence` will be asked about these, and a batch is far cheaper than each alone.
             if len(self._chosen) > _REMEMBERED_VIEWS:
                 self._chosen.clear()
-            self._chosen |= zip(views, actions, strict=True)
-            prospects_in(views, solver.population)
+            self._chosen |= offering
+            prospects_in(list(offering), solver.population)
         return actions
 
     def action_values(self, view: View) -> Floats:
@@ -98,4 +100,9 @@ class Lookahead(Optimal):
         lookahead: int = DEFAULT_LOOKAHEAD,
     ) -> None:
         super().__init__(population, budget=budget, lookahead=lookahead)
-        self.depth = self._depth = check_count("depth", depth)
+        self._depth: int = check_count("depth", depth)
+
+    @property
+    def depth(self) -> int:
+        """How many demands ahead it plans."""
+        return self._depth

@@ -16,6 +16,7 @@ from garden_gym._core import (
     UNTOLD_COST,
     Standing,
     Stayers,
+    offer_actions,
     prospects,
     refused_in,
     talk_of,
@@ -64,7 +65,7 @@ class RuleOfThumb:
         sure, runner_up = right.max(axis=1), np.sort(right)[:, -2:][:, 0]
         fallback = np.maximum(runner_up, shelf - sure - traits.browse * (1 - sure)) - cost * (1 - sure)
         offering, handing_over = sure + traits.retry * fallback * (refused < 0), shelf - traits.browse
-        offers = np.array(catalog.actions.recommendations)[catalog.first_item[first_bests(right)]]
+        offers = offer_actions(catalog, first_bests(right))
         actions = np.where(handing_over > offering, catalog.actions.hand_over, offers)
         ending = np.maximum(offering, handing_over)
 

@@ -10,7 +10,7 @@ from .goals import Goal, lookalikes, read_goal, said_id
 from .labels import label_of, labelled, labelled_generated
 from .layout import layout_of, observation_space
 from .mask import mask_v0, statement_masks
-from .offers import MOST_CELLS, Offers, case_cells, most_doubts, prospects, prospects_in
+from .offers import MOST_CELLS, Offers, case_cells, most_doubts, offer_actions, prospects, prospects_in
 from .outcomes import Branch, Rules, RulesV0, RulesV1, chance_of_success, standing_in
 from .patience import Share, Standing, Stayers, about_to_leave
 from .population import V1_TRAITS, Customer, Population, one_noise, talk_of
@@ -73,8 +73,8 @@ __all__ = [
     "belief_assumptions", "belief_encoder", "case_cells", "chance_of_success", "check_rules", "first_view",
     "flexibility", "item_phrase", "label_of", "labelled", "labelled_generated", "layout_of",
     "likeliest_offer", "lookalikes", "mask_v0", "most_doubts", "name_action", "observation_space",
-    "offer_chances", "offer_words", "one_noise", "open_indices", "opening_words", "posterior",
-    "posterior_of", "printable", "prospects", "prospects_in", "read_goal", "refused_in", "reply_words",
-    "said_id", "satisfaction", "shelf_items", "shelves", "standing_in", "statement_ids", "statement_masks",
-    "talk_of", "turn_limit", "unsure_reply", "weigh_words", "word_of", "word_on",
+    "offer_actions", "offer_chances", "offer_words", "one_noise", "open_indices", "opening_words",
+    "posterior", "posterior_of", "printable", "prospects", "prospects_in", "read_goal", "refused_in",
+    "reply_words", "said_id", "satisfaction", "shelf_items", "shelves", "standing_in", "statement_ids",
+    "statement_masks", "talk_of", "turn_limit", "unsure_reply", "weigh_words", "word_of", "word_on",
 ]  # fmt: skip

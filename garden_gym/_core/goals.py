@@ -79,8 +79,3 @@ def read_goal(catalog: Catalog, goal: object, rules: str = "v0") -> Goal:
     if not len(matches):
         raise InputError(f"no item has the values {goal!r}")
     return Goal(int(matches[0]), tuple(np.flatnonzero(loose).tolist()))
-
-
-def goal_combination(catalog: Catalog, goal: object) -> int:
-    """The combination of a goal in which every attribute is minded."""
-    return read_goal(catalog, goal).combination

@@ -91,6 +91,11 @@ def _sums(cases: Floats, counts: Ints) -> Floats:
     return sums
 
 
+def offer_actions(catalog: Catalog, combinations: Ints) -> Ints:
+    """`Catalog.offer` for many."""
+    return catalog.actions.recommendations.start + catalog.first_item[combinations]
+
+
 def most_doubts(catalog: Catalog, cells: int = MOST_CELLS) -> int:
     """How many attributes of a word can be split into cases."""
     return _most_doubts(len(catalog.prior), cells)

@@ -14,6 +14,16 @@ from .reset_options import Fixed
 Info = dict[str, Any]
 Step = tuple[Observation, float, bool, bool, Info]
 
+NO_OUTCOME: Info = {
+    "action_mask": None,
+    "success": False,
+    "question_cost": 0.0,
+    "untold": False,
+    "left": False,
+    "is_success": False,
+}
+"""The info of every step but the last, less its mask."""
+
 
 class Desk(ABC):
     """A shallow copy can finish its dialogue while the original starts others."""

@@ -8,7 +8,7 @@ from typing import ClassVar, cast
 
 import numpy as np
 
-from .._core import Customer, Standing, View
+from .._core import Customer, Standing, View, offer_actions
 from .._support import Floats, Ints
 from .profiles import Profile
 from .solver import Solver, with_types
@@ -87,7 +87,7 @@ def _moves(
             0 * shelf,
         )
     actions = values.choices(words, told, standing, turns_left, None)
-    offers = np.array(catalog.actions.recommendations)[catalog.first_item[endings.firsts[words]]]
+    offers = offer_actions(catalog, endings.firsts[words])
     first, offering = (offers == actions[:, None]).argmax(axis=1), actions != catalog.actions.hand_over
     return (
         actions,

@@ -21,7 +21,7 @@ from ..._core import (
     satisfaction,
 )
 from ..._support import Floats, Mask, Observation
-from ..desk import Desk, Info, Step
+from ..desk import NO_OUTCOME, Desk, Info, Step
 from ..reset_options import Fixed
 from .arrivals import DRAWS_PER_ARRIVAL, ArrivalTable
 
@@ -31,14 +31,6 @@ _Start = tuple[int, list[int], tuple[int, ...], list[int], Observation, Mask]
 _OPEN, _ASKED, _STATED = range(3)
 _CACHE_BYTES = 32_000_000
 _BLOCK_DRAWS = 32_768
-_NO_OUTCOME: Info = {
-    "action_mask": None,
-    "success": False,
-    "question_cost": 0.0,
-    "untold": False,
-    "left": False,
-    "is_success": False,
-}
 
 
 class DeskV0(Desk):
@@ -73,7 +65,7 @@ class DeskV0(Desk):
         self._status, self._observation, self._mask = status.copy(), observation.copy(), mask
         self._history: list[tuple[int | None, int | None, int | None]] = []
         self._questions, self._told = 0, False
-        info = _NO_OUTCOME.copy()
+        info = NO_OUTCOME.copy()
         info["action_mask"] = mask.copy()
         return observation.copy(), info
 
@@ -195,7 +187,7 @@ class DeskV0(Desk):
         if turns == self._max_turns:
             return self._finish(False, True)
         self._observation[self._layout.last] = turns
-        info = _NO_OUTCOME.copy()
+        info = NO_OUTCOME.copy()
         mask = info["action_mask"] = self._mask.copy()
         if self._told:
             mask[self._tell] = 0

@@ -8,7 +8,7 @@ import numpy as np
 
 from ..._core import Catalog, Outcome, Population, Turn, ValueIds, View, first_view, layout_of, shelf_items
 from ..._support import Mask, Observation
-from ..desk import Desk, Info, Step
+from ..desk import NO_OUTCOME, Desk, Info, Step
 from ..reset_options import Fixed
 from .tables import (
     DRAWN,
@@ -27,16 +27,7 @@ from .tables import (
 
 _Report = tuple[int, int, int, float, float]
 _NO_ACTION = -1
-_NO_OUTCOME: Info = {
-    "action_mask": None,
-    "success": False,
-    "question_cost": 0.0,
-    "untold": False,
-    "left": False,
-    "handed_over": False,
-    "refused": False,
-    "is_success": False,
-}
+_NO_OUTCOME = NO_OUTCOME | {"handed_over": False, "refused": False}
 
 
 class DeskV1(Desk):

@@ -77,9 +77,8 @@ class AppraisalV1(Appraisal):
                 highest = upper.demands(*table)[self._told, word].max() / self._share.weight
                 self._try_bundles(depth)
                 self._put_off_telling()
-        self._demands[-1] = (
-            self._demands[-1] if not view.told or view.answer_ids != view.read_back_ids else -np.inf
-        )
+        if view.told and view.answer_ids == view.read_back_ids:
+            self._demands[-1] = -np.inf
         ending = max(self._offering, self._handing_over)
         self.value = max(ending, float(self._demands.max()))
         ending = min(ending + slack * (1 + self._cost + self._graph.population.browse), self._spent + 1)

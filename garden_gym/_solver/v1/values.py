@@ -11,7 +11,7 @@ from functools import cached_property, lru_cache
 
 import numpy as np
 
-from ..._core import ANSWERED, STATUSES, Population, Share, Standing, Stayers, satisfaction
+from ..._core import ANSWERED, STATUSES, Population, Share, Standing, Stayers, offer_actions, satisfaction
 from ..._support import Floats, Ints, first_bests
 from .search import Search
 
@@ -85,7 +85,7 @@ class Values:
             demands[(told == 1) & ~(graph.words[words] % STATUSES == ANSWERED).any(axis=1), -1] = -np.inf
         numbering, rows = graph.catalog.actions, np.arange(len(words))
         values = np.column_stack([offering, endings.shelf[words] - graph.population.browse, demands])
-        offers = np.array(numbering.recommendations)[graph.catalog.first_item[endings.firsts[words]]]
+        offers = offer_actions(graph.catalog, endings.firsts[words])
         actions = np.hstack([offers, np.tile([numbering.hand_over, *numbering.demands], (len(words), 1))])
         chosen: Ints = actions[rows, first_bests(values)]
         return chosen
