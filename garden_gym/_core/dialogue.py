@@ -6,14 +6,14 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 
 from . import wording
-from .catalog import Catalog, ValueIds
+from .catalog import ANY, Catalog, ValueIds
 from .goals import Goal
 from .pickling import Growing
 from .population import Customer
 from .scoring import Outcome
 from .traits import RulesName
 from .turn import NamedTurn, Turn
-from .view import View, first_view, word_on
+from .view import View, first_view, statement_ids, word_on
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -24,6 +24,10 @@ class Dialogue(Growing):
     customer was not simulated. `rating` is on the scale of satisfaction. `confidence` is the chance
     of success that the agent claimed. `details` holds any further JSON data.
     Under the v1 `rules`, `indifferent_ids` holds the attributes that the goal leaves free.
+
+    People go beyond those rules, so a v1 dialogue may hold any turns. Its `details` may then have "wanted",
+    a wish by attribute that is partial or suits no item; "changed_mind", the number (from 0) of the turn
+    at which the goal was given up; and "right", how it ended.
     """
 
     catalog: Catalog
@@ -62,9 +66,10 @@ class Dialogue(Growing):
 
     @property
     def wanted(self) -> dict[str, str] | None:
-        """The goal's values by attribute, if it is known."""
+        """The goal's values by attribute, as far as they are known."""
         if self.goal is None:
-            return None
+            wish = self.details.get("wanted")
+            return dict(wish) if self.rules != "v0" and isinstance(wish, Mapping) else None
         catalog = self.catalog
         return catalog.named(
             [*catalog.combinations[self.goal].tolist(), *map(catalog.any_id, self.indifferent_ids)]
@@ -79,8 +84,10 @@ class Dialogue(Growing):
         if isinstance(verdict, bool):
             return verdict
         shown = self.turns[-1].shelf if item is None else (item,)
-        if self.goal is None or not shown:
+        if not shown or (self.rules != "v0" and self.details.get("changed_mind") is not None):
             return None
+        if self.goal is None:
+            return self._grants_wish(shown)
         if not self.indifferent_ids:
             return self.goal in map(self.catalog.combination_of.item, shown)
         return any(Goal(self.goal, self.indifferent_ids).suits(self.catalog, one) for one in shown)
@@ -88,12 +95,12 @@ class Dialogue(Growing):
     @property
     def recommended(self) -> int | None:
         """The index of the item whose recommendation ended the dialogue, if there is one."""
-        return None if self._last.refused else self.catalog.actions.item(self._last.action)
+        return self.catalog.actions.item(self._ending)
 
     @property
     def handed_over(self) -> bool:
-        """Whether the agent showed the shelf."""
-        return self._last.action == self.catalog.actions.hand_over
+        """Whether the shelf ended the dialogue."""
+        return self._ending == self.catalog.actions.hand_over
 
     @property
     def questions(self) -> int:
@@ -127,7 +134,8 @@ class Dialogue(Growing):
         last = self._last
         if self.rules == "v0":
             return self._asks(last) and last.answer is None and not last.unsure
-        return last.left and len(self.turns) < self.max_turns and not self.refused
+        at_a_demand = last.left and last.action in self.catalog.actions.demands
+        return at_a_demand and len(self.turns) < self.max_turns and not self.refused
 
     @property
     def left(self) -> bool:
@@ -144,9 +152,10 @@ class Dialogue(Growing):
         """(the agent's words, the customer's) for the opening and for each turn. Silence is ""."""
         pairs = [("", wording.opening_words(self.catalog, self.opening_ids, self.rules))]
         for view, turn in zip(self.views(), self.turns, strict=False):
-            pairs.append(
-                (self._agent_words(view, turn), self._reply(view, turn) + f" {wording.WARNING}" * turn.warned)
-            )
+            further = () if turn.action == self.catalog.actions.tell else turn.corrected
+            words = self._reply(view, turn), wording.further_words(view.catalog, further, statement_ids(view))
+            reply = " ".join(filter(None, [*words, wording.WARNING * turn.warned]))
+            pairs.append((self._agent_words(view, turn), reply))
         if self.left and not self.lost_patience and not self._last.left:
             pairs[-1] = pairs[-1][0], f"{pairs[-1][1]} {wording.GOODBYE_OUT_OF_TURNS}"
         return pairs
@@ -163,6 +172,22 @@ class Dialogue(Growing):
     @property
     def _last(self) -> Turn:
         return self.turns[-1] if self.turns else Turn(None)
+
+    @property
+    def _ending(self) -> int | None:
+        """The last action, unless the customer turned it down or left."""
+        return None if self._last.refused or self._last.left else self._last.action
+
+    def _grants_wish(self, items: tuple[int, ...]) -> bool | None:
+        """A wish that is known in part can only show that the items are wrong."""
+        catalog = self.catalog
+        if not (wanted := self.wanted):
+            return None
+        wish = {catalog.attribute_index(name): str(value).casefold() for name, value in wanted.items()}
+        for item in items:
+            if all(value in (ANY, catalog.items[item].values[a].casefold()) for a, value in wish.items()):
+                return True if len(wish) == len(catalog.attributes) else None
+        return False
 
     def _asks(self, turn: Turn) -> bool:
         return self.catalog.actions.kind(turn.action) == "ask"
@@ -187,10 +212,14 @@ class Dialogue(Growing):
 
     def _reply(self, view: View, turn: Turn) -> str:
         catalog, action = self.catalog, turn.action
-        if action is None:
-            return wording.NOT_UNDERSTOOD
-        if action not in catalog.actions.demands:
-            return wording.REFUSAL * turn.refused
+        if action is None or action not in catalog.actions.demands:
+            if turn.left:
+                return wording.GOODBYE
+            return (
+                wording.NOT_UNDERSTOOD
+                if action is None and not turn.corrected
+                else wording.REFUSAL * turn.refused
+            )
         if turn.left and view.refused_index is not None:
             return wording.GOODBYE_AFTER_REFUSAL
         if turn.left and view.turns_left == 1:
@@ -203,5 +232,6 @@ class Dialogue(Growing):
             return wording.unsure_reply(catalog, turn.volunteered)
         if turn.answer is None:
             return wording.GOODBYE_IMPATIENT
-        repeated = word_on(view, action) is not None
+        earlier = word_on(view, action)
+        repeated = earlier is not None if self.rules == "v0" else earlier == turn.answer
         return wording.reply_words(catalog, turn.answer, turn.volunteered, repeated=repeated)

@@ -27,6 +27,8 @@ class Turn(_Five):
 
     It unpacks as those five. The v1 rules add keywords: the values `corrected` at a tell, whether the
     customer `warned`, `refused` the offer or `left` at the demand, and the items on the `shelf`.
+    Beyond the rules, `corrected` on any other turn holds further statements, which replace earlier words,
+    and a turn with no action holds what the customer did unprompted.
     """
 
     corrected: tuple[int, ...] = ()

@@ -28,7 +28,8 @@ class View(Growing):
     """All that has been said so far. It is hashable, and holds what the observation holds.
 
     The `*_ids` fields are sorted value ids (see `Catalog`); the properties give the same by name.
-    `unanswered` holds the attribute of each question that a real customer could not answer.
+    `unanswered` holds the attribute of each question that a real customer could not answer. Of several
+    offers that one turned down, the view holds the last.
 
     Under the v1 `rules` the observation does not say when a value was stated, so all statements count
     as the opening, and a tell after the first counts among the `questions`. `indifferent_ids` holds
@@ -261,18 +262,24 @@ def first_view(catalog: Catalog, max_turns: int, rules: RulesName, opening: Valu
 
 def _after_v1(view: View, turn: Turn) -> View:
     catalog, (action, answer, volunteered, *_) = view.catalog, turn
-    kind, statements, answers = catalog.actions.kind(action), list(turn.corrected), view.answer_ids
-    if action is not None and answer is not None and word_on(view, action) is None:
+    kind, statements, answers = catalog.actions.kind(action), list[int](), view.answer_ids
+    stated, indifferent = view.opening_ids, view.indifferent_ids
+    if action is not None and answer is not None and (earlier := word_on(view, action)) != answer:
         if catalog.is_any(answer):
             statements.append(answer)
-        else:
+        elif earlier is None:
             answers = _with(answers, answer)
+        else:  # Only people answer the same question differently. Their last word counts.
+            stated, indifferent = catalog.apart(set(statement_ids(view)) - {earlier})
+            answers = tuple(sorted({*answers, answer} - {earlier}))
     if volunteered is not None:
         statements.append(volunteered)
-    stated, indifferent = view.opening_ids, view.indifferent_ids
+    statements += turn.corrected
     if statements:
         # A statement replaces whatever they had said of its attribute.
-        latest = {catalog.about(value): value for value in (*statement_ids(view), *statements)}
+        latest = {
+            catalog.about(value): value for value in (*stated, *map(catalog.any_id, indifferent), *statements)
+        }
         stated, indifferent = catalog.apart(tuple(latest.values()))
         answers = tuple(value for value in answers if catalog.about(value) not in latest)
     heard = kind == "tell" and not turn.left
@@ -286,7 +293,9 @@ def _after_v1(view: View, turn: Turn) -> View:
         rules=view.rules,
         indifferent_ids=indifferent,
         read_back_ids=answers if heard else tuple(v for v in view.read_back_ids if v in answers),
-        refused_index=catalog.actions.item(action) if turn.refused else view.refused_index,
+        refused_index=catalog.actions.item(action)
+        if turn.refused and kind == "recommend"
+        else view.refused_index,
         warned=view.warned or turn.warned,
     )
 

@@ -9,6 +9,7 @@ from .._support import check_count
 from .actions import Kind
 from .catalog import Catalog, ValueIds
 
+GOODBYE = "Goodbye."
 GOODBYE_IMPATIENT = "That is too many questions. Goodbye."
 GOODBYE_OUT_OF_TURNS = "This is taking too long. Goodbye."
 NOT_UNDERSTOOD = "Sorry, I didn't follow that."
@@ -87,6 +88,13 @@ def correction_words(catalog: Catalog, corrected: ValueIds) -> str:
     """The reply to a tell."""
     wishes = [_wish(catalog, value) for value in corrected]
     return f"Sorry, my mistake: {_listed(wishes, 'and')}." if wishes else PLAN_HEARD
+
+
+def further_words(catalog: Catalog, ids: ValueIds, earlier: ValueIds) -> str:
+    """Statements that no rule calls for. They may replace `earlier` ones."""
+    changed = {*map(catalog.about, set(ids) - set(earlier))} & {*map(catalog.about, earlier)}
+    wishes = _listed([_wish(catalog, value) for value in ids], "and")
+    return wishes and f"{'On second thought' if changed else 'Also'}, {wishes}."
 
 
 def shelf_words(catalog: Catalog, items: Sequence[int]) -> str:

@@ -97,6 +97,9 @@ class RecordReader:
         if self._rules != "v0" and record.get("indifferent"):
             named = map(self._catalog.attribute_index, shaped("indifferent", record["indifferent"], list))
             loose = tuple(sorted({*loose, *named}))
+        details = dict(shaped("details", record.get("details") or {}, dict))
+        if self._rules != "v0":
+            _check_details(self._catalog, details)
         return Dialogue(
             catalog=self._catalog,
             max_turns=room_for(self._catalog, turns) if limit is None else turn_limit(self._catalog, limit),
@@ -111,7 +114,7 @@ class RecordReader:
             episode=position if episode is None else check_count("episode", episode),
             courteous=optional_flag(record, "courteous"),
             confidence=None if confidence is None else check_number("confidence", confidence),
-            details=dict(shaped("details", record.get("details") or {}, dict)),
+            details=details,
             rules=self._rules,
             indifferent_ids=loose,
         )
@@ -159,6 +162,16 @@ def _goal(catalog: Catalog, goal: Any, rules: str) -> Goal:
         raise InputError(f"a goal needs one value for each of {', '.join(catalog.attributes)}")
     values = {a: None if means_any(catalog, a, v, rules) else binned(catalog, a, v) for a, v in goal.items()}
     return read_goal(catalog, values, rules)
+
+
+def _check_details(catalog: Catalog, details: Record) -> None:
+    if details.get("wanted") is not None:
+        wish = shaped("wanted", details["wanted"], dict).items()
+        details["wanted"] = {
+            catalog.attributes[catalog.attribute_index(a)]: str(v) for a, v in wish if v is not None
+        }
+    if details.get("changed_mind") is not None:
+        details["changed_mind"] = check_count("changed_mind", plain_number(details["changed_mind"]))
 
 
 def _customer(record: Record) -> Customer:

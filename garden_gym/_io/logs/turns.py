@@ -16,8 +16,7 @@ _ACTIONS = {
     "v0": ("ask", "tell", "recommend", "unreadable"),
     "v1": ("ask", "tell", "recommend", "hand_over", "unreadable"),
 }
-_SIGNS = {"warned": ("ask", "tell"), "refused": ("recommend",), "left": ("ask", "tell")}
-"""The flags of a v1 turn, and the actions that can have each."""
+_SIGNS = ("warned", "refused", "left")
 _ANY_OBJECT = {ANY: True}
 """Stands for "any" where that word is one of the attribute's values."""
 
@@ -92,17 +91,12 @@ def read_turn(catalog: Catalog, record: Record, rules: str, *, stayed: bool) -> 
 
 
 def check_order(catalog: Catalog, turns: Sequence[Turn]) -> None:
-    """Refuse turns after the end, and talk after a refusal."""
-    refused = False
-    for count, turn in enumerate(turns, 1):
-        kind = catalog.actions.kind(turn.action)
-        if refused and (turn.refused or (kind in ("ask", "tell") and not turn.left)):
-            raise InputError(f"turn {count} follows a refusal, so it must end the dialogue")
-        refused |= turn.refused
-        if count < len(turns) and not turn.refused:
-            endings = {"recommend": "is a recommendation", "hand_over": "is a hand-over"}
-            if ending := "made the customer leave" if turn.left else endings.get(kind):
-                raise InputError(f"turn {count} {ending}, yet more turns follow")
+    """Refuse turns after the end."""
+    endings = {"recommend": "is a recommendation", "hand_over": "is a hand-over"}
+    for count, turn in enumerate(turns[:-1], 1):
+        accepted = None if turn.refused else endings.get(catalog.actions.kind(turn.action))
+        if ending := "made the customer leave" if turn.left else accepted:
+            raise InputError(f"turn {count} {ending}, yet more turns follow")
 
 
 def _word(catalog: Catalog, value: int) -> object:
@@ -136,6 +130,7 @@ def _question(catalog: Catalog, record: Record, rules: str, *, stayed: bool) -> 
     if len(added) > 1:
         raise InputError("a customer volunteers at most one value at a time")
     stayed = stayed or bool(added) or optional_flag(record, "unsure")
+    stayed = stayed or (rules != "v0" and bool(record.get("corrected")))
     if not stayed and (answer is None or is_departure(catalog, index, str(answer))):
         return Turn(index, left=rules != "v0")
     volunteered = added[0] if added else None
@@ -148,12 +143,9 @@ def _question(catalog: Catalog, record: Record, rules: str, *, stayed: bool) -> 
 
 def _with_signs(catalog: Catalog, turn: Turn, kind: str, record: Record) -> Turn:
     signs = {sign: True for sign in _SIGNS if optional_flag(record, sign)}
-    for sign in signs:
-        if kind not in _SIGNS[sign]:
-            raise InputError(f"{sign} belongs to {' or '.join(_SIGNS[sign])}, not to {kind}")
+    if "refused" in signs and kind not in ("recommend", "hand_over"):
+        raise InputError(f"refused belongs to recommend or hand_over, not to {kind}")
     corrected = read_said(catalog, shaped("corrected", record.get("corrected") or {}, dict), "v1")
-    if corrected and kind != "tell":
-        raise InputError(f"corrected belongs to tell, not to {kind}")
     turn = turn._replace(corrected=corrected, **signs)
     if turn.left and (turn.answer is not None or turn.corrected or turn.warned):
         raise InputError("a customer who left at a turn says nothing else in it")

@@ -7,7 +7,18 @@ from dataclasses import replace
 import pytest
 from shops import ROOT, small_shop
 
-from garden_gym import Catalog, GardenShopEnv, InputError, Item, load_population, read_log, write_log
+from garden_gym import (
+    Catalog,
+    Dialogue,
+    GardenShopEnv,
+    InputError,
+    Item,
+    Turn,
+    load_catalog,
+    load_population,
+    read_log,
+    write_log,
+)
 from garden_gym._io.logs import open_log
 
 SAMPLES = ROOT / "tests/data/formats"
@@ -86,6 +97,60 @@ def test_a_line_written_by_hand(path):
     assert dialogue.handed_over and dialogue.right and dialogue.wanted == goal
 
 
+def test_a_dialogue_beyond_the_rules(path):
+    shop = load_catalog("garden")
+    fruit, red, green, big = map(
+        shop.value_id, ["category", "color", "color", "size"], ["fruit", "red", "green", "big"]
+    )
+    plum, pear, melon = (shop.actions.recommendations[shop.item_index(n)] for n in ("plum", "pear", "melon"))
+    turns = (
+        Turn(2, unsure=True),
+        Turn(plum, refused=True, corrected=[red, shop.any_id(3)], warned=True),
+        Turn(pear, refused=True),
+        Turn(None, text="Nothing else is red.", corrected=[green]),
+        Turn(3, shop.value_id("price", "cheap"), big),
+        Turn(shop.actions.hand_over, shelf=[0], refused=True),
+        Turn(melon),
+    )
+    details = {"changed_mind": 3, "right": True, "wanted": {"color": "red"}}
+    dialogue = Dialogue(
+        catalog=shop, max_turns=12, opening_ids=(fruit,), turns=turns, rules="v1", details=details
+    )
+    gone = [replace(dialogue, turns=(turns[0], Turn(action, left=True))) for action in (None, plum)]
+    write_log(path, [dialogue, *gone])
+    assert read_log(path).dialogues == (dialogue, *gone)
+    view = dialogue.views()[-1]
+    assert view.stated == {"category": "fruit", "color": "green", "size": "big"}
+    assert (view.answers, view.indifferent, view.refused) == ({"price": ("cheap",)}, (), "pear")
+    assert [reply for _, reply in dialogue.exchanges()][2:6] == [
+        "No, that is not it. Do you have anything else? Also, the color should be red and I don't mind the "
+        "price. I have to go soon.",
+        "No, that is not it. Do you have anything else?",
+        "On second thought, the color should be green.",
+        "The price should be cheap. By the way, the size should be big.",
+    ]
+    assert dialogue.right and replace(dialogue, details=details | {"right": None}).right is None
+    assert all(one.left and not one.lost_patience and one.recommended is None for one in gone)
+
+
+@pytest.mark.parametrize(
+    ("wish", "right"),
+    [
+        ({"size": "Small", "fit": "any"}, True),
+        ({"size": "small", "fit": "loose"}, False),
+        ({"size": "small"}, None),
+        ({"size": "huge"}, False),
+    ],
+)
+def test_a_wish_stands_in_for_the_goal(wish, right):
+    offer = Turn(WITH_ANY.actions.recommendations[1])
+    dialogue = Dialogue(
+        catalog=WITH_ANY, max_turns=4, opening_ids=(), turns=(offer,), rules="v1", details={"wanted": wish}
+    )
+    assert (dialogue.wanted, dialogue.right) == (wish, right)
+    assert replace(dialogue, rules="v0").wanted is None
+
+
 def test_a_blank_last_answer_means_that_they_left(path):
     path.write_text(
         json.dumps(WRITTEN | {"turns": [{"action": "ask", "attribute": "color", "answer": None}]})
@@ -99,11 +164,11 @@ def test_a_blank_last_answer_means_that_they_left(path):
         ({"rules": None, "turns": WRITTEN["turns"][-1:]}, 'needs "rules": "v1"'),
         ({"rules": "v7", "version": 2}, "unknown rules"),
         ({"turns": WRITTEN["turns"][::-1]}, "turn 1 is a hand-over"),
-        ({"turns": WRITTEN["turns"][3:1:-1]}, "turn 2 follows a refusal"),
         ({"turns": [{"action": "tell", "left": True}, {"action": "tell"}]}, "made the customer leave"),
         ({"turns": [{"action": "tell", "refused": True}]}, "refused belongs to recommend"),
         ({"turns": [WRITTEN["turns"][0] | {"left": True}]}, "says nothing else"),
-        ({"turns": [WRITTEN["turns"][0] | {"corrected": {"color": "red"}}]}, "corrected belongs to tell"),
+        ({"details": {"wanted": {"colour": "red"}}}, "unknown attribute"),
+        ({"details": {"changed_mind": "soon"}}, "changed_mind"),
         ({"turns": [{"action": "hand_over", "shelf": ["lyme"]}]}, "unknown item"),
         ({"indifferent": "size"}, "must be a list"),
     ],
