@@ -3,10 +3,11 @@
 from .actions import Actions, Kind
 from .belief import Evidence, Posterior, answer_chances, posterior
 from .calling import AgentError, Caller, Policy
-from .catalog import ANY, MAX_ATTRIBUTES, MAX_ITEMS, Catalog, Item, ValueIds
+from .catalog import ANY, MAX_ATTRIBUTES, MAX_ITEMS, Catalog, ValueIds
 from .dialogue import Dialogue
 from .encoding import BeliefEncoder, belief_assumptions, belief_encoder
 from .goals import Goal, lookalikes, read_goal, said_id
+from .item import Amounts, Item
 from .labels import label_of, labelled, labelled_generated
 from .layout import layout_of, observation_space
 from .mask import mask_v0, statement_masks
@@ -66,15 +67,16 @@ __all__ = [
     "ANSWERED", "ANY", "DEFAULT_PRESETS", "GOODBYE_IMPATIENT", "GOODBYE_OUT_OF_TURNS", "INDIFFERENT",
     "KNOWN_WORD", "LEAVE_COST", "MAX_ATTRIBUTES", "MAX_ITEMS", "MAX_TURNS", "MOST_CELLS", "NOT_UNDERSTOOD",
     "NO_OFFER", "OPEN", "PLAN_HEARD", "PRESETS", "RULES", "STATED", "STATUSES", "STOOD", "UNSURE",
-    "UNTOLD_COST", "V1_TRAITS", "Actions", "AgentError", "BeliefEncoder", "Branch", "Caller", "Catalog",
-    "Customer", "Dialogue", "Evidence", "Goal", "Item", "Kind", "Offers", "Outcome", "PerAttribute",
-    "Policy", "Population", "Posterior", "Rules", "RulesName", "RulesV0", "RulesV1", "Share", "Standing",
-    "Stayers", "Turn", "ValueIds", "View", "about_to_leave", "answer_chances", "attribute_words",
-    "belief_assumptions", "belief_encoder", "case_cells", "chance_of_success", "check_rules", "first_view",
-    "flexibility", "item_phrase", "label_of", "labelled", "labelled_generated", "layout_of",
-    "likeliest_offer", "lookalikes", "mask_v0", "most_doubts", "name_action", "observation_space",
-    "offer_actions", "offer_chances", "offer_words", "one_noise", "open_indices", "opening_words",
-    "posterior", "posterior_of", "printable", "prospects", "prospects_in", "read_goal", "refused_in",
-    "reply_words", "said_id", "satisfaction", "shelf_items", "shelves", "standing_in", "statement_ids",
-    "statement_masks", "talk_of", "turn_limit", "unsure_reply", "weigh_words", "word_of", "word_on",
+    "UNTOLD_COST", "V1_TRAITS", "Actions", "AgentError", "Amounts", "BeliefEncoder", "Branch", "Caller",
+    "Catalog", "Customer", "Dialogue", "Evidence", "Goal", "Item", "Kind", "Offers", "Outcome",
+    "PerAttribute", "Policy", "Population", "Posterior", "Rules", "RulesName", "RulesV0", "RulesV1",
+    "Share", "Standing", "Stayers", "Turn", "ValueIds", "View", "about_to_leave", "answer_chances",
+    "attribute_words", "belief_assumptions", "belief_encoder", "case_cells", "chance_of_success",
+    "check_rules", "first_view", "flexibility", "item_phrase", "label_of", "labelled", "labelled_generated",
+    "layout_of", "likeliest_offer", "lookalikes", "mask_v0", "most_doubts", "name_action",
+    "observation_space", "offer_actions", "offer_chances", "offer_words", "one_noise", "open_indices",
+    "opening_words", "posterior", "posterior_of", "printable", "prospects", "prospects_in", "read_goal",
+    "refused_in", "reply_words", "said_id", "satisfaction", "shelf_items", "shelves", "standing_in",
+    "statement_ids", "statement_masks", "talk_of", "turn_limit", "unsure_reply", "weigh_words", "word_of",
+    "word_on",
 ]  # fmt: skip

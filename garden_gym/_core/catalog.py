@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from bisect import bisect_left
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
@@ -21,6 +20,7 @@ from .._support import (
     unknown_name,
 )
 from .actions import Actions
+from .item import Item, plain_item, restored_items, stored_listings
 
 MAX_ITEMS = 1_000_000
 MAX_ATTRIBUTES = 32
@@ -31,15 +31,6 @@ ANY = "any"
 """The name of what a customer says of an attribute that they do not mind."""
 
 ValueIds = tuple[int, ...]
-
-
-@dataclass(frozen=True, slots=True)
-class Item:
-    """One thing on sale: its name, one value per attribute, and how often it is wanted."""
-
-    name: str
-    values: tuple[str, ...]
-    popularity: float = 1.0
 
 
 class Catalog:
@@ -179,20 +170,21 @@ class Catalog:
 
     def to_dict(self) -> dict[str, Any]:
         """The catalog as plain data, which `from_dict` reads back exactly."""
+        listings = stored_listings(self.items)
         return {
             "name": self.name,
             "adjectives": self.adjectives,
             "attributes": list(self.attributes),
             "items": [[item.name, list(item.values), item.popularity] for item in self.items],
-        }
+        } | ({"listings": listings} if listings else {})
 
     @classmethod
     def from_dict(cls, data: Mapping[str, Any]) -> Catalog:
         """The inverse of `to_dict`."""
         try:
-            items = [Item(name, tuple(values), popularity) for name, values, popularity in data["items"]]
+            items = restored_items(data["items"], data.get("listings", {}))
             attributes, name, adjectives = data["attributes"], str(data["name"]), bool(data["adjectives"])
-        except (KeyError, TypeError, ValueError) as error:
+        except (AttributeError, KeyError, TypeError, ValueError) as error:
             raise InputError(f"the stored catalog is damaged ({error!r})") from error
         return cls(attributes, items, name=name, adjectives=adjectives)
 
@@ -255,7 +247,11 @@ def _checked_items(items: Iterable[Item], width: int) -> tuple[Item, ...]:
         popularity = item.popularity
         if type(popularity) is not float or not 0 <= popularity < np.inf:
             popularity = check_number(f"the popularity of item {number} ({item.name!r})", popularity)
-        checked.append(Item(str(item.name), tuple(map(str, item.values)), popularity))
+        listing = item.sku, item.link, item.in_stock, item.amounts
+        try:
+            checked.append(plain_item(item.name, item.values, popularity, *listing))
+        except (TypeError, ValueError) as error:
+            raise InputError(f"the amounts of item {number} must be numbers by attribute") from error
     if not checked:
         raise InputError("the catalog has no items")
     return tuple(checked)

@@ -51,7 +51,7 @@ class ShopArguments:
         attributes: Sequence[str] | str | None,
         rules: str | None,
     ) -> None:
-        if isinstance(catalog, Mapping) and catalog.keys() == _STORED_CATALOG:
+        if isinstance(catalog, Mapping) and catalog.keys() - {"listings"} == _STORED_CATALOG:
             catalog = Catalog.from_dict(catalog)
         self.catalog: Catalog = load_catalog(catalog, attributes=attributes)
         self.population: Population = load_population(population, rules=rules)

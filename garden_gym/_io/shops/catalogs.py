@@ -17,6 +17,7 @@ from ..._support import InputError, Remarks
 from ..tables import Table, counted, listed, read_table, records_in, table_from_records
 from .columns import read_column, read_popularity
 from .items import make_items, read_names
+from .listings import Listing, read_listings
 from .presets import preset_named
 from .proposal import find_name_column, looks_like_popularity, propose
 
@@ -138,7 +139,12 @@ def _from_catalog(catalog: Catalog, wanted: list[str] | None, merge: bool) -> Ca
     attributes, remarks = [catalog.attributes[a] for a in kept], Remarks()
     names = [item.name for item in catalog.items]
     rows = [tuple(item.values[a] for a in kept) for item in catalog.items]
-    items = make_items(attributes, names, rows, [item.popularity for item in catalog.items], merge, remarks)
+    listings = [
+        Listing(item.sku, item.link, item.in_stock, tuple(p for p in item.amounts if p[0] in attributes))
+        for item in catalog.items
+    ]
+    weights = [item.popularity for item in catalog.items]
+    items = make_items(attributes, names, rows, weights, listings, merge, remarks)
     # The other attributes are adjectives only while the noun stays in front.
     narrowed = Catalog(attributes, items, name=catalog.name, adjectives=catalog.adjectives and kept[0] == 0)
     return CatalogReading(catalog=narrowed, notes=tuple(remarks.notes))
@@ -176,7 +182,13 @@ def _from_table(
         remarks.warnings += column.remarks.warnings
     attributes = [column.name for column in columns]
     rows = list(zip(*(column.values for column in columns), strict=True))
-    catalog = Catalog(attributes, make_items(attributes, names, rows, weights, merge, remarks), name=name)
+    binned = [(column.name, column.amounts) for column in columns if column.amounts]
+    listings = [
+        Listing(*listing[:3], tuple((a, n) for a, numbers in binned if (n := numbers[r]) is not None))
+        for r, listing in enumerate(read_listings(table, remarks))
+    ]
+    items = make_items(attributes, names, rows, weights, listings, merge, remarks)
+    catalog = Catalog(attributes, items, name=name)
     return CatalogReading(catalog=catalog, notes=tuple(remarks.notes), warnings=tuple(remarks.warnings))
 
 

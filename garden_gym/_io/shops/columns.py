@@ -40,14 +40,15 @@ class Column:
     values: list[str]
     """One for each row."""
     counts: Counter[str]
-    binned: bool
+    amounts: list[float | None]
+    """Each row's exact number if the column was binned, and else empty."""
     remarks: Remarks
 
 
 def read_column(table: Table, position: int) -> Column:
     """A column with one spelling for each value, "unknown" for its gaps, and bins for many numbers."""
     name, remarks = table.columns[position].lower(), Remarks()
-    cells = [row[position] for row in table.rows]
+    cells = table.cells(position)
     known = Counter(cells)
     gaps = [cell for cell in known if is_missing(tidy(cell))]
     if blank := sum(known.pop(cell) for cell in gaps):
@@ -78,12 +79,12 @@ def read_column(table: Table, position: int) -> Column:
         labels = {cell: words[plain[cell]] for cell in known}
         _note_merged_spellings(name, labels, remarks)
     values = [labels.get(cell, UNKNOWN) for cell in cells]
-    return Column(name, values, Counter(values), binned, remarks)
+    return Column(name, values, Counter(values), list(map(numbers.get, cells)) if binned else [], remarks)
 
 
 def read_popularity(table: Table, position: int) -> list[float]:
     """A column of numbers from 0 up, which may share a unit such as %."""
-    cells = [row[position] for row in table.rows]
+    cells = table.cells(position)
     distinct = dict.fromkeys(cells)
     decimal = _decimal_of(table, distinct)
     numbers, units = {}, set()

@@ -8,6 +8,7 @@ from collections.abc import Sequence
 from ..._core import MAX_ITEMS, Item
 from ..._support import InputError, Remarks
 from ..tables import counted, is_missing, listed, tidy
+from .listings import Listing
 
 _BARE_VALUES = frozenset({"yes", "true", "false", "unknown", "none", "low", "medium", "moderate", "high"})
 
@@ -23,10 +24,14 @@ def make_items(
     names: Sequence[str],
     rows: Sequence[tuple[str, ...]],
     weights: Sequence[float],
+    listings: Sequence[Listing],
     merge: bool,
     remarks: Remarks,
 ) -> list[Item]:
-    """One item for each row, or with `merge` for each combination, named after its most popular row."""
+    """One item for each row, or with `merge` for each combination, named after its most popular row.
+
+    A merged item has the listing of its most popular row in stock. Its name does not depend on the stock.
+    """
     if merge:
         groups: dict[tuple[str, ...], list[int]] = {}
         for r, row in enumerate(rows):
@@ -34,13 +39,19 @@ def make_items(
         remarks.note(
             f"Rows with equal values were merged: {len(rows):,} became {counted(len(groups), 'item')}."
         )
-        names = [names[max(group, key=lambda r: (bool(names[r]), weights[r]))] for group in groups.values()]
+        ranked = [sorted(group, key=lambda r: (not names[r], -weights[r])) for group in groups.values()]
+        names = [names[group[0]] for group in ranked]
+        listings = [listings[max(group, key=lambda r: listings[r].in_stock)] for group in ranked]
         weights = [math.fsum(weights[r] for r in group) for group in groups.values()]
         rows = list(groups)
     if len(rows) > MAX_ITEMS:
         fix = "choose fewer attributes" if merge else "merge equal rows with --merge"
         raise InputError(f"there are {len(rows):,} items and the limit is {MAX_ITEMS:,}: {fix}")
-    return list(map(Item, _unique(attributes, names, rows, remarks), rows, weights))
+    named = zip(_unique(attributes, names, rows, remarks), rows, weights, listings, strict=True)
+    return [
+        Item(name, row, weight, sku=sku, link=link, in_stock=in_stock, amounts=amounts)
+        for name, row, weight, (sku, link, in_stock, amounts) in named
+    ]
 
 
 def _unique(

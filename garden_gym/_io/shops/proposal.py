@@ -145,7 +145,7 @@ def _best(columns: list[Column]) -> list[Column]:
     """Words before binned numbers, and among those the columns that split the items best."""
     chosen: set[str] = set()
     groups, count = [0] * len(columns[0].values), 1
-    for column in sorted(columns, key=lambda column: (column.binned, -_worth(column), column.name)):
+    for column in sorted(columns, key=lambda column: (bool(column.amounts), -_worth(column), column.name)):
         finer: dict[tuple[int, str], int] = {}
         split = [finer.setdefault(pair, len(finer)) for pair in zip(groups, column.values, strict=True)]
         if len(chosen) >= 3 and len(finer) > EASY_COMBINATIONS:

@@ -49,6 +49,10 @@ class Table:
             raise InputError(f"{self.source}: {unknown_name('column', name, self.columns)}")
         return position
 
+    def cells(self, position: int) -> list[str]:
+        """A column, from top to bottom."""
+        return [row[position] for row in self.rows]
+
     def where(self, row: int) -> str:
         """The start of a message about `rows[row]`, such as "shop.csv, line 7"."""
         return f"{self.source}, {self.unit} {self.lines[row]}"

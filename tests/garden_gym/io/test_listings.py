@@ -1,0 +1,78 @@
+"""An item's SKU, link, stock and exact amounts."""
+
+import json
+import pickle
+
+import gymnasium as gym
+import pytest
+
+from garden_gym import Catalog, InputError, Item, load_catalog, read_log, write_log
+
+RECORDS = [
+    {
+        "SKU": f"00{n}",
+        "name": f"lamp {n}",
+        "color": ["red", "blue"][n % 2],
+        "price": f"${n}.50" if n else "",
+        "URL": f"https://example.com/{n}",
+        "Stock": ["3", "0", "", "sold out"][n % 4] if n != 3 else "yes",
+        "popularity": 20 - n,
+    }
+    for n in range(12)
+]
+
+
+def listings(catalog):
+    return [(item.sku, item.link, item.in_stock, item.amounts) for item in catalog.items]
+
+
+@pytest.fixture
+def lamps():
+    return load_catalog(RECORDS, attributes="color,price")
+
+
+def test_the_obvious_columns_are_kept(lamps):
+    assert listings(lamps)[:2] == [
+        ("000", "https://example.com/0", True, ()),
+        ("001", "https://example.com/1", False, (("price", 1.5),)),
+    ]
+    assert [n for n, item in enumerate(lamps.items) if not item.in_stock] == [1, 5, 7, 9, 11]
+
+
+def test_a_listing_is_no_part_of_equality_or_the_fingerprint(lamps):
+    bare = Catalog(lamps.attributes, [Item(i.name, i.values, i.popularity) for i in lamps.items])
+    assert (bare.fingerprint, bare.items, hash(bare.items)) == (
+        lamps.fingerprint,
+        lamps.items,
+        hash(lamps.items),
+    )
+    assert repr(bare.items[0]) == "Item(name='lamp 0', values=('red', 'unknown'), popularity=20.0)"
+    assert bare.to_dict() == {key: value for key, value in lamps.to_dict().items() if key != "listings"}
+
+
+def test_listings_survive_storing(lamps, tmp_path):
+    env = gym.make("GardenShop-v1", catalog=lamps)
+    env.reset(seed=0)
+    env.step(lamps.actions.hand_over)
+    write_log(tmp_path / "log.jsonl", [env.unwrapped.dialogue()])
+    for copy in (
+        Catalog.from_dict(json.loads(json.dumps(lamps.to_dict()))),
+        pickle.loads(pickle.dumps(lamps)),
+        read_log(tmp_path / "log.jsonl").catalog,
+        gym.make(env.spec).unwrapped.catalog,
+        load_catalog(lamps, attributes="price,color"),
+    ):
+        assert listings(copy) == listings(lamps)
+
+
+def test_a_merged_item_is_listed_as_its_most_popular_row_in_stock(lamps):
+    for source in (RECORDS, lamps):
+        red, blue = load_catalog(source, attributes="color", merge=True).items
+        assert (red.name, red.sku, blue.name, blue.sku) == ("lamp 0", "000", "lamp 1", "003")
+        assert (blue.in_stock, blue.amounts) == (True, ())
+
+
+def test_amounts_may_be_given_as_a_mapping():
+    assert Catalog(["p"], [Item("a", ("low",), amounts={"p": 3})]).items[0].amounts == (("p", 3.0),)
+    with pytest.raises(InputError, match="amounts of item 1"):
+        Catalog(["p"], [Item("a", ("low",), amounts=(3,))])
