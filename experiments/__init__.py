@@ -14,7 +14,7 @@ from ._evaluate import (
     initiative_entropy,
     sample_dialogues,
 )
-from ._exam import ExamResult, exam, optimal_chats
+from ._exam import ExamResult, exam
 from ._fit import Fit, fit_population
 from ._rl import GeneratedRun, TrainingRun, make_sb3_env, train
 from ._studies.compare import Comparison, Sweep, compare_populations, sweep
@@ -30,6 +30,7 @@ from ._studies.preferences import (
 )
 from ._studies.reproduce import Reproduction, reproduce, write_report
 from ._suite import Scorecard, suite
+from ._teach import advantage_reward, optimal_chats, training_examples
 
 __all__ = [
     "AgentResult",
@@ -51,6 +52,7 @@ __all__ = [
     "TrainingRun",
     "TranscriptJudge",
     "TurnRegret",
+    "advantage_reward",
     "audit_judges",
     "check_policy",
     "compare_populations",
@@ -75,6 +77,7 @@ __all__ = [
     "suite",
     "sweep",
     "train",
+    "training_examples",
     "write_report",
 ]
 

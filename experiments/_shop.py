@@ -13,10 +13,12 @@ from garden_gym import (
     Log,
     Policy,
     Population,
+    generate_shop,
     load_catalog,
     load_population,
 )
 from garden_gym._core import RulesName, check_rules, turn_limit
+from garden_gym._envs import seeds_of
 from garden_gym._io.shops import CatalogSource, PopulationSource
 from garden_gym._solver import DEFAULT_BUDGET
 from garden_gym.agents import make_agent
@@ -43,6 +45,28 @@ class Shop(NamedTuple):
         """The shop that a study's arguments name."""
         items = load_catalog(catalog)
         return cls(items, load_population(population, rules=rules), turn_limit(items, max_turns))
+
+    @classmethod
+    def several(
+        cls,
+        shops: str | Iterable[int] | None,
+        catalog: CatalogSource,
+        population: PopulationSource | None,
+        max_turns: int | None,
+        rules: str | None,
+    ) -> list[Shop]:
+        """The generated `shops`, or else the one shop of the `catalog`.
+
+        Generated customers need v1, so under v0 the generated catalogs get its default population.
+        """
+        if shops is None:
+            return [cls.load(catalog, population, max_turns, rules)]
+        if catalog != "garden":
+            raise InputError("generated shops have their own catalogs: give shops or a catalog, not both")
+        theirs = population is None and check_rules(rules or "v1") == "v1"
+        others = None if theirs else load_population(population, rules=rules)
+        generated = map(generate_shop, dict.fromkeys(seeds_of(shops)))
+        return [cls(items, others or own, turn_limit(items, max_turns)) for items, own in generated]
 
     @classmethod
     def of(cls, env: GardenShopEnv | GardenShopTextEnv) -> Shop:

@@ -15,8 +15,8 @@ from garden_gym._io.tables import counted
 from garden_gym._solver import shared_solver
 from garden_gym._support import atomic_path
 
-from ..._exam import optimal_chats
 from ..._output import check_output
+from ..._teach import optimal_chats
 from ..arguments import Parser, flags, load_shop
 from ..terminal import progress_bar, say, warn
 

@@ -1,4 +1,4 @@
-"""Optimal dialogues as chat transcripts for fine-tuning."""
+"""The optimal agent's whole dialogues."""
 
 from __future__ import annotations
 
@@ -8,12 +8,10 @@ from garden_gym import GardenShopTextEnv, Solver
 from garden_gym._io.shops import CatalogSource, PopulationSource
 from garden_gym._solver import DEFAULT_BUDGET, shared_solver
 from garden_gym._support import check_count
-from garden_gym._text import call_text, tools_for, with_tool_calls
-from garden_gym._text.parser import Names, names_of
+from garden_gym._text import Json
 
 from .._evaluate import MAX_EPISODES
-
-ChatRecord = dict[str, object]
+from .style import Style
 
 
 def optimal_chats(
@@ -24,35 +22,27 @@ def optimal_chats(
     rules: str | None = None,
     max_turns: int | None = None,
     seed: int = 1,
-    tools: bool = False,
+    tools: bool | str = False,
     budget: int = DEFAULT_BUDGET,
-) -> Iterator[ChatRecord]:
+) -> Iterator[Json]:
     """The optimal agent's dialogues as `{"messages": [...]}`, worded as in the exam.
 
-    The default seed is not the exam's, so the customers differ. With `tools`, actions are tool calls.
+    The default seed is not the exam's, so the customers differ. With `tools`, actions are tool calls,
+    in OpenAI's form unless it is "transformers".
     Beyond the solver's `budget`, they are those of a bounded lookahead, and may not be optimal.
     """
     env = GardenShopTextEnv(catalog, population, max_turns=max_turns, rules=rules)
     solver = shared_solver(env.catalog, env.population, env.max_turns, check_count("budget", budget, 1))
-    seed = check_count("seed", seed)
+    seed, style = check_count("seed", seed), Style.of(tools, usual="openai")
     episodes = check_count("episodes", episodes, 1, MAX_EPISODES)
-    return (_chat(env, solver, None if episode else seed, tools) for episode in range(episodes))
+    return (_chat(env, solver, None if episode else seed, style) for episode in range(episodes))
 
 
-def _chat(env: GardenShopTextEnv, solver: Solver, seed: int | None, tools: bool) -> ChatRecord:
-    names, over = names_of(env.catalog, env.rules), False
+def _chat(env: GardenShopTextEnv, solver: Solver, seed: int | None, style: Style) -> Json:
     env.reset(seed=seed)
-    while not over:
-        action = solver.appraise(env.view()).best_action
-        over = env.step(_call(names, action) if tools else names.command(action))[2]
+    while not env.step(style.text(env, solver.appraise(env.view()).best_action))[2]:
+        pass
     messages = env.messages()
     if messages[-1]["role"] == "user":  # Trainers want the assistant to speak last.
         messages.pop()
-    if tools:
-        return {"messages": with_tool_calls(messages), "tools": tools_for(messages)}
-    return {"messages": messages}
-
-
-def _call(names: Names, action: int) -> str:
-    kind, label = names.catalog.actions.kind(action), names.labels[action]
-    return call_text(kind, {"ask": {"attribute": label}, "recommend": {"item": label}}.get(kind, {}))
+    return {"messages": style.chat(messages)} | style.columns(messages)

@@ -1,0 +1,90 @@
+"""Distinct points in a shop's dialogues, chosen so that every kind of move is often the best."""
+
+from __future__ import annotations
+
+from collections import Counter, defaultdict, deque
+from collections.abc import Iterator
+from itertools import islice
+from typing import NamedTuple
+
+import numpy as np
+
+from garden_gym import GardenShopTextEnv, Solver
+from garden_gym._support import TIE, Floats
+from garden_gym._text import Messages
+
+from .style import Style
+
+_SHARES = {"ask": 2, "tell": 1, "recommend": 2, "hand_over": 1}
+_FOUND_FOR_EACH_KEPT = 3
+_SLIP_CHANCE = 0.25
+_FRUITLESS_DIALOGUES = 1_000
+"""So many in a row with nothing new, and the shop counts as exhausted."""
+
+
+class Situation(NamedTuple):
+    """The chat before a move, each action's value less the best one's, and one of the best actions."""
+
+    messages: Messages
+    advantages: Floats
+    best: int
+
+
+def situations(
+    env: GardenShopTextEnv, solver: Solver, style: Style, random: np.random.Generator
+) -> Iterator[Situation]:
+    """Each next one is of the kind, and then the attribute, that is furthest behind its share."""
+    found, actions = _visited(env, solver, style, random), env.catalog.actions
+    waiting = defaultdict[tuple[str, int], deque[Situation]](deque)
+    kinds, groups = Counter[str](), Counter[tuple[str, int]]()
+    while True:
+        for situation in islice(found, _FOUND_FOR_EACH_KEPT):
+            kind = actions.kind(situation.best)
+            waiting[kind, situation.best if kind == "ask" else 0].append(situation)
+        if not (ready := [group for group, queue in waiting.items() if queue]):
+            return
+        group = min(ready, key=lambda group: (kinds[group[0]] / _SHARES[group[0]], groups[group]))
+        kinds[group[0]] += 1
+        groups[group] += 1
+        yield waiting[group].popleft()  # The earliest found tend to be the commonest.
+
+
+def _visited(
+    env: GardenShopTextEnv, solver: Solver, style: Style, random: np.random.Generator
+) -> Iterator[Situation]:
+    """What an agent that sometimes slips meets for the first time."""
+    seen, fruitless = dict[tuple[str, ...], Situation](), 0
+    env.reset(seed=int(random.integers(2**32, 2**63)))  # Beyond the seeds of any command's exam.
+    while fruitless < _FRUITLESS_DIALOGUES:
+        over, fruitless = False, fruitless + 1
+        while not over:
+            messages = env.messages()
+            if (words := tuple(message["content"] for message in messages[1:])) not in seen:
+                seen[words], fruitless = _appraised(env, solver, messages, random), 0
+                yield seen[words]
+            slips = random.random() < _SLIP_CHANCE
+            action = _slip(env, seen[words].advantages, random) if slips else seen[words].best
+            over = env.step(style.text(env, action))[2]
+        env.reset()
+
+
+def _appraised(
+    env: GardenShopTextEnv, solver: Solver, messages: Messages, random: np.random.Generator
+) -> Situation:
+    appraisal = solver.appraise(env.view())
+    advantages = appraisal.action_values() - appraisal.value
+    advantages[advantages >= -TIE] = 0.0
+    # A free move that cannot help, such as a second tell under v0, ties with the best but teaches nothing.
+    best = (advantages == 0) & (env.action_masks() > 0)
+    best[appraisal.best_action] = True
+    return Situation(messages, advantages, int(random.choice(np.flatnonzero(best))))
+
+
+def _slip(env: GardenShopTextEnv, advantages: Floats, random: np.random.Generator) -> int:
+    """Any demand, more rarely a useless one, or one of the three best offers, which may be refused."""
+    actions = env.catalog.actions
+    offers = sorted(actions.recommendations, key=lambda offer: -advantages[offer])[:3]
+    weights = np.zeros(len(advantages))
+    weights[actions.demands] = np.where(env.action_masks()[actions.demands], 1.0, 0.2)
+    weights[offers] = 1 / len(offers)
+    return int(random.choice(len(weights), p=weights / weights.sum()))
