@@ -11,7 +11,7 @@ from .parser import Names, names_of
 MAX_BRIEFING = 100_000
 """Characters."""
 
-_HAND_OVER = "hand over (ends the dialogue;"
+_HAND_OVER = "hand over (final;"
 
 
 def write_briefing(catalog: Catalog, population: Population, max_turns: int) -> str:
@@ -31,42 +31,39 @@ def offers_shelf(briefing: str) -> bool:
 
 def _lines_v1(catalog: Catalog, population: Population, max_turns: int) -> list[str]:
     names, actions, talk = names_of(catalog, "v1"), catalog.actions, talk_of(catalog, population)
-    chances = {
-        "don't mind": talk.indifferent,
-        "open with it, if they mind": talk.opens,
-        "if they mind, answer with a random wrong value, and stick to it": talk.noise,
-    }
+    chances = {"don't mind": talk.indifferent, "else open with it": talk.opens, "answer wrongly": talk.noise}
     adding = {"openings": population.extra, "answers": population.volunteer}
     adds = " and ".join(f"{_share(share)} of {what}" for what, share in adding.items() if share)
-    warning = f"{_share(population.warn)} warn you when their patience is just used up."
-    correction = f"; each mistake has one {_share(population.catch)} chance to be corrected"
+    correction = f"; each mistake has one {_share(population.catch)} chance of correction"
     refusal = (
-        f", but before turn {max_turns}, {_share(population.retry)} refuse a wrong first offer, "
-        "which costs as a demand; any demand then makes them leave"
+        f", but {_share(population.retry)} refuse a wrong first offer, at a demand's cost, "
+        "then leave at any demand"
     )
     return [
         "You are a shop assistant. Find an item that suits the customer.",
         "",
         *_table(names, compact=True),
         "",
-        "A customer draws an item by popularity. Any item is right that matches it in all they mind.",
-        f"For {', '.join(names.attributes)}, the chances that they",
-        *(f"- {what}: {', '.join(map(_share, shares))}" for what, shares in chances.items() if any(shares)),
-        f"{adds} add an attribute that has not come up. " * bool(adds)
-        + "Only an answer's value can be wrong.",
-        *_traits(population, "demand", " (ask or tell)"),
-        *[warning] * bool(population.warn),
+        "Customers want items by popularity. An item is right if it matches all they mind.",
+        "By attribute, the percent who",
+        *(
+            f"{what}: {' '.join(_share(share)[:-1] for share in shares)}"
+            for what, shares in chances.items()
+            if any(shares)
+        ),
+        f"{adds} add an attribute. " * bool(adds) + "Only answers can be wrong, and asking again won't help.",
+        *_traits(population, "demand", " (ask or tell)", brief=True),
+        *[f"{_share(population.warn)} warn when their patience is used up."] * bool(population.warn),
         "",
-        f"Score: +1 if right, minus each demand's cost, minus {UNTOLD_COST:g} if they wanted your plan and "
-        f"did not hear it, minus {LEAVE_COST:g} if they leave. They also leave unless you end by turn "
-        f"{max_turns}. An unclear reply wastes a turn.",
+        f"Score: 1 if right, minus costs, {UNTOLD_COST:g} if they wanted your plan and missed it, and "
+        f"{LEAVE_COST:g} if they leave. End by turn {max_turns}.",
         "",
-        f"Reply with one command and nothing else, such as: {names.command(actions.asks[-1])}",
+        f"Reply with one command only, such as: {names.command(actions.asks[-1])}",
         "ask ATTRIBUTE",
-        f"tell (tells your plan and reads their answers back{correction * bool(population.catch)})",
-        f"recommend NAME (ends the dialogue{refusal * bool(population.retry)})",
-        f"{_HAND_OVER} costs {population.browse:g}; right if any of {population.shelf} distinct, unrefused "
-        "items is: those that differ least from their words, most popular first)",
+        f"tell (your plan, reading answers back{correction * bool(population.catch)})",
+        f"recommend NAME (final{refusal * bool(population.retry)})",
+        f"{_HAND_OVER} costs {population.browse:g}; right if any of the {population.shelf} items nearest "
+        "their words is, most popular first)",
     ]
 
 
@@ -125,7 +122,9 @@ def _talk(attributes: list[str], population: Population) -> list[str]:
     ]
 
 
-def _traits(population: Population, demand: str = "question", gloss: str = "") -> list[str]:
+def _traits(
+    population: Population, demand: str = "question", gloss: str = "", *, brief: bool = False
+) -> list[str]:
     """The score is linear in cost and caring, so their means for each patience are all that matters."""
     sums: dict[float, tuple[float, float, float]] = {}
     for kind, weight in zip(population.types, population.weights, strict=True):
@@ -143,7 +142,10 @@ def _traits(population: Population, demand: str = "question", gloss: str = "") -
     ]
     heading = f"They leave at the first {demand}{gloss} beyond their patience:"
     if len({tastes for _, tastes in groups}) == 1:
-        return [f"{heading} {', '.join(group for group, _ in groups)}.", f"A {groups[0][1]}."]
+        spread, first, last = ", ".join(group for group, _ in groups), min(sums), max(sums)
+        if brief and last - first + 1 == len(sums) > 1 and len({_share(s[0]) for s in sums.values()}) == 1:
+            spread = f"{first:g} to {last:g}, equally likely"
+        return [f"{heading} {spread}.", f"A {groups[0][1]}."]
     return [heading, *(f"{group}; for them a {tastes}." for group, tastes in groups)]
 
 

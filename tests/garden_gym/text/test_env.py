@@ -193,21 +193,21 @@ def test_the_v1_briefing_gives_every_trait_and_is_the_shorter():
     briefing = GardenShopTextEnv(rules="v1").briefing
     for fact in (
         "name category color size price popularity\napple fruit green small dear 7\n",
-        "don't mind: 5%, 15%, 10%, 5%",
-        "if they mind: 50%, 15%, 15%, 15%",
-        "stick to it: 5%, 30%, 10%, 20%",
+        "don't mind: 5 15 10 5\n",
+        "open with it: 50 15 15 15\n",
+        "answer wrongly: 5 30 10 20\n",
         "\n10% of answers add",
-        "20% tolerate 5",
+        "patience: 1 to 5, equally likely",
         "costs 0.05 on average, and 50% want",
         "80% warn",
-        "one 80% chance to be corrected",
-        "before turn 12, 30% refuse",
-        "costs 0.25; right if any of 4",
+        "one 80% chance of correction",
+        "30% refuse",
+        "costs 0.25; right if any of the 4",
     ):
         assert fact in briefing
     assert len(briefing) < len(GardenShopTextEnv().briefing)
     plain = GardenShopTextEnv(population="ideal", rules="v1").briefing
-    assert "30% of openings add" in plain and not {"warn", "refuse", "mistake", "stick"} & {*plain.split()}
+    assert "30% of openings add" in plain and not {"warn", "refuse", "mistake", "wrongly:"} & {*plain.split()}
 
 
 def test_the_briefing_keeps_traits_that_go_together():
