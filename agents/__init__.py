@@ -5,6 +5,7 @@ from ._best_script import best_script, best_shared_script
 from ._checklist import Checklist
 from ._endpoint import ChatEndpoint, TransportError
 from ._information import value_of_information
+from ._local import LocalModel
 from ._optimal import Lookahead, Optimal
 from ._personalizers import (
     UCB,
@@ -38,6 +39,7 @@ __all__ = [
     "Direct",
     "Fixed",
     "Forgetful",
+    "LocalModel",
     "Lookahead",
     "MaxEntropy",
     "Optimal",

@@ -2,5 +2,6 @@
 
 from .endpoint import ChatEndpoint
 from .errors import TransportError
+from .messages import without_system
 
-__all__ = ["ChatEndpoint", "TransportError"]
+__all__ = ["ChatEndpoint", "TransportError", "without_system"]

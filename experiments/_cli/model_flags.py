@@ -1,4 +1,4 @@
-"""The flags that name a language model, for the commands that examine one."""
+"""The flags that name a language model, for the commands that use one."""
 
 from __future__ import annotations
 
@@ -10,7 +10,7 @@ from typing import cast
 from garden_gym import InputError
 from garden_gym._support import Factory, construct, resolve
 from garden_gym._text import Chat
-from garden_gym.agents import ChatEndpoint
+from garden_gym.agents import ChatEndpoint, LocalModel
 
 from .arguments import Parser
 
@@ -28,27 +28,33 @@ _ENDPOINT_OPTIONS = (
 )
 
 
-def add_model_flags(parser: Parser, who: argparse._MutuallyExclusiveGroup) -> None:
-    """The ways to name a model, in the group `who`, and a server's options."""
+def add_model_flags(parser: Parser, who: argparse._MutuallyExclusiveGroup, *, moves: bool = True) -> None:
+    """The ways to name a model, in the group `who`, and their options. With `moves`, it is the assistant."""
     who.add_argument("--model", metavar="NAME", help="a model at --base-url")
+    who.add_argument("--local", metavar="MODEL", help="a Transformers model to run here: a name or a folder")
     who.add_argument(
         "--chat", metavar="SPEC", help="file.py:NAME or module:NAME of a callable from chat messages to text"
     )
 
+    parser.add_argument("--device", help="where --local runs, such as cpu (default: a GPU if there is one)")
+
     group = parser.add_argument_group("an OpenAI-compatible server")
     group.add_argument("--base-url", metavar="URL", help="such as http://127.0.0.1:8000/v1; no default")
-    group.add_argument("--tools", action="store_true", default=None, help="offer the actions as tool calls")
-    group.add_argument(
-        "--constrain",
-        choices=("schema", "tool"),
-        help="allow only legal moves, by a JSON schema or a required tool call (default: free text)",
-    )
+    if moves:
+        group.add_argument(
+            "--tools", action="store_true", default=None, help="offer the actions as tool calls"
+        )
+        group.add_argument(
+            "--constrain",
+            choices=("schema", "tool"),
+            help="allow only legal moves, by a JSON schema or a required tool call (default: free text)",
+        )
     group.add_argument(
         "--no-system-role",
         dest="system_role",
         action="store_false",
         default=None,
-        help="put the briefing in the first user message",
+        help="put the system message in the first user message; also for --local",
     )
     group.add_argument("--temperature", type=float, metavar="X", help="default: the server's")
     group.add_argument(
@@ -70,9 +76,13 @@ def add_model_flags(parser: Parser, who: argparse._MutuallyExclusiveGroup) -> No
     )
 
 
-def load_model(args: argparse.Namespace, shop: dict[str, object]) -> Chat | None:
+def load_model(args: argparse.Namespace, shop: dict[str, object] | None = None) -> Chat | None:
     """The model that the flags name, if any. A chat agent's constructor may take the `shop`'s parts."""
-    options = {key: value for key in _ENDPOINT_OPTIONS if (value := getattr(args, key)) is not None}
+    options = {key: value for key in _ENDPOINT_OPTIONS if (value := getattr(args, key, None)) is not None}
+    if args.device and args.local is None:
+        raise InputError("--device applies to a model that runs here: add --local")
+    if args.local is not None and options.keys() <= {"system_role"}:
+        return LocalModel(args.local, device=args.device, **options)
     if args.model is not None:
         if "base_url" not in options:
             raise InputError(
@@ -81,10 +91,15 @@ def load_model(args: argparse.Namespace, shop: dict[str, object]) -> Chat | None
         options["request_fields"] = dict(map(_read_field, args.request_fields or ()))
         return ChatEndpoint(model=args.model, **options)
     if options:
-        flag = next(iter(options))
+        flag = next(key for key in options if args.local is None or key != "system_role")
         flag = {"system_role": "no-system-role", "request_fields": "field"}.get(flag, flag.replace("_", "-"))
         raise InputError(f"--{flag} applies to a server: add --model instead")
-    return None if args.chat is None else _load_chat(args.chat, shop)
+    return None if args.chat is None else _load_chat(args.chat, shop or {})
+
+
+def model_name(args: argparse.Namespace) -> str:
+    """What the flags call the model."""
+    return str(args.model or args.local or args.chat)
 
 
 def _read_field(text: str) -> tuple[str, object]:

@@ -1,4 +1,4 @@
-"""Whoever sits the exam: an endpoint, a chat callable, or a policy that is driven through text."""
+"""Whoever sits the exam: a served or local model, a chat callable, or a policy driven through text."""
 
 from __future__ import annotations
 
@@ -12,7 +12,7 @@ from garden_gym._core import Caller
 from garden_gym._support import describe_exception, fingerprint
 from garden_gym._text import Chat, Reply
 from garden_gym._text.parser import names_of
-from garden_gym.agents import ChatEndpoint, Optimal, TransportError
+from garden_gym.agents import ChatEndpoint, LocalModel, Optimal, TransportError
 
 from .._evaluate import agent_name
 from .._shop import Shop
@@ -32,17 +32,23 @@ class Candidate:
 
 def make_candidate(agent: Examinee, name: str | None, env: GardenShopTextEnv, budget: int) -> Candidate:
     """A callable that is not a policy is a chat agent."""
-    name = name or (agent.model if isinstance(agent, ChatEndpoint) else agent_name(cast(Policy, agent)))
+    is_model = isinstance(agent, ChatEndpoint | LocalModel)
+    name = name or (cast(LocalModel, agent).model if is_model else agent_name(cast(Policy, agent)))
     settings: dict[str, object] = {"agent": name}
     if isinstance(agent, ChatEndpoint):
         for key in ("model", "base_url", "tools", "system_role", "temperature", "max_tokens"):
             settings[key] = getattr(agent, key)
         # Only if they are used, so that logs without them still match.
         settings |= {key: value for key in ("constrain", "request_fields") if (value := getattr(agent, key))}
+    if isinstance(agent, LocalModel):
+        settings |= {"model": agent.model, "system_role": agent.system_role, "constrain": "probability"}
     settings |= {"max_turns": env.max_turns, "briefing": fingerprint(env.briefing)}
 
     if isinstance(agent, ChatEndpoint):
         return Candidate(name, partial(_complete, agent, env.commands()), settings)
+    if isinstance(agent, LocalModel):
+        commands = env.commands()
+        return Candidate(name, lambda counter, _: Reply(agent.choose(counter.messages(), commands)), settings)
     if isinstance(agent, str) or hasattr(agent, "act"):
         policy = Shop.of(env).policy(cast(Policy, agent), budget)
         if isinstance(policy, Optimal):

@@ -39,8 +39,8 @@ def exam(
 ) -> ExamResult:
     """Serve the customers of `evaluate(seed=seed)` through text, and grade every turn.
 
-    `agent` is a function from chat messages to text, a `ChatEndpoint`, a policy, or a spec such as
-    "voi:threshold=0.2". A chat agent serves `concurrency` customers at once, from as many threads.
+    `agent` is a function from chat messages to text, a `ChatEndpoint`, a `LocalModel`, a policy, or a spec
+    such as "voi:threshold=0.2". A chat agent serves `concurrency` customers at once, from as many threads.
     With `log`, every reply is saved as it arrives, and the same call carries on where it stopped.
     `name` labels the agent in the log, and must match to resume. The agent is told of the `assumed`
     population, by default the one that it meets.

@@ -2,6 +2,7 @@
 
 examples:
   garden-gym exam --rules v1 --model MODEL --base-url http://127.0.0.1:8000/v1 --log exam.jsonl
+  garden-gym exam --rules v1 --local HuggingFaceTB/SmolLM2-135M-Instruct --episodes 50
   garden-gym exam --rules v1 --chat my_model.py:reply --episodes 50
   garden-gym exam --agent voi:threshold=0.2,tell=first
 

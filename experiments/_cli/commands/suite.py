@@ -36,7 +36,7 @@ from ..._suite import (
     suite,
 )
 from ..arguments import AGENT_HELP, Parser, flags
-from ..model_flags import add_model_flags, load_model
+from ..model_flags import add_model_flags, load_model, model_name
 from ..terminal import salvaged, say, show_table, warn, warn_of
 
 _DATA, _PAGE = "scorecard.json", "scorecard.html"
@@ -66,7 +66,7 @@ def run(args: argparse.Namespace) -> dict[str, Any]:
         check_output(file)
     for library in ("jinja2", "matplotlib") if files[1:] else ():
         require(library, "studies")
-    model = load_model(args, {})
+    model = load_model(args)
     if args.model and not args.out:
         warn("Without --out, an interrupted run cannot resume.")
     if args.export:
@@ -77,7 +77,7 @@ def run(args: argparse.Namespace) -> dict[str, Any]:
     card = salvaged(
         suite,
         [] if only_listing else args.agent,
-        models=model and {args.model or args.chat: model},
+        models=model and {model_name(args): model},
         tasks=args.task,
         shops=TEST_SHOPS * (not only_listing) if args.shops is None else args.shops,
         **flags(args, "episodes", "seed", "out", "jobs", "concurrency"),

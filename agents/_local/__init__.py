@@ -1,0 +1,5 @@
+"""A language model that runs in this process."""
+
+from .model import LocalModel
+
+__all__ = ["LocalModel"]

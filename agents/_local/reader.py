@@ -1,0 +1,99 @@
+"""A Transformers network and its tokenizer: from chats to tokens, and from tokens to chances."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Sequence
+from typing import Any
+
+from garden_gym import InputError
+from garden_gym._support import Floats, require
+from garden_gym._text import Messages
+
+Tokens = tuple[int, ...]
+
+_PLAIN_TEMPLATE = "{{ bos_token }}{% for m in messages %}{{ m.role }}: {{ m.content }}\n{% endfor %}"
+_MARK = "\ue000"
+"""A private-use character, which stands for the reply while a template is rendered."""
+
+
+def load(name: str, device: str | None) -> tuple[Any, Any]:
+    """The network and the tokenizer of a folder, or of a name on the Hugging Face Hub."""
+    path = os.path.expanduser(name)
+    if not name.strip() or (not os.path.isdir(path) and (name[0] in "./~" or os.path.exists(path))):
+        raise InputError(f"{name!r:.200} is not a folder: give a model's folder, or its name")
+    torch, library = require("torch", "local"), require("transformers", "local")
+    if os.path.isfile(os.path.join(path, "adapter_config.json")):
+        require("peft", "trl")
+    try:
+        place = torch.device(device or torch.accelerator.current_accelerator(check_available=True) or "cpu")
+        # Half precision is slow on most CPUs.
+        dtype = torch.float32 if place.type == "cpu" else "auto"
+        network = library.AutoModelForCausalLM.from_pretrained(path, dtype=dtype).to(place)
+        return network, library.AutoTokenizer.from_pretrained(path)
+    except Exception as error:  # The hub, Transformers and torch each raise their own kinds.
+        cause = (str(error).strip().splitlines() or [type(error).__name__])[0]
+        raise InputError(f"cannot load {name!r:.200} as a causal language model: {cause:.200}") from error
+
+
+class Reader:
+    """Keeps what it has read, so that a text costs only the tokens in which it departs from the last."""
+
+    def __init__(self, network: Any, tokenizer: Any) -> None:
+        self._network, self.tokenizer = network.eval(), tokenizer
+        self._torch, self._caches = require("torch", "local"), require("transformers.cache_utils", "local")
+        self._limit = getattr(network.config.get_text_config(), "max_position_embeddings", None)
+        # A recurrent state cannot be wound back, so a model that has one reads each text afresh.
+        kinds = {type(layer) for layer in self._caches.DynamicCache(config=network.config).layers}
+        attention = {self._caches.DynamicLayer, self._caches.DynamicSlidingWindowLayer}
+        self._rewinds = kinds <= attention and not getattr(network, "_is_stateful", False)
+        self._cache: Any = None
+        self._read: Tokens = ()
+
+    def frame(self, messages: Messages, replies: Sequence[str]) -> tuple[Tokens, list[Tokens]]:
+        """The tokens before the assistant's next words, and those of each reply with the one that ends it."""
+        try:
+            # Rendering a finished turn, as training does, also closes a reasoning model's thoughts.
+            text = self.tokenizer.apply_chat_template(
+                [*messages, {"role": "assistant", "content": _MARK}],
+                chat_template=None if self.tokenizer.chat_template else _PLAIN_TEMPLATE,
+                tokenize=False,
+            )
+        except require("jinja2", "local").TemplateError as error:
+            fix = ": try --no-system-role (system_role=False)" * (messages[0]["role"] == "system")
+            raise InputError(f"the model's chat template refuses this chat ({error}){fix}") from error
+        before, _, after = text.rpartition(_MARK)
+        prompt = before.rstrip(" ")
+        # A reply's first token depends on what precedes it.
+        start, end = before[len(prompt) - 20 :], self._tokens("." + after)[len(self._tokens(".")) :][:1]
+        skip = len(self._tokens(prompt[-20:]))
+        end = end or (self.tokenizer.eos_token_id,)
+        return self._tokens(prompt), [self._tokens(start + reply)[skip:] + end for reply in replies]
+
+    def log_chances(self, tokens: Tokens, last: int = 1) -> Floats:
+        """For each of the `last` positions, the log-probability of every token to follow it."""
+        if self._limit and len(tokens) > self._limit:
+            raise InputError(
+                f"this chat has {len(tokens):,} tokens, and the model reads at most {self._limit:,}: "
+                "use a smaller catalog (--merge), or another model"
+            )
+        shared = min(len(self._read), len(tokens) - last)
+        kept = next((at for at in range(shared) if self._read[at] != tokens[at]), shared)
+        if not kept:
+            self._cache = self._caches.DynamicCache() if self._rewinds else None
+        elif kept < len(self._read):
+            self._cache.crop(kept - len(self._read))
+        self._read = ()  # An interruption leaves the cache half written.
+        with self._torch.inference_mode():
+            logits = self._network(
+                input_ids=self._torch.tensor([tokens[kept:]], device=self._network.device),
+                cache=self._cache,
+                use_cache=self._rewinds,
+                logits_to_keep=last,
+            ).logits
+            chances: Floats = logits[0, -last:].float().log_softmax(-1).cpu().double().numpy()
+        self._read = tokens * self._rewinds
+        return chances
+
+    def _tokens(self, text: str) -> Tokens:
+        return tuple(self.tokenizer.encode(text, add_special_tokens=False))
