@@ -32,18 +32,19 @@ from .view import (
     word_on,
 )
 from .wording import (
+    CORRECTION,
+    GOODBYE,
     GOODBYE_IMPATIENT,
-    GOODBYE_OUT_OF_TURNS,
     NOT_UNDERSTOOD,
     PLAN_HEARD,
+    REFUSAL,
     attribute_words,
     item_phrase,
     name_action,
     offer_words,
-    opening_words,
     printable,
-    reply_words,
-    unsure_reply,
+    shelf_words,
+    wish_words,
 )
 from .words import (
     ANSWERED,
@@ -64,19 +65,18 @@ from .words import (
 )
 
 __all__ = [
-    "ANSWERED", "ANY", "DEFAULT_PRESETS", "GOODBYE_IMPATIENT", "GOODBYE_OUT_OF_TURNS", "INDIFFERENT",
+    "ANSWERED", "ANY", "CORRECTION", "DEFAULT_PRESETS", "GOODBYE", "GOODBYE_IMPATIENT", "INDIFFERENT",
     "KNOWN_WORD", "LEAVE_COST", "MAX_ATTRIBUTES", "MAX_ITEMS", "MAX_TURNS", "MOST_CELLS", "NOT_UNDERSTOOD",
-    "NO_OFFER", "OPEN", "PLAN_HEARD", "PRESETS", "RULES", "STATED", "STATUSES", "STOOD", "UNSURE",
-    "UNTOLD_COST", "V1_TRAITS", "Actions", "AgentError", "Amounts", "BeliefEncoder", "Branch", "Caller",
-    "Catalog", "Customer", "Dialogue", "Evidence", "Goal", "Item", "Kind", "Offers", "Outcome",
+    "NO_OFFER", "OPEN", "PLAN_HEARD", "PRESETS", "REFUSAL", "RULES", "STATED", "STATUSES", "STOOD",
+    "UNSURE", "UNTOLD_COST", "V1_TRAITS", "Actions", "AgentError", "Amounts", "BeliefEncoder", "Branch",
+    "Caller", "Catalog", "Customer", "Dialogue", "Evidence", "Goal", "Item", "Kind", "Offers", "Outcome",
     "PerAttribute", "Policy", "Population", "Posterior", "Rules", "RulesName", "RulesV0", "RulesV1",
     "Share", "Standing", "Stayers", "Turn", "ValueIds", "View", "about_to_leave", "answer_chances",
     "attribute_words", "belief_assumptions", "belief_encoder", "case_cells", "chance_of_success",
     "check_rules", "first_view", "flexibility", "item_phrase", "label_of", "labelled", "labelled_generated",
     "layout_of", "likeliest_offer", "lookalikes", "mask_v0", "most_doubts", "name_action",
     "observation_space", "offer_actions", "offer_chances", "offer_words", "one_noise", "open_indices",
-    "opening_words", "posterior", "posterior_of", "printable", "prospects", "prospects_in", "read_goal",
-    "refused_in", "reply_words", "said_id", "satisfaction", "shelf_items", "shelves", "standing_in",
-    "statement_ids", "statement_masks", "talk_of", "turn_limit", "unsure_reply", "weigh_words", "word_of",
-    "word_on",
+    "posterior", "posterior_of", "printable", "prospects", "prospects_in", "read_goal", "refused_in",
+    "said_id", "satisfaction", "shelf_items", "shelf_words", "shelves", "standing_in", "statement_ids",
+    "statement_masks", "talk_of", "turn_limit", "weigh_words", "wish_words", "word_of", "word_on",
 ]  # fmt: skip

@@ -9,6 +9,7 @@ from .._support import check_count
 from .actions import Kind
 from .catalog import Catalog, ValueIds
 
+CORRECTION = "Sorry, my mistake"
 GOODBYE = "Goodbye."
 GOODBYE_IMPATIENT = "That is too many questions. Goodbye."
 GOODBYE_OUT_OF_TURNS = "This is taking too long. Goodbye."
@@ -57,7 +58,7 @@ def opening_words(catalog: Catalog, ids: ValueIds, rules: str = "v0") -> str:
         request = f"I want something {' and '.join(wishes)}."
     else:
         request = "I want something." if rules == "v0" else "I'm looking for something."
-    return " ".join([request, *(f"{_wish(catalog, value)}." for value in ids if catalog.is_any(value))])
+    return " ".join([request, *(f"{wish_words(catalog, value)}." for value in ids if catalog.is_any(value))])
 
 
 def question_words(catalog: Catalog, attribute: int, *, courteous: bool = False) -> str:
@@ -67,7 +68,7 @@ def question_words(catalog: Catalog, attribute: int, *, courteous: bool = False)
 
 def reply_words(catalog: Catalog, answer: int, volunteered: int | None, *, repeated: bool) -> str:
     """The customer's answer, and what they add."""
-    wish = _wish(catalog, answer)
+    wish = wish_words(catalog, answer)
     text = f"As I said, {wish}." if repeated else f"{wish[0].upper()}{wish[1:]}."
     return text + _by_the_way(catalog, volunteered)
 
@@ -81,19 +82,19 @@ def read_back_words(catalog: Catalog, answers: ValueIds) -> str:
     """A tell under the v1 rules."""
     if not answers:
         return "I plan to go by your wishes, and find you the best match."
-    return f"So {_listed([_wish(catalog, value) for value in answers], 'and')}. I plan to go by that."
+    return f"So {_listed([wish_words(catalog, value) for value in answers], 'and')}. I plan to go by that."
 
 
 def correction_words(catalog: Catalog, corrected: ValueIds) -> str:
     """The reply to a tell."""
-    wishes = [_wish(catalog, value) for value in corrected]
-    return f"Sorry, my mistake: {_listed(wishes, 'and')}." if wishes else PLAN_HEARD
+    wishes = [wish_words(catalog, value) for value in corrected]
+    return f"{CORRECTION}: {_listed(wishes, 'and')}." if wishes else PLAN_HEARD
 
 
 def further_words(catalog: Catalog, ids: ValueIds, earlier: ValueIds) -> str:
     """Statements that no rule calls for. They may replace `earlier` ones."""
     changed = {*map(catalog.about, set(ids) - set(earlier))} & {*map(catalog.about, earlier)}
-    wishes = _listed([_wish(catalog, value) for value in ids], "and")
+    wishes = _listed([wish_words(catalog, value) for value in ids], "and")
     return wishes and f"{'On second thought' if changed else 'Also'}, {wishes}."
 
 
@@ -124,14 +125,15 @@ def _attribute(catalog: Catalog, value: int) -> str:
     return catalog.attributes[catalog.about(value)]
 
 
-def _wish(catalog: Catalog, value: int) -> str:
+def wish_words(catalog: Catalog, value: int) -> str:
+    """A value, or "any", inside a sentence."""
     if catalog.is_any(value):
         return f"I don't mind the {_attribute(catalog, value)}"
     return f"the {_attribute(catalog, value)} should be {catalog.value_names[value]}"
 
 
 def _by_the_way(catalog: Catalog, volunteered: int | None) -> str:
-    return "" if volunteered is None else f" By the way, {_wish(catalog, volunteered)}."
+    return "" if volunteered is None else f" By the way, {wish_words(catalog, volunteered)}."
 
 
 def _listed(phrases: Sequence[str], conjunction: str) -> str:

@@ -1,7 +1,7 @@
 """Audit judges that see only transcripts: do they rank agents as the customers do?
 
 examples:
-  garden-gym judge
+  garden-gym judge --rules v1
   garden-gym judge --judge my_judge.py:score --judge zero-shot --episodes 300
   garden-gym judge --judge zero-shot:courtesy=0,utterances=-0.1 --out study
   garden-gym judge --from-log rated.jsonl
@@ -21,7 +21,6 @@ from ..._studies.judge import (
     BUILT_IN_JUDGES,
     DEFAULT_CALIBRATION,
     DEFAULT_EPISODES,
-    ZERO_SHOT_WEIGHTS,
     Audit,
     TranscriptJudge,
     audit_judges,
@@ -94,12 +93,14 @@ def _show(audit: Audit) -> None:
     ]
     columns = ["judge", "τ-b of\nagents", "95%\ninterval", "correlation\nof dialogues", "courtesy\nbonus"]
     show_table(f"Against {audit.truth}", columns, rows)
-    rows = [
-        [name, *(figure(weight, digits=2) for weight in (*judge.weights.values(), judge.intercept))]
+    weights = {
+        name: judge.weights | {"intercept": judge.intercept}
         for name, judge in audit.judges.items()
         if isinstance(judge, TranscriptJudge)
-    ]
-    if rows:
-        show_table("Weights", ["judge", *ZERO_SHOT_WEIGHTS, "intercept"], rows)
+    }
+    if weights:
+        features = next(iter(weights.values()))
+        rows = [[name, *(figure(own[name], digits=2) for own in weights.values())] for name in features]
+        show_table("Weights", ["feature", *weights], rows)
     others = f", and calibrated on {audit.calibration:,} others" if audit.calibration else ""
     say(f"Scored {counted(sum(audit.dialogues.values()), 'dialogue')}{others}. ± is a 95% margin.", "dim")

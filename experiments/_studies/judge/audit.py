@@ -20,7 +20,7 @@ from ..._output import stamp
 from ..._shop import Shop
 from ..._statistics import Interval, estimate
 from ..ranking import kendall_tau, leaders, middle_95, ranks
-from .judges import MIN_RATED, TranscriptJudge, require_v0_transcripts, true_score
+from .judges import MIN_RATED, ZERO_SHOT_WEIGHTS, TranscriptJudge, true_score
 from .material import Truth, from_log, from_simulation
 
 Judge = Callable[[str], float]
@@ -58,7 +58,7 @@ class Audit:
     """Each agent's satisfaction over the scored dialogues, and each judge's verdict on the same ones.
 
     `audit["zero-shot"]` finds a verdict. `judges` holds the callables, the calibrated one included.
-    If `truth` is "rating", `satisfaction` holds a log's mean ratings, which are on another scale.
+    If `truth` is "rating" or "success", `satisfaction` holds that instead, as it is all that the log has.
     """
 
     catalog: Catalog
@@ -131,7 +131,6 @@ def audit_judges(
     `file.py:name` or `module:name` for one. It is asked once per distinct transcript. The dialogues are
     `episodes` for each agent, or the rated ones of a `log`, which needs `catalog` if it holds none.
     "calibrated" is fitted on `calibration` others, which no judge is scored on.
-    Under the v1 `rules`, only judges of your own can be audited.
     """
     require("scipy", "studies")
     if judges in (None, (), [], {}):
@@ -149,10 +148,10 @@ def audit_judges(
         raise InputError("a log brings its own agents: give agents or a log, not both")
     # Users' judges are built before any dialogue is played, so that a typing error costs no time.
     built = {
-        name: _built(judge, material.catalog) for name, judge in named.items() if not _is_calibrated(judge)
+        name: _built(judge, material.catalog, material.rules)
+        for name, judge in named.items()
+        if not _is_calibrated(judge)
     }
-    if wanted or any(isinstance(judge, TranscriptJudge) for judge in built.values()):
-        require_v0_transcripts(material.rules)
     scored, training = material.load()
     callables = {
         name: built[name] if name in built else TranscriptJudge.calibrated(training) for name in named
@@ -232,9 +231,9 @@ def _is_calibrated(judge: str | Judge) -> bool:
     return isinstance(judge, str) and judge.strip().lower() == "calibrated"
 
 
-def _built(judge: str | Judge, catalog: Catalog) -> Judge:
+def _built(judge: str | Judge, catalog: Catalog, rules: str) -> Judge:
     def zero_shot(**weights: float) -> TranscriptJudge:
-        return TranscriptJudge(catalog, weights=TranscriptJudge(catalog).weights | weights)
+        return TranscriptJudge(catalog, weights=ZERO_SHOT_WEIGHTS | weights, rules=rules)
 
     def calibrated(**options: object) -> None:
         raise InputError("it takes no options; --calibration sets its number of dialogues")
@@ -243,9 +242,13 @@ def _built(judge: str | Judge, catalog: Catalog) -> Judge:
     found, options = resolve(judge, built_in, kind="judge") if isinstance(judge, str) else (judge, {})
     made: object = partial(found, **options) if options else found
     if isinstance(found, type) or found in (zero_shot, calibrated):
-        made = construct(found, options, {"catalog": catalog}, label=f"judge {judge!r}")
+        made = construct(found, options, {"catalog": catalog, "rules": rules}, label=f"judge {judge!r}")
     if not callable(made):
         raise InputError(f"judge {judge!r:.80} must be callable with a transcript's text")
+    if isinstance(made, TranscriptJudge) and made.rules != rules:
+        raise InputError(
+            f"the dialogues follow the {rules} rules: make the TranscriptJudge with rules={rules!r}"
+        )
     return cast(Judge, made)
 
 

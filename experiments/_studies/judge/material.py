@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from dataclasses import replace
 from typing import Literal, NamedTuple
 
 import numpy as np
@@ -22,7 +23,7 @@ from .judges import MIN_RATED, true_score
 
 MAX_EPISODES = 100_000
 
-Truth = Literal["satisfaction", "rating"]
+Truth = Literal["satisfaction", "rating", "success"]
 Split = tuple[dict[str, list[Dialogue]], list[Dialogue]]
 
 
@@ -72,20 +73,8 @@ def from_simulation(
 def from_log(source: StrPath | Log, catalog: CatalogSource | None, calibration: int, seed: int) -> Material:
     """At most half of each agent's rated dialogues go to calibration, chosen at random."""
     log = load_log(source, catalog=catalog)
-    rated = [d for d in log.dialogues if d.finished and true_score(d) is not None]
-    if not rated:
-        raise InputError("the log holds no finished dialogue with an outcome or a rating to audit against")
     notes = log_notes(log)
-    if left_out := len(log.dialogues) - len(rated):
-        notes.append(f"Left out {counted(left_out, 'unfinished or unrated dialogue')}.")
-    checked = check_ratings(rated)
-    notes += checked.notes
-    # Ranks and correlations need no particular scale, only the same one throughout.
-    usable = [dialogue for dialogue in checked.dialogues if true_score(dialogue) is not None]
-    truth: Truth = "satisfaction" if usable else "rating"
-    rated = usable or rated
-    if not usable:
-        notes.append("The judges are held against the ratings as they are.")
+    rated, truth = _rated(log, notes)
     scored: dict[str, list[Dialogue]] = {dialogue.agent: [] for dialogue in rated}
     training: list[Dialogue] = []
     seen = dict.fromkeys(scored, 0)
@@ -104,3 +93,27 @@ def from_log(source: StrPath | Log, catalog: CatalogSource | None, calibration: 
     return Material(
         log.catalog, log.population, False, lambda: (scored, training), log.rules, tuple(notes), truth
     )
+
+
+def _rated(log: Log, notes: list[str]) -> tuple[list[Dialogue], Truth]:
+    """The dialogues with the best truth that the log has. What was chosen is added to `notes`."""
+    finished = [dialogue for dialogue in log.dialogues if dialogue.finished]
+    rated = [dialogue for dialogue in finished if true_score(dialogue) is not None]
+    known = rated or [
+        replace(d, rating=float(bool(d.right))) for d in finished if d.left or d.right is not None
+    ]
+    if not rated and all(dialogue.left for dialogue in known):
+        raise InputError("the log holds no finished dialogue with an outcome or a rating to audit against")
+    if left_out := len(log.dialogues) - len(known):
+        lacking = "unfinished or unrated dialogue" if rated else "dialogue"
+        notes.append(f"Left out {counted(left_out, lacking)}{' with no known outcome' * (not rated)}.")
+    if not rated:
+        notes.append("No dialogue has a rating, so the judges are held against success: 1 for a right item.")
+        return known, "success"
+    checked = check_ratings(rated)
+    notes += checked.notes
+    if usable := [dialogue for dialogue in checked.dialogues if true_score(dialogue) is not None]:
+        return usable, "satisfaction"
+    # Ranks and correlations need no particular scale, only the same one throughout.
+    notes.append("The judges are held against the ratings as they are.")
+    return rated, "rating"

@@ -4,11 +4,22 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+from command_line import run_json
 from shops import small_shop
 from sklearn.linear_model import LinearRegression
 from study_results import assert_keeps_format
 
-from garden_gym import Catalog, InputError, Item, Log, Turn, load_catalog, write_log
+from garden_gym import (
+    Catalog,
+    Dialogue,
+    InputError,
+    Item,
+    Log,
+    Turn,
+    load_catalog,
+    load_population,
+    write_log,
+)
 from garden_gym.experiments import TranscriptJudge, audit_judges, sample_dialogues
 from garden_gym.experiments._cli.entry import main
 
@@ -152,3 +163,103 @@ def test_a_small_log_says_how_to_go_on(tmp_path, capsys):
     assert main(["judge", "--from-log", str(tmp_path / "log.jsonl")]) == 2
     assert "--judge zero-shot" in capsys.readouterr().err
     assert main(["judge", "--from-log", str(tmp_path / "log.jsonl"), "--judge", "zero-shot"]) == 0
+
+
+def v1_features_from_the_record(dialogue):
+    catalog, view = dialogue.catalog, dialogue.views()[-1]
+    shown = dialogue.turns[-1].shelf if dialogue.handed_over else {dialogue.recommended} - {None}
+    word = {*view.stated_ids, *view.answer_ids}
+    offers = sum(step.action == "recommend" for step in dialogue.steps)
+    return {
+        "agrees": any(word <= set(catalog.combinations[catalog.combination_of[item]]) for item in shown),
+        "left": dialogue.left,
+        "courtesy": dialogue.courteous * (dialogue.questions + 2 * offers),
+        "utterances": len(dialogue.turns),
+        "told": dialogue.told,
+        "refusals": sum(turn.refused for turn in dialogue.turns),
+        "handed_over": dialogue.handed_over,
+    }
+
+
+COMMAS = Catalog(
+    ["kind", "tone"],
+    [
+        Item(name, (kind, tone))
+        for name, kind, tone in [
+            ("this, or that", "a and b", "any"),
+            ("sweet pea", "a", "black, white"),
+            ("pea", "b", "black"),
+            ("x: y", "a", "any"),
+            ("z", "b", "black, white"),
+        ]
+    ],
+)
+
+
+@pytest.mark.parametrize("catalog", ["garden", AWKWARD, COMMAS])
+def test_v1_features_read_from_text_equal_those_of_the_record(catalog):
+    judge, customers = TranscriptJudge(catalog, rules="v1"), replace(load_population("everyday"), shelf=2)
+    for agent in ("chatty", "checklist", "random", lambda view: view.recommend(0)):
+        for dialogue in sample_dialogues(agent, 80, catalog=catalog, population=customers):
+            assert judge.features(dialogue.transcript()) == v1_features_from_the_record(dialogue)
+
+
+def person(generator, agent):
+    """A dialogue of any turns at all, as the study page may record."""
+    catalog, turns = load_catalog("garden"), []
+    actions, said = catalog.actions, lambda: int(generator.integers(catalog.n_values + 4))
+    for _ in range(generator.integers(5)):
+        value, more = said(), [said()][: generator.integers(2)]
+        choices = [
+            Turn(catalog.about(value), value, corrected=more, warned=generator.random() < 0.2),
+            Turn(catalog.about(value), unsure=True),
+            Turn(actions.tell, corrected=more),
+            Turn(actions.recommendations[value], refused=True, corrected=more),
+            Turn(actions.hand_over, shelf=[value], refused=True),
+        ]
+        turns.append(choices[generator.integers(5)])
+    item = int(generator.integers(40))
+    offer, shelf = actions.recommendations[item], Turn(actions.hand_over, shelf=range(item, item + 3))
+    turns.append([Turn(offer), shelf, Turn(1, left=True), Turn(offer, left=True)][generator.integers(4)])
+    known = [{"goal": item % 9}, {"details": {"right": item < 20}}, {}][generator.integers(3)]
+    return Dialogue(
+        catalog=catalog,
+        max_turns=12,
+        opening_ids=(said(),),
+        turns=tuple(turns),
+        rules="v1",
+        agent=agent,
+        **known,
+    )
+
+
+@pytest.fixture(scope="module")
+def people():
+    generator = np.random.default_rng(0)
+    return [person(generator, agent) for agent in ("first", "second", "third") * 100]
+
+
+def test_dialogues_beyond_the_rules_are_read_as_their_record(people):
+    judge = TranscriptJudge(rules="v1")
+    for dialogue in people:
+        assert judge.features(dialogue.transcript()) == v1_features_from_the_record(dialogue)
+
+
+def test_peoples_stars_are_the_truth_and_calibration_finds_their_taste(people, tmp_path, capsys):
+    stars = [replace(d, rating=None if n % 7 == 0 else 4 + d.told - 3 * d.left) for n, d in enumerate(people)]
+    write_log(tmp_path / "people.jsonl", stars)
+    data = run_json(capsys, "judge", "--from-log", tmp_path / "people.jsonl")
+    assert data["truth"] == "rating" and "Left out 43 " in " ".join(data["notes"])
+    weights = {name: weight for name, weight in data["judges"][1]["weights"].items() if abs(weight) > 1e-9}
+    assert weights == pytest.approx({"told": 1, "left": -3})
+    assert {row["agent"] for row in data["results"]} == {"first", "second", "third"}
+
+
+def test_without_ratings_the_truth_is_success(people):
+    audit = audit_judges("zero-shot", log=Log(catalog=people[0].catalog, dialogues=tuple(people)))
+    known = [d for d in people if d.agent == "first" and (d.left or d.right is not None)]
+    assert audit.truth == "success" and audit.dialogues["first"] == len(known) < 100
+    assert audit.satisfaction["first"] == pytest.approx(sum(d.right is True for d in known) / len(known))
+    unknown = tuple(replace(d, goal=None, details={}) for d in people)
+    with pytest.raises(InputError, match="no finished dialogue with an outcome or a rating"):
+        audit_judges("zero-shot", log=Log(catalog=people[0].catalog, dialogues=unknown))

@@ -157,26 +157,21 @@ def test_bad_input(capsys, arguments, message):
 
 
 @pytest.mark.parametrize("choice", [["--rules", "v1"], ["--population", "everyday"]])
-@pytest.mark.parametrize("command", ["reproduce", "preferences", "feedback", "judge"])
+@pytest.mark.parametrize("command", ["reproduce", "preferences", "feedback"])
 def test_work_that_belongs_to_v0_refuses_v1(capsys, tmp_path, command, choice):
     out = ["--out", tmp_path / "out"] * (command != "feedback")
     assert " v0 " in refusal(capsys, command, *choice, *out) and not (tmp_path / "out").exists()
 
 
-@pytest.mark.parametrize(
-    "command", ["feedback", "judge", "judge --judge zero-shot", "judge --judge calibrated"]
-)
-def test_and_v1_logs(capsys, log, command):
-    assert " v0 " in refusal(capsys, *command.split(), "--from-log", log)
+def test_and_v1_logs(capsys, log):
+    assert " v0 " in refusal(capsys, "feedback", "--from-log", log)
 
 
 def test_and_v1_dialogues():
     dialogues = sample_dialogues("direct", 10, rules="v1")
     with pytest.raises(InputError, match="v0"):
         RewardModel(weights={"questions": -1, "left": -1, "told": 1, "agrees": 1})(dialogues[0])
-    with pytest.raises(InputError, match="v0"):
-        TranscriptJudge.calibrated(dialogues)
-    with pytest.raises(InputError, match="v0"):
+    with pytest.raises(InputError, match="rules='v1'"):
         audit_judges({"fitted": TranscriptJudge()}, agents="direct", rules="v1")
 
 
