@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+from collections import Counter
+
 from garden_gym import Dialogue, InputError, Log, Population, load_catalog, load_population, read_log
-from garden_gym._core import check_rules
+from garden_gym._core import check_rules, departures
 from garden_gym._io.shops import CatalogSource, PopulationSource
 from garden_gym._io.tables import counted
 from garden_gym._support import StrPath
@@ -23,23 +25,26 @@ def load_log(
 ) -> Log:
     """A log in either format. Bad lines are skipped, unless so many are bad that the file was misread.
 
-    The rules are the log's own, so `rules` can only confirm them.
+    A table of events is read under `rules`. Any other log has its own, which `rules` can only confirm.
     """
-    log = _read(source, catalog, sheet, encoding)
+    log = _read(source, catalog, sheet, encoding, rules)
     if log.rules != check_rules(rules or log.rules):
-        tables = ", as every table of events does" * (log.rules == "v0")
-        raise InputError(f"the log follows the {log.rules} rules{tables}: leave out --rules {rules}")
+        raise InputError(f"the log follows the {log.rules} rules: leave out --rules {rules}")
     return log
 
 
 def _read(
-    source: StrPath | Log, catalog: CatalogSource | None, sheet: str | None, encoding: str | None
+    source: StrPath | Log,
+    catalog: CatalogSource | None,
+    sheet: str | None,
+    encoding: str | None,
+    rules: str | None,
 ) -> Log:
     if isinstance(source, Log):
         if catalog is not None and load_catalog(catalog) != source.catalog:
             raise InputError("the log holds its own catalog, which differs: leave out catalog")
         return source
-    log = read_log(source, catalog=catalog, skip_bad=True, sheet=sheet, encoding=encoding)
+    log = read_log(source, catalog=catalog, skip_bad=True, sheet=sheet, encoding=encoding, rules=rules)
     if len(log.problems) > max(len(log.dialogues) - log.shortened, _TOLERATED):
         guessed = catalog is None and log.catalog.name == "garden"
         advice = " (if this is not the garden's log, name its catalog)" * guessed
@@ -54,7 +59,8 @@ def assumed_population(log: Log, named: PopulationSource | None) -> Population:
     population = load_population(named)
     if (population.rules, log.rules) == ("v1", "v0"):
         raise InputError(
-            f"the log follows the v0 rules, but the population {population.name!r} needs v1: name another"
+            f"the log follows the v0 rules, but the population {population.name!r} needs v1: name another, "
+            "or read a table of events with --rules v1"
         )
     population = population.under(log.rules)
     if log.population is not None and log.population.fingerprint != population.fingerprint:
@@ -112,6 +118,10 @@ def log_cautions(log: Log) -> list[str]:
             f"{counted(unsure, 'question')} got no usable answer. Each counts as survived, and says nothing "
             "about the goal. Simulated customers always answer, so the optimal policy overrates questions."
         )
+    if beyond := [kinds for one in log.dialogues if one.rules != "v0" and (kinds := departures(one))]:
+        counts = Counter(kind for kinds in beyond for kind in sorted(kinds)).most_common()
+        listing = ", ".join(f"{kind} ({count:,})" for kind, count in counts)
+        notes.append(f"Kept {counted(len(beyond), 'dialogue')} beyond the v1 rules, with {listing}.")
     return notes
 
 

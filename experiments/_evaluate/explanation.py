@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from garden_gym import Dialogue, InputError, Outcome, Solver, View, load_population
 from garden_gym._core import attribute_words, item_phrase, name_action
@@ -38,8 +38,12 @@ def explain(dialogue: Dialogue, *, population: PopulationSource | Solver | None 
                 f"the dialogue follows the v0 rules, but the population {customers.name!r} needs v1"
             )
         solver = shared_solver(dialogue.catalog, customers.under(dialogue.rules), dialogue.max_turns)
-    views = dialogue.views()
-    return [judge_turn(solver, view, turn.action) for view, turn in zip(views, dialogue.turns, strict=False)]
+    judged = []
+    for view, turn in zip(dialogue.views(), dialogue.turns, strict=False):
+        judged.append(judge_turn(solver, view, turn.action))
+        if turn.action is None and (turn.corrected or turn.left or turn.warned):
+            judged[-1] = replace(judged[-1], regret=0.0, verdict="no move of the rules, so it is not judged")
+    return judged
 
 
 def judge_turn(solver: Solver, view: View, action: int | None) -> TurnRegret:

@@ -29,14 +29,18 @@ def evaluate_log(
     """The measures of each agent in a log or a table of events.
 
     `catalog` and `population` are for a log that holds none. Without a population there is no regret.
-    The rules are the log's own, so `rules` can only confirm them.
+    A table of events is read under `rules`. Any other log has its own, which `rules` can only confirm.
     """
     log, budget = load_log(log, catalog=catalog, rules=rules), check_count("budget", budget, 1)
     customers = log.population if population is None else assumed_population(log, population)
     finished, unfinished = finished_dialogues(log)
     checked, rows = check_ratings(finished), dict[str, list[Measures]]()
     for logged, dialogue in zip(finished, checked.dialogues, strict=True):
-        row = measure_dialogue(dialogue)
+        # A partial goal shows an offer to be wrong but never right, which would bias success.
+        partial = dialogue.goal is None and 0 < len(dialogue.wanted or ()) < len(log.catalog.attributes)
+        row = measure_dialogue(
+            replace(dialogue, details={**dialogue.details, "wanted": None}) if partial else dialogue
+        )
         if checked.other_scale and logged.rating is not None:
             row = row._replace(rating=logged.rating)
         rows.setdefault(dialogue.agent, []).append(row)
@@ -69,10 +73,18 @@ def _result(agent: str, rows: list[Measures], best: float) -> AgentResult:
     if not any(math.isnan(row.success) for row in rows):
         return result
     # Leaving is always a known failure, so each kind of ending stands for its own unknown outcomes.
-    shown = [row.success for row in rows if row.handed_over and not math.isnan(row.success)]
-    offers = sum(not row.left and not row.handed_over for row in rows) / len(rows)
-    endings = (offers, result.accuracy), (result.handed_over, sum(shown) / len(shown) if shown else math.nan)
-    intervals = {name: ends for name, ends in result.intervals.items() if name != "success"}
+    success, left, handed_over, refused = np.array(
+        [(r.success, r.left, r.handed_over, r.refused) for r in rows]
+    ).T
+    known, ending = ~np.isnan(success), left + 2 * handed_over
+    for kinds in (2 * ending + refused, ending):
+        for kind in np.unique(kinds[known]):
+            success[(kinds == kind) & np.isnan(success)] = success[(kinds == kind) & known].mean()
+    means = {"success": success.mean(), "first_success": np.where(refused, 0, success).mean()}
+    intervals = {name: ends for name, ends in result.intervals.items() if name not in means}
     return replace(
-        result, success=sum(share * right for share, right in endings if share), intervals=intervals
+        result,
+        success=float(means["success"]),
+        first_success=float(means["first_success"]),
+        intervals=intervals,
     )

@@ -39,6 +39,7 @@ class Measures(NamedTuple):
     rating: float
     handed_over: float
     refused: float
+    first_success: float
 
 
 def initiative_entropy(counts: Iterable[int]) -> float:
@@ -84,14 +85,16 @@ def measure_dialogue(dialogue: Dialogue, last_view: View | None = None) -> Measu
         success = float(right)
         if right:
             misled = 0.0
-        elif dialogue.goal is not None and not dialogue.handed_over:
+        elif (
+            dialogue.goal is not None and not dialogue.handed_over and "changed_mind" not in dialogue.details
+        ):
             misled = _misled(view, turn, np.array([dialogue.goal]), np.ones(1))
     if outcome is None:
         score, cost, untold = NAN if dialogue.rating is None else dialogue.rating, NAN, NAN
     else:
         score, success = outcome.satisfaction, outcome.success
         cost, untold = outcome.question_cost, outcome.untold
-    path = dialogue.questions, _asked_twice(dialogue)
+    path = dialogue.questions, _asked_twice(dialogue), dialogue.refused
     row = _row(view, turn, score, success, left, cost, untold, dialogue.confidence, misled, *path)
     return (
         row if dialogue.rating is None or dialogue.rating == score else row._replace(rating=dialogue.rating)
@@ -139,8 +142,10 @@ def _row(
     misled: float,
     questions: float,
     repeated: float,
+    refused: bool = False,
 ) -> Measures:
-    handed_over = turn.action == view.catalog.actions.hand_over
+    handed_over = turn.action == view.catalog.actions.hand_over and not left
+    refused = refused or view.refused_index is not None
     if left or handed_over:
         accuracy, confidence, misled = NAN, None, NAN
     else:
@@ -163,5 +168,6 @@ def _row(
         initiative_entropy=initiative_entropy((by_customer, view.turns + 1)) if view.rules == "v0" else NAN,
         rating=score,
         handed_over=handed_over,
-        refused=view.refused_index is not None,
+        refused=refused,
+        first_success=0.0 if refused else success,
     )

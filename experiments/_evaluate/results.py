@@ -32,6 +32,7 @@ _SHARES = {
     "wrong_by_agent",
     "handed_over",
     "refused",
+    "first_success",
 }
 
 
@@ -63,6 +64,7 @@ class AgentResult:
     intervals: Mapping[str, Interval]
     handed_over: float = 0.0
     refused: float = 0.0
+    first_success: float = math.nan
 
     def __repr__(self) -> str:
         return f"<AgentResult {_summary(self)}>"

@@ -48,12 +48,12 @@ def run(args: argparse.Namespace) -> dict[str, Any]:
         evaluation = salvaged(evaluate, args.agent, **shop._asdict(), **options)
         title = shop.describe()
     if evaluation.results:
-        _show(evaluation, title)
+        _show(evaluation, title, first_offer=bool(args.from_log) and log.rules == "v1")
     warn_of(evaluation.notes, evaluation.errors)
     return evaluation.to_dict()
 
 
-def _show(evaluation: Evaluation, title: str) -> None:
+def _show(evaluation: Evaluation, title: str, *, first_offer: bool) -> None:
     # Ratings on another scale are shown as what they are.
     results = evaluation.results
     by_rating = all(math.isnan(r.satisfaction) for r in results) and not all(
@@ -69,13 +69,15 @@ def _show(evaluation: Evaluation, title: str) -> None:
     say()
     regret = "regret\nat most" if evaluation.regret_against == "upper bound" else "regret"
     columns = ["agent", "rating" if by_rating else "satis-\nfaction", regret, "success", "left", "asks"]
+    if first_offer:
+        columns[3:4] = "success:\nfirst offer", "success:\nin the end"
     # Margins show which figures are sampled, and need the room of a column that says so.
     margins = any("regret" in result.intervals for result in ranked)
     script = evaluation.best_script
     names = {
         r.agent: "best script" if script and r.agent == script.agent else r.agent or UNNAMED for r in ranked
     }
-    rows = [[names[r.agent], *_score_row(r, score), *[r.method] * (not margins)] for r in ranked]
+    rows = [[names[r.agent], *_score_row(r, score, first_offer), *[r.method] * (not margins)] for r in ranked]
     show_table("", columns + ["method"] * (not margins), rows)
     if script and script.agent in names:
         say(f"The best script found for this shop: {script.description}.")
@@ -108,10 +110,11 @@ def _show(evaluation: Evaluation, title: str) -> None:
         )
 
 
-def _score_row(result: AgentResult, score: str) -> list[str]:
+def _score_row(result: AgentResult, score: str, first_offer: bool) -> list[str]:
     return [
         figure(getattr(result, score), result.intervals.get(score)),
         figure(result.regret, result.intervals.get("regret")),
+        *[percent(result.first_success)] * first_offer,
         percent(result.success),
         percent(result.left),
         figure(result.questions, digits=2),

@@ -8,7 +8,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from ..._core import Dialogue, Turn
 from ..._support import InputError, unknown_name
@@ -20,10 +20,10 @@ _TALK = ("state", "ask", "tell", "recommend")
 _FACTS = ("goal", "right", "rating")
 EVENTS = (*_TALK, *_FACTS)
 
-_VERDICTS = dict.fromkeys(("yes", "y", "true", "t", "1", "1.0"), True) | dict.fromkeys(
+VERDICTS = dict.fromkeys(("yes", "y", "true", "t", "1", "1.0"), True) | dict.fromkeys(
     ("no", "n", "false", "f", "0", "0.0"), False
 )
-_KEEP_ORDER = "keep each dialogue's rows in order, or number them in a column 'step'"
+KEEP_ORDER = "keep each dialogue's rows in order, or number them in a column 'step'"
 
 
 class Event(NamedTuple):
@@ -45,41 +45,52 @@ class Builder:
         self._opening: dict[int, int] = {}
         self._turns: list[Turn] = []
         self._last_answer: int | None = None
+        self._goal: int | None = None
 
     def build(self, events: list[Event], name: str, episode: int, agent: str) -> Dialogue | None:
         """The dialogue, as far as it is sound, or None if nothing of it is."""
-        catalog, turns = self._catalog, self._turns
-        own = {kind: [event for event in events if event.kind == kind] for kind in _FACTS}
         with self._noting_problems():
-            self._talk(self._ordered([event for event in events if event.kind not in _FACTS]))
-        if self.problems and not turns:
+            self._talk(self._ordered(self._sort_out(events)))
+        if self.problems and not self._turns:
             return None  # The opening may be incomplete, and no question has tested their patience.
-        cut_short, wanted, facts = bool(self.problems), None, dict[str, float]()
+        cut_short, facts = bool(self.problems), dict[str, float]()
         with self._noting_problems():
-            goals = [
-                e for e in own["goal"] if e.value and not (is_missing(e.attribute) and is_missing(e.value))
-            ]
-            wanted = self._item(goals) if goals else None
+            goals = self._facts["goal"]
+            self._read_goal(
+                [e for e in goals if e.value and not (is_missing(e.attribute) and is_missing(e.value))]
+            )
         for kind in () if cut_short else ("right", "rating"):
             with self._noting_problems():
-                facts |= self._fact(own[kind])
+                facts |= self._fact(self._facts[kind])
         with self._noting_problems():
             self._row = events[0].row
-            if not turns and not self._opening:
+            if not self._turns and not self._opening:
                 raise InputError("nothing is said in this dialogue")
-            return Dialogue(
-                catalog=catalog,
-                # The table has no turn limit, so nobody runs out of turns.
-                max_turns=max(room_for(catalog, turns), len(turns) + 1),
-                opening_ids=tuple(sorted(self._opening.values())),
-                turns=tuple(turns),
-                goal=None if wanted is None else int(catalog.combination_of[wanted]),
-                rating=facts.get("rating"),
-                agent=agent,
-                episode=episode,
-                details={"id": name} | ({"right": bool(facts["right"])} if "right" in facts else {}),
+            details: dict[str, object] = {"id": name} | (
+                {"right": bool(facts["right"])} if "right" in facts else {}
             )
+            return self._dialogue(details, rating=facts.get("rating"), agent=agent, episode=episode)
         return None
+
+    def _sort_out(self, events: list[Event]) -> list[Event]:
+        """Set the facts aside, and return the talk."""
+        self._facts = {kind: [event for event in events if event.kind == kind] for kind in _FACTS}
+        return [event for event in events if event.kind not in _FACTS]
+
+    def _read_goal(self, events: list[Event]) -> None:
+        self._goal = int(self._catalog.combination_of[self._item(events)]) if events else None
+
+    def _dialogue(self, details: dict[str, object], **fields: Any) -> Dialogue:
+        return Dialogue(
+            catalog=self._catalog,
+            # The table has no turn limit, so nobody runs out of turns.
+            max_turns=max(room_for(self._catalog, self._turns), len(self._turns) + 1),
+            opening_ids=tuple(sorted(self._opening.values())),
+            turns=tuple(self._turns),
+            goal=self._goal,
+            details=details,
+            **fields,
+        )
 
     @contextmanager
     def _noting_problems(self) -> Iterator[None]:
@@ -96,7 +107,7 @@ class Builder:
             self._row, last = talk[-1].row, talk[-1]
             states = [event for event in talk if event.kind == "state"]
             if last.kind == "state" and any(self._names.attribute(e.attribute) == 0 for e in states):
-                raise InputError(f"the opening comes after an unanswered question: {_KEEP_ORDER}")
+                raise InputError(f"the opening comes after an unanswered question: {KEEP_ORDER}")
         return talk
 
     def _step(self, event: Event, column: int) -> float:
@@ -117,7 +128,7 @@ class Builder:
                 offers.append(event)
             elif offers:
                 raise InputError(
-                    f"{event.kind!r} comes after the recommendation, which ends a dialogue: {_KEEP_ORDER}"
+                    f"{event.kind!r} comes after the recommendation, which ends a dialogue: {KEEP_ORDER}"
                 )
             elif event.kind == "tell":
                 self._turns.append(Turn(self._catalog.actions.tell))
@@ -153,7 +164,7 @@ class Builder:
                 continue
             if kind == "rating":
                 fact = self._table.number(value)
-            elif (fact := _VERDICTS.get(fold(value))) is None:
+            elif (fact := VERDICTS.get(fold(value))) is None:
                 raise InputError(f"right must be yes or no, not {value!r:.80}")
             if fact is not None and facts.setdefault(kind, fact) != fact:
                 raise InputError(f"{kind!r} is given twice, with different values")
@@ -170,5 +181,6 @@ class Builder:
             return self._names.item_with(tuple(sorted(values)))
         self._row = events[-1].row
         if len({fold(event.value) for event in events}) > 1:
-            raise InputError(f"{events[0].kind!r} names several items: keep one")
+            advice = ", or put a 'reject' between them" * (events[0].kind == "recommend")
+            raise InputError(f"{events[0].kind!r} names several items: keep one{advice}")
         return self._names.item(events[0].value)

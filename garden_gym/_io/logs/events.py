@@ -6,10 +6,11 @@ from collections import Counter, defaultdict
 from functools import cache
 from typing import NamedTuple
 
-from ..._core import Catalog, Dialogue
+from ..._core import ANY, Catalog, Dialogue
 from ..._support import InputError
 from ..tables import Table, counted, fold, is_missing, listed, name_key, tidy
 from .builder import EVENTS, Builder, Event
+from .builder_v1 import V1_EVENTS, BuilderV1
 from .names import Names
 
 _ID_COLUMNS = tuple(
@@ -22,6 +23,12 @@ KNOWN_COLUMNS = (*_COLUMNS, *_ID_COLUMNS[1:], "step", "agent")
 
 _OTHER_FORMS = {f"{event}{ending}" for event in EVENTS for ending in ("ed", "ing", "ment", "ation")}
 _OTHER_FORMS |= {"told", "rate", "rated", "question", "answer"}
+_V1_SPELLINGS = (
+    {name_key(event): event for event in V1_EVENTS}
+    | dict.fromkeys(("rejected", "refuse", "refused"), "reject")
+    | {"corrected": "correct", "correction": "correct", "warned": "warn", "warning": "warn", "left": "leave"}
+    | {"changeofmind": "change", "changedmind": "change", "handedover": "hand_over"}
+)
 
 
 class Events(NamedTuple):
@@ -33,13 +40,35 @@ class Events(NamedTuple):
     notes: tuple[str, ...]
 
 
-def read_events(table: Table, catalog: Catalog) -> Events:
-    """The table's dialogues, and the first bad row of each that has one."""
-    events, ignored = _grouped(table, catalog)
-    names, agents = Names(catalog, table), _Agents(table)
+def read_events(table: Table, catalog: Catalog, rules: str | None = None) -> Events:
+    """The table's dialogues, and the first bad row of each. Without `rules`, it is v0 if it can be."""
+    if rules is not None:
+        return _read(table, catalog, rules)
+    column = _position(table, "event")
+    if any(name_key(kind) in _V1_SPELLINGS for kind in {cells[column] for cells in table.rows}):
+        return _read(table, catalog, "v1")
+    plain = _read(table, catalog, "v0")
+    if plain.problems and any(map(_needs_v1, (richer := _read(table, catalog, "v1")).dialogues)):
+        return richer
+    return plain
+
+
+def _needs_v1(dialogue: Dialogue) -> bool:
+    """Whether it has a refusal or an "any"."""
+    said = [
+        *dialogue.opening_ids,
+        *(v for t in dialogue.turns for v in (t.answer, t.volunteered, *t.corrected)),
+    ]
+    loose = dialogue.indifferent_ids or (dialogue.goal is None and ANY in (dialogue.wanted or {}).values())
+    return bool(dialogue.refused or loose) or any(map(dialogue.catalog.is_any, filter(None, said)))
+
+
+def _read(table: Table, catalog: Catalog, rules: str) -> Events:
+    events, ignored = _grouped(table, catalog, rules)
+    names, agents = Names(catalog, table, rules), _Agents(table)
     dialogues, problems, shortened, dropped = [], [], 0, 0
     for episode, (name, own) in enumerate(events.items()):
-        builder = Builder(names, table)
+        builder = (Builder if rules == "v0" else BuilderV1)(names, table)
         dialogue = builder.build(own, name, episode, agents.of(own))
         if dialogue is not None:
             dialogues.append(dialogue)
@@ -61,14 +90,16 @@ def read_events(table: Table, catalog: Catalog) -> Events:
     return Events(tuple(dialogues), located, shortened, tuple(notes))
 
 
-def _grouped(table: Table, catalog: Catalog) -> tuple[dict[str, list[Event]], Counter[str]]:
+def _grouped(table: Table, catalog: Catalog, rules: str) -> tuple[dict[str, list[Event]], Counter[str]]:
     """Each dialogue's events, and a count of those that have nothing to do with the shop."""
     positions = [_position(table, name) for name in _COLUMNS]
-    attributes, kind_of = set(map(name_key, catalog.attributes)), cache(fold)
+    attributes = set(map(name_key, catalog.attributes))
+    known, spellings = (EVENTS, {}) if rules == "v0" else (EVENTS + V1_EVENTS, _V1_SPELLINGS)
+    kind_of = cache(lambda kind: spellings.get(name_key(kind)) or fold(kind))
 
     @cache
     def is_unrelated(kind: str, attribute: str) -> bool:
-        return not _may_mean_an_event(kind) and name_key(attribute) not in attributes
+        return not _may_mean_an_event(kind, known) and name_key(attribute) not in attributes
 
     events, ignored = defaultdict(list), Counter[str]()
     for row, cells in enumerate(table.rows):
@@ -95,9 +126,9 @@ def _position(table: Table, name: str) -> int:
     return position
 
 
-def _may_mean_an_event(kind: str) -> bool:
+def _may_mean_an_event(kind: str, known: tuple[str, ...]) -> bool:
     """Whether it is blank, an event, another form of one, or one slip of the keyboard from it."""
-    return not kind or kind in _OTHER_FORMS or any(_within_one_slip(kind, event) for event in EVENTS)
+    return not kind or kind in _OTHER_FORMS or any(_within_one_slip(kind, event) for event in known)
 
 
 def _within_one_slip(typed: str, word: str) -> bool:

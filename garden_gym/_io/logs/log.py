@@ -150,18 +150,20 @@ def read_log(
     skip_bad: bool = False,
     sheet: str | None = None,
     encoding: str | None = None,
+    rules: str | None = None,
 ) -> Log:
     """Read a garden-gym log or a table of events, whichever the file is.
 
-    `catalog` is for a file that holds none; a table's default is the garden. `sheet` and `encoding` are
-    a table's. A bad line is an error that gives its number or, with `skip_bad`, an entry of `problems`.
+    `catalog` is for a file that holds none; a table's default is the garden. `sheet`, `encoding` and
+    `rules` are a table's. A bad line is an error that gives its number or, with `skip_bad`, an entry of
+    `problems`.
     """
     given = None if catalog is None else load_catalog(catalog)
     if not is_table(path):
         return _read_lines(path, given, skip_bad)
     table = read_table(path, expect=KNOWN_COLUMNS, sheet=sheet, encoding=encoding)
     shop = given or load_catalog("garden")
-    events = read_events(table, shop)
+    events = read_events(table, shop, rules and check_rules(rules))
     if not events.dialogues or (events.problems and not skip_bad):
         advice = "" if given else " (if this is not the garden's log, name its catalog)"
         raise InputError(f"{path}, {events.problems[0]}{advice}")

@@ -7,7 +7,7 @@ from functools import cache, cached_property
 
 from ..._core import Catalog, Turn, ValueIds
 from ..._support import InputError, unknown_name
-from ..shops import find_value, is_no_answer
+from ..shops import find_value, is_indifferent, is_no_answer
 from ..tables import AmbiguousNumber, Table, fold, is_missing, name_key, number_text, split_unit, tidy
 
 
@@ -20,10 +20,11 @@ def is_departure(catalog: Catalog, attribute: int, last_words: str) -> bool:
 class Names:
     """Looks up attributes, values and items. An exact spelling comes first."""
 
-    def __init__(self, catalog: Catalog, table: Table) -> None:
-        self.catalog, self._table = catalog, table
+    def __init__(self, catalog: Catalog, table: Table, rules: str = "v0") -> None:
+        self.catalog, self._table, self._rules = catalog, table, rules
         self.attribute = cache(self._attribute)
         self.value = cache(self._value)
+        self.said = cache(self._said)
         self.item = cache(self._item)
         self.reply = cache(self._reply)
 
@@ -61,7 +62,14 @@ class Names:
             return Turn(a, unsure=True)
         if is_missing(text):
             text = find_value(catalog, catalog.attributes[a], text)
-        return Turn(a, self.value(attribute, text))
+        return Turn(a, self.said(attribute, text))
+
+    def _said(self, attribute: str, text: str) -> int:
+        """A value, or under v1 "any"."""
+        catalog, a = self.catalog, self.attribute(attribute)
+        if self._rules != "v0" and is_indifferent(catalog, catalog.attributes[a], text):
+            return catalog.any_id(a)
+        return self.value(attribute, text)
 
     def _value(self, attribute: str, text: str) -> int:
         catalog, a = self.catalog, self.attribute(attribute)

@@ -13,7 +13,11 @@ from .columns import UNKNOWN
 
 _RANGE = re.compile(r"(?:(?P<low>.+) to )?under (?P<high>.+)|(?P<last>.+) or more")
 _DOES_NOT_KNOW = re.compile(r"(i )?(do ?n[o'’]?t know|dunno|idk|(have )?no idea|(am )?not sure|unsure)\.?")
-_DOES_NOT_MIND = re.compile(rf"({ANY}|(i )?do ?n[o'’]?t (mind|care))\.?")
+_DOES_NOT_MIND = re.compile(
+    rf"(({ANY}(thing|where| one)?|either( one)?|wh(at|ich)ever)( (is fine|will do))?|indifferent"
+    r"|(i )?(really )?do[ _-]?n[o'’]?t[ _-]?(really )?(mind|care)|(it )?does[ _-]?n[o'’]?t[ _-]?matter"
+    r"|(i have )?no[ _-]?(particular )?pref(erences?)?|not fuss(ed|y))[.!]?"
+)
 
 
 def is_indifferent(catalog: Catalog, attribute: str, said: object) -> bool:

@@ -51,7 +51,6 @@ def test_a_log_without_a_population_assumes_the_default_of_its_rules(tmp_path, c
     [
         ("evaluate --from-log log-v2.jsonl --rules v0", "follows the v1 rules"),
         ("explain --from-log log-v1.jsonl --rules v1", "follows the v0 rules"),
-        ("evaluate --from-log events-v1.csv --rules v1", "every table of events"),
         ("explain --from-log events-v1.csv --population everyday", "'everyday' needs v1"),
         ("fit log-v2.jsonl", "v0 rules only"),
         ("fit log-v1.jsonl --base everyday", "v0 rules only"),

@@ -1,16 +1,15 @@
 """Dialogues under the v1 rules in the JSON Lines log, which is format version 2."""
 
 import json
-import random
 from dataclasses import replace
 
 import pytest
+from random_play import LIVELY, played
 from shops import ROOT, small_shop
 
 from garden_gym import (
     Catalog,
     Dialogue,
-    GardenShopEnv,
     InputError,
     Item,
     Turn,
@@ -22,7 +21,6 @@ from garden_gym import (
 from garden_gym._io.logs import open_log
 
 SAMPLES = ROOT / "tests/data/formats"
-LIVELY = {"base": "everyday", "indifferent": 0.4, "extra": 0.4, "volunteer": 0.4, "noise": 0.5, "retry": 0.7}
 WITH_ANY = Catalog(
     ["size", "fit"],
     [Item("cap", ("Any", "slim")), Item("cap", ("small", "slim")), Item("hat", ("small", " any "))],
@@ -39,21 +37,6 @@ WRITTEN = {
         {"action": "hand over", "shelf": ["apple", "pear"]},
     ],
 }
-
-
-def played(count, catalog="garden", population=LIVELY, max_turns=6, seed=0):
-    env = GardenShopEnv(catalog, load_population(population, rules="v1"), max_turns=max_turns)
-    rng, actions, dialogues = random.Random(seed), env.catalog.actions, []
-    env.reseed(seed)
-    for episode in range(count):
-        env.reset()
-        over = False
-        while not over:
-            offer = rng.choice(actions.recommendations)
-            action = rng.choice([None, *actions.demands, actions.tell, offer, offer, actions.hand_over])
-            over = (env.skip_turn() if action is None else env.step(action))[2]
-        dialogues.append(replace(env.dialogue(), episode=episode))
-    return tuple(dialogues)
 
 
 @pytest.fixture
