@@ -6,12 +6,16 @@ or two at 0.05 and not being told), so the types' weights are fitted by expectat
 
 from __future__ import annotations
 
+import math
+from collections import Counter
+
 import numpy as np
 
 from garden_gym._core import LEAVE_COST, UNTOLD_COST
 from garden_gym._support import Floats
 
 from .._statistics import is_significant, share_interval
+from .noisy_ratings import regress
 from .patience import Patience
 from .rated import Costs, Rated
 from .results import MIDDLE_95, MIN_CASES, holding
@@ -29,8 +33,11 @@ _UNKNOWN = 2
 
 def fit_exact(rated: Rated, patience: Patience, rng: np.random.Generator, repeats: float) -> Costs | None:
     """The types behind exact ratings, or None if the ratings are not exact."""
-    groups = _Groups(rated)
-    levels = _cost_levels(groups) if len(groups.counts) <= _MAX_DISTINCT else None
+    browse = _browse(rated, patience) if rated.handed_over.any() else 0.0
+    if browse is None:
+        return None
+    groups = _Groups(rated.without_browsing(browse))
+    levels = _cost_levels(groups)
     if levels is None or len(groups.counts) * np.count_nonzero(patience.shares) * len(levels) > _MAX_CELLS:
         return None
     mixture = _Mixture(groups, levels, patience)
@@ -61,7 +68,23 @@ def fit_exact(rated: Rated, patience: Patience, rng: np.random.Generator, repeat
     cares_interval = holding(np.quantile(cares[1:], MIDDLE_95), *plain)
     whole = np.zeros((len(patience.shares), n_levels, 2))
     whole[patience.shares > 0] = table
-    return Costs(levels, whole, cost, cost_interval, caring, cares_interval, is_joint)
+    return Costs(
+        levels, whole, cost, cost_interval, caring, cares_interval, is_joint, browse, (browse, browse)
+    )
+
+
+def _browse(rated: Rated, patience: Patience) -> float | None:
+    """The cost of browsing that explains most hand-overs, at the question costs that other endings show."""
+    levels = None if rated.handed_over.all() else _cost_levels(_Groups(rated.where(~rated.handed_over)))
+    groups = _Groups(rated.where(rated.handed_over))
+    if levels is None or len(groups.counts) > _MAX_DISTINCT:
+        return None
+    rests = (groups.charges[..., None] - groups.questions[:, None, None, None] * levels).round(8)
+    explained = Counter[float]()
+    for count, rest, possible in zip(groups.counts.tolist(), rests, groups.success > 0, strict=True):
+        explained.update(dict.fromkeys(np.abs(rest[possible][rest[possible] >= 0]).tolist(), count))
+    mean = regress(rated, patience, math.inf).browse
+    return max(explained, key=lambda browse: (explained[browse], -abs(browse - mean)), default=None)
 
 
 class _Groups:
@@ -70,13 +93,17 @@ class _Groups:
     def __init__(self, rated: Rated) -> None:
         status = np.where(rated.known, rated.success, _UNKNOWN).astype(np.int64)
         code = ((rated.questions * 2 + rated.lost_patience) * 2 + rated.left) * 2 + rated.untold
-        _, cell = np.unique(code * 3 + status, return_inverse=True)
+        code = ((code * 3 + status) * (rated.stayed.max() + 1) + rated.stayed) * 2 + rated.warned
+        _, cell = np.unique(code, return_inverse=True)
         _, value = np.unique(rated.rating.round(7), return_inverse=True)
         _, first, counts = np.unique(cell * len(cell) + value, return_index=True, return_counts=True)
         self.counts: Floats = counts.astype(np.float64)
         self.cell = cell[first]
-        self.questions, self.lost_patience = rated.questions[first], rated.lost_patience[first]
-        self.untold = rated.untold[first]
+        self.examples, self.questions, self.untold = (
+            rated.where(first),
+            rated.questions[first],
+            rated.untold[first],
+        )
         success: Floats = (np.bincount(cell, rated.success) / np.bincount(cell))[self.cell]
         success = np.where(rated.known[first], success, success.clip(1e-3, 1 - 1e-3))
         self.success = np.column_stack([1 - success, success])
@@ -99,6 +126,8 @@ class _Groups:
 def _cost_levels(groups: _Groups) -> Floats | None:
     """Few costs that explain nearly every rating, if there are such."""
     counts, asked = groups.counts, groups.questions > 0
+    if len(counts) > _MAX_DISTINCT:
+        return None
     each = groups.charges[asked] / groups.questions[asked, None, None]
     possible = (groups.success[asked, :, None] > 0) & (each > -_TOLERANCE)
     candidates = np.unique(np.append(each[possible].round(8).clip(0), 0.0)) + 0.0
@@ -129,9 +158,7 @@ class _Mixture:
 
     def __init__(self, groups: _Groups, levels: Floats, patience: Patience) -> None:
         present = patience.shares > 0
-        endings = zip(groups.questions.tolist(), groups.lost_patience.tolist(), strict=True)
-        membership = np.array([patience.membership(*ending)[present] for ending in endings])
-        design = membership[:, :, None, None] * groups.chances(levels)[:, None]
+        design = groups.examples.memberships(patience)[:, :, None, None] * groups.chances(levels)[:, None]
         explained = design.any(axis=(1, 2, 3))
         self.shape = design.shape[1:]
         self.shares = patience.shares[present]

@@ -5,17 +5,19 @@ from __future__ import annotations
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
 from garden_gym import Population
+from garden_gym._core import Standing
 from garden_gym._io.tables import counted
-from garden_gym._support import Floats
+from garden_gym._support import Floats, Ints
 
 from .evidence import Evidence
 from .results import MIDDLE_95, MIN_CASES, TraitEstimate, holding
 
-_DRAWS = 4000
+DRAWS = 4000
 
 
 @dataclass(frozen=True)
@@ -31,6 +33,7 @@ class Patience:
     rest: dict[int | None, float]
     report: dict[str, TraitEstimate]
     note: str | None
+    warn: float
 
     @property
     def tested(self) -> int:
@@ -46,46 +49,71 @@ class Patience:
         """Such as "2" or "3+"."""
         return f"{group}{'+' if group == self.tested else ''}"
 
-    def membership(self, questions: int, lost_patience: bool) -> Floats:
-        """The chance of each group, for a customer who left at this question or stayed through it."""
-        groups = np.arange(self.tested + 1)
-        level = min(questions - lost_patience, self.tested)
-        chances: Floats = self.shares * (groups == level if lost_patience else groups >= level)
+    def membership(self, standing: Standing) -> Floats:
+        """The chance of each group, for a customer whose dialogue ended so."""
+        groups, level = np.arange(self.tested + 1), min(standing.demands, self.tested)
+        chances: Floats = self.shares * (
+            groups == level if standing.leaving or standing.warned else groups >= level
+        )
+        if 0 < level < self.tested and chances[level + 1 :].any():
+            chances[level] *= 1 - self.warn
         return chances / float(chances.sum())
 
 
+class Hazards(NamedTuple):
+    """Entry k is about the chance that whoever sat through k questions has no patience left.
+
+    `draws` are plausible values, one a row. `words` give the evidence for k, and that for more than k.
+    """
+
+    estimates: Floats
+    draws: Floats
+    cases: Ints
+    words: Sequence[Sequence[str]]
+
+
 def fit_patience(evidence: Sequence[Evidence], base: Population, rng: np.random.Generator) -> Patience:
-    """Only a question without an answer counts as impatience; running out of turns does not."""
+    """Under v0. Only a question without an answer counts as impatience; running out of turns does not."""
     questions = np.array([one.questions for one in evidence])
     lost = np.array([one.lost_patience for one in evidence])
-    # Entry k is about question k + 1, which tests whether patience is exactly k.
     asked = np.bincount(questions)[::-1].cumsum()[::-1][1:]
     left = np.bincount(questions[lost] - 1, minlength=len(asked))
-    tested = int((asked >= MIN_CASES).sum())
-    shares, rest = _shares(left[:tested] / asked[:tested]), _base_from(base, tested) or {tested: 1.0}
+    shown = int((asked >= MIN_CASES).sum()) or len(asked)
+    draws = rng.beta(left[:shown] + 0.5, (asked - left)[:shown] + 0.5, (DRAWS, shown))
+    words = [
+        [
+            f"{count:,} of {counted(int(asked[k]), 'customer')} {verb} question {k + 1}"
+            for count, verb in ((left[k], "left at"), (asked[k] - left[k], "stayed for"))
+        ]
+        for k in range(shown)
+    ]
+    return patience_from(Hazards(left / asked, draws, asked, words), base)
+
+
+def patience_from(hazards: Hazards, base: Population, warn: float = 0.0) -> Patience:
+    """The shares of the levels that enough cases test. The base spreads the rest."""
+    cases, tested = hazards.cases, int((hazards.cases >= MIN_CASES).sum())
+    shares, rest = _shares(hazards.estimates[:tested]), _base_from(base, tested) or {tested: 1.0}
 
     # A short log still gets its figures reported, though the population does not use them.
-    shown = tested or len(asked)
-    estimates = _shares(left[:shown] / asked[:shown])
-    draws = _shares(rng.beta(left[:shown] + 0.5, (asked - left)[:shown] + 0.5, (_DRAWS, shown)))
+    shown = tested or len(cases)
+    estimates, draws = _shares(hazards.estimates[:shown]), _shares(hazards.draws[:, :shown])
     ends = np.quantile(draws, MIDDLE_95, axis=0)
     report = {}
     for k in range(shown + 1 if shown else 0):
         last, at = k == shown, min(k, shown - 1)
-        of = f"of {counted(int(asked[at]), 'customer')}"
-        words = f"{asked[at] - left[at]:,} {of} stayed for" if last else f"{left[at]:,} {of} left at"
         from_base = sum(s for level, s in rest.items() if level == k or (last and _reaches(level, k)))
         report[f"{k}{'+' if last else ''}"] = TraitEstimate(
             status="estimated" if tested else "too little data",
             estimate=float(estimates[k]),
             interval=holding(ends[:, k], estimates[k]),
             used=float(shares[k]) if tested else from_base,
-            cases=int(asked[at]),
-            evidence=f"{words} question {at + 1}",
+            cases=int(cases[at]),
+            evidence=hazards.words[at][last],
         )
-    reached = int(asked[tested]) if tested < len(asked) else 0
+    reached = int(cases[tested]) if tested < len(cases) else 0
     note = _note(tested, reached, rest, base) if shares[-1] > 0 else None
-    return Patience(shares, draws if tested else np.ones((_DRAWS, 1)), rest, report, note)
+    return Patience(shares, draws if tested else np.ones((DRAWS, 1)), rest, report, note, warn)
 
 
 def _shares(hazards: Floats) -> Floats:
@@ -111,6 +139,9 @@ def _base_from(base: Population, level: int) -> dict[int | None, float]:
 
 def _note(tested: int, reached: int, rest: dict[int | None, float], base: Population) -> str:
     who = f"Only {counted(reached, 'customer')} got" if reached else "Nobody got"
+    noun = "question"
+    if base.rules != "v0":  # Warnings count among the cases, so these are no count of who got a demand.
+        who, noun = "Too few customers got" if reached else who, "demand"
     spread = ", ".join(f"{'unlimited' if k is None else k} ({share:.0%})" for k, share in rest.items())
     if _base_from(base, tested):
         source = f"as in the base population, {base.name}"
@@ -118,8 +149,8 @@ def _note(tested: int, reached: int, rest: dict[int | None, float], base: Popula
         source = f"the least that the log shows, since nobody in {base.name} is as patient"
     if not tested:
         verdict = "has too little data" if reached else "is not identified"
-        return f"{who} a question, so patience {verdict}. It is set to {spread}, {source}."
+        return f"{who} a {noun}, so patience {verdict}. It is set to {spread}, {source}."
     return (
-        f"{who} question {tested + 1}, so the log does not test the levels of patience from {tested} up. "
+        f"{who} {noun} {tested + 1}, so the log does not test the levels of patience from {tested} up. "
         f"Those customers are given {spread}, {source}."
     )

@@ -3,17 +3,20 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
+from functools import cache
 from typing import NamedTuple
 
 import numpy as np
 
-from garden_gym import Catalog, Dialogue, load_population
-from garden_gym._core import LEAVE_COST, chance_of_success, posterior
+from garden_gym import Catalog, Dialogue, Population
+from garden_gym._core import LEAVE_COST, RulesV1, Standing, posterior
 from garden_gym._support import Bools, Floats, Ints
 
 from .._statistics import Interval, estimate
 from .evidence import Evidence, Heard
+from .patience import Patience
+from .patience_v1 import standing_of
 from .results import MIN_CASES
 
 _WILD = 1.5  # A shortfall this far from the usual one is no noise, however tight the others are.
@@ -23,12 +26,15 @@ _WILD = 1.5  # A shortfall this far from the usual one is no noise, however tigh
 class Rated:
     """One entry for each finished dialogue with a rating.
 
-    `success` is 0 or 1 where it is `known`, and otherwise its chance given what was said.
+    `success` is 0 or 1 where it is `known`, and otherwise its chance given what was said. `questions`
+    counts all that was charged, and `stayed` the demands that the customer sat through.
     """
 
     rating: Floats
     questions: Ints
+    stayed: Ints
     lost_patience: Bools
+    warned: Bools
     left: Bools
     untold: Bools
     success: Floats
@@ -37,10 +43,21 @@ class Rated:
 
     @property
     def shortfall(self) -> Floats:
-        """What questions and not being told must account for."""
+        """What questions, browsing and not being told must account for."""
         return self.success - LEAVE_COST * self.left - self.rating
 
-    def where(self, keep: Bools) -> Rated:
+    def memberships(self, patience: Patience) -> Floats:
+        """For each dialogue, the chance of each patience group that has members."""
+        codes, code = np.unique(4 * self.stayed + 2 * self.lost_patience + self.warned, return_inverse=True)
+        rows = [patience.membership(Standing(c // 4, bool(c & 2), bool(c & 1))) for c in codes.tolist()]
+        chances: Floats = np.array(rows)[:, patience.shares > 0][code]
+        return chances
+
+    def without_browsing(self, browse: float) -> Rated:
+        """The ratings as they would be if the shelf cost nothing."""
+        return replace(self, rating=self.rating + browse * self.handed_over)
+
+    def where(self, keep: Bools | Ints) -> Rated:
         """Some of the dialogues."""
         return Rated(*(getattr(self, field.name)[keep] for field in fields(self)))
 
@@ -55,6 +72,8 @@ class Costs(NamedTuple):
     cares: float
     cares_interval: Interval | None
     by_patience: bool
+    browse: float
+    browse_interval: Interval | None
 
 
 def rated_dialogues(evidence: Sequence[Evidence], catalog: Catalog, noise: float) -> Rated:
@@ -64,7 +83,9 @@ def rated_dialogues(evidence: Sequence[Evidence], catalog: Catalog, noise: float
     return Rated(
         rating=np.array([one.rating for one in rated], dtype=np.float64),
         questions=np.array([one.questions for one in rated], dtype=np.int64),
+        stayed=np.array([one.questions - one.lost_patience for one in rated], dtype=np.int64),
         lost_patience=np.array([one.lost_patience for one in rated], dtype=np.bool_),
+        warned=np.zeros(len(rated), dtype=np.bool_),
         left=np.array([one.left for one in rated], dtype=np.bool_),
         untold=np.array([not one.told for one in rated], dtype=np.bool_),
         success=np.array([chances[one.heard] for one in rated], dtype=np.float64),
@@ -73,20 +94,18 @@ def rated_dialogues(evidence: Sequence[Evidence], catalog: Catalog, noise: float
     )
 
 
-def rated_under_v1(dialogues: Sequence[Dialogue]) -> Rated:
-    """Finished, rated dialogues, for a check of their scale. `questions` counts all that is charged."""
-    assumed, rows = load_population(rules="v1"), []
+def rated_under_v1(dialogues: Sequence[Dialogue], population: Population) -> Rated:
+    """The finished dialogues that have a rating. `population` gives the chance of an unknown success."""
+    outcomes, rows = cache(RulesV1(dialogues[0].catalog, population, 1).outcomes), []
     for one in dialogues:
-        *_, before, after = one.views()
-        known = one.left or one.right is not None
-        success = (
-            float(bool(one.right)) if known else chance_of_success(before, one.turns[-1].action, assumed)
-        )
-        charged = after.demands + (after.refused_index is not None)
-        rows.append(
-            (one.rating, charged, one.lost_patience, one.left, not one.told, success, known, one.handed_over)
-        )
-    return Rated(*map(np.array, zip(*rows, strict=True)))
+        if one.rating is not None and one.finished:
+            right = False if one.left else one.right
+            success = outcomes(one.views()[-2], one.turns[-1].action)[-1].success if right is None else right
+            charged = one.demands + sum(turn.refused for turn in one.turns)
+            facts = one.left, not one.told, success, right is not None, one.handed_over
+            rows.append((one.rating, charged, *standing_of(one), *facts))
+    kinds = float, np.int64, np.int64, bool, bool, bool, bool, float, bool, bool
+    return Rated(*(np.array([row[at] for row in rows], kind) for at, kind in enumerate(kinds)))
 
 
 def strays(rated: Rated) -> Bools:

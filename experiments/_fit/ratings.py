@@ -1,4 +1,4 @@
-"""Question cost and caring: what the ratings identify, and by which method."""
+"""Question cost, caring and browsing: what the ratings identify, and by which method."""
 
 from __future__ import annotations
 
@@ -17,16 +17,24 @@ from .rated import Costs, Rated
 from .results import TraitEstimate, not_identified, weighed
 from .scale import SCALE, screen, slips_notes
 
-_VAGUE_COST = 0.2
+# Which ratings show a trait, why none may, and the widest interval that is not vague.
+_CHARGES = {
+    "question_cost": ("after questions", "no rated customer was asked a question", 0.2),
+    "cares": ("by customers who were not told the plan", "every rated customer was told the plan", 0.5),
+    "browse": ("after a hand-over", "no rated customer was shown the shelf", 0.5),
+}
+_CONFOUNDED = {
+    "v0": "the rated customers who got questions all got as many, and none was told the plan",
+    "v1": "in the rated dialogues it always comes with another cost",
+}
 
 
 @dataclass(frozen=True)
 class RatingsFit:
-    """The two estimates, and the types behind them."""
+    """The estimates, and the types behind them."""
 
     kind: Literal["exact", "noisy", "other scale", "none"]
-    cost: TraitEstimate
-    cares: TraitEstimate
+    traits: dict[str, TraitEstimate]
     costs: Costs | None = None
     notes: list[str] = field(default_factory=list)
 
@@ -41,41 +49,43 @@ def fit_ratings(
     types = list(zip(base.types, base.weights, strict=True))
     base_cost = math.fsum(kind.question_cost * weight for kind, weight in types)
     base_cares = min(math.fsum(weight for kind, weight in types if kind.cares), 1.0)
+    bases = {"question_cost": base_cost, "cares": base_cares} | (
+        {"browse": base.browse} if base.rules != "v0" else {}
+    )
 
-    def neither(reason: str) -> tuple[TraitEstimate, TraitEstimate]:
-        return not_identified(base_cost, reason), not_identified(base_cares, reason)
+    def none(reason: str) -> dict[str, TraitEstimate]:
+        return {name: not_identified(value, reason) for name, value in bases.items()}
 
     if not len(rated.rating):
-        return RatingsFit("none", *neither("no finished dialogue has a rating"))
+        return RatingsFit("none", none("no finished dialogue has a rating"))
     slips, reason, exact = screen(rated, patience, rng, repeats)
     if reason:
         note = (
             f"The ratings were not used, since they are not on the scale of satisfaction: {reason}. {SCALE}"
         )
-        return RatingsFit("other scale", *neither("the ratings are on another scale"), notes=[note])
+        return RatingsFit("other scale", none("the ratings are on another scale"), notes=[note])
     notes = slips_notes(rated, slips)
     rated = rated.where(~slips)
 
     costs = exact or regress(rated, patience, repeats)
-    kind: Literal["exact", "noisy"] = "exact" if exact else "noisy"
-    asked, untold = rated.questions > 0, rated.untold
-    if (asked == untold).all() and len(np.unique(rated.questions[asked])) == 1:
-        reason = "the rated customers who got questions all got as many, and none was told the plan"
-        return RatingsFit(kind, *neither(reason), notes=notes)
-
-    if n := int(asked.sum()):
-        words = f"{counted(n, 'rating')} after questions"
-        cost = weighed(costs.cost, costs.cost_interval, n, words, base=base_cost, widest=_VAGUE_COST)
-    else:
-        cost = not_identified(base_cost, "no rated customer was asked a question")
-    if n := int(untold.sum()):
-        words = f"{counted(n, 'rating')} by customers who were not told the plan"
-        cares = weighed(costs.cares, costs.cares_interval, n, words, base=base_cares)
-    else:
-        cares = not_identified(base_cares, "every rated customer was told the plan")
-    if cost.status == "estimated":
+    found = (
+        (costs.cost, costs.cost_interval),
+        (costs.cares, costs.cares_interval),
+        (costs.browse, costs.browse_interval),
+    )
+    design, traits = np.column_stack([rated.questions, rated.untold, rated.handed_over]), {}
+    for at, (name, value) in enumerate(bases.items()):
+        (whose, nobody, widest), cases = _CHARGES[name], int(np.count_nonzero(design[:, at]))
+        if not cases:
+            traits[name] = not_identified(value, nobody)
+        elif np.linalg.matrix_rank(np.delete(design, at, axis=1)) == np.linalg.matrix_rank(design):
+            traits[name] = not_identified(value, _CONFOUNDED[base.rules])
+        else:
+            words = f"{counted(cases, 'rating')} {whose}"
+            traits[name] = weighed(*found[at], cases, words, base=value, widest=widest)
+    if traits["question_cost"].status == "estimated":
         notes.append(_describe(costs, patience, exact=exact is not None))
-    return RatingsFit(kind, cost, cares, costs, notes)
+    return RatingsFit("exact" if exact else "noisy", traits, costs, notes)
 
 
 def _describe(costs: Costs, patience: Patience, *, exact: bool) -> str:

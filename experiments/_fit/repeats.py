@@ -32,6 +32,6 @@ def widened(traits: Mapping[str, TraitEstimate], repeats: float) -> dict[str, Tr
             low, high = (
                 trait.estimate + math.sqrt(repeats) * (end - trait.estimate) for end in trait.interval
             )
-            interval = max(low, 0.0), high if name == "question_cost" else min(high, 1.0)
+            interval = max(low, 0.0), high if name in ("question_cost", "browse", "shelf") else min(high, 1.0)
             wider[name] = replace(trait, interval=interval)
     return wider

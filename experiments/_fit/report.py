@@ -13,7 +13,8 @@ def figures(fit: Fit) -> list[tuple[str, TraitEstimate]]:
     """Every figure with its label, in the order of a population file."""
     traits = list(fit.traits.items())
     levels = [(f"patience {level}", share) for level, share in fit.patience.items()]
-    return traits[:3] + levels + traits[3:]
+    at = list(fit.traits).index("question_cost")
+    return traits[:at] + levels + traits[at:]
 
 
 def interval_text(trait: TraitEstimate) -> str:
@@ -28,17 +29,20 @@ def comments(fit: Fit, source: str) -> list[str]:
         "Intervals are 95%. question_cost is the mean; patience and cares are shares of customers.",
         "",
     ]
+    measured, assumed = ("", "") if fit.population.rules == "v0" else ("measured, ", "assumed, ")
     for name, trait in figures(fit):
         borrowed = f"{trait.used:.3f} is taken from the base population, {fit.base.name}"
         if trait.estimate is None:
-            lines.append(f"{name}: NOT IDENTIFIED ({trait.evidence}); {borrowed}")
+            lines.append(f"{name}: {assumed}NOT IDENTIFIED ({trait.evidence}); {borrowed}")
             continue
         found = f"{trait.estimate:.3f}" + (f" ({interval_text(trait)})" if trait.interval else "")
         if trait.status == "estimated":
-            lines.append(f"{name}: {found}; {trait.evidence}")
+            lines.append(f"{name}: {measured}{found}; {trait.evidence}")
         else:
-            lines.append(f"{name}: TOO LITTLE DATA for {found}; {trait.evidence}; {borrowed}")
+            lines.append(f"{name}: {assumed}TOO LITTLE DATA for {found}; {trait.evidence}; {borrowed}")
     if not fit.patience:
-        lines.append(f"patience: NOT IDENTIFIED; it is taken from the base population, {fit.base.name}")
+        lines.append(
+            f"patience: {assumed}NOT IDENTIFIED; it is taken from the base population, {fit.base.name}"
+        )
     skipped = [f"Skipped: {counted(len(fit.problems), 'bad line')}."] if fit.problems else []
     return [*lines, "", *(textwrap.fill(note, 108) for note in (*fit.notes, *skipped))]

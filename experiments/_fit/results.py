@@ -39,9 +39,11 @@ class TraitEstimate:
 class Fit:
     """A fitted population, and how much of it comes from the log.
 
-    `traits` has noise, extra, volunteer, question_cost (the mean) and cares (the share). `patience`
-    has the share at each level that the log tested ("0", "1", ...) and the rest ("3+"), or nothing
-    if no question was asked. `untested_patience` is the first level that `base` had to supply.
+    `traits` has noise, extra, volunteer, question_cost (the mean) and cares (the share). Under v1 it also
+    has catch, warn, retry, browse, shelf, and "opens.color", "indifferent.color" and "noise.color" for each
+    attribute, while noise is the mean over the answers. `patience` has the share at each level that the
+    log tested ("0", "1", ...) and the rest ("3+"), or nothing if no question was asked.
+    `untested_patience` is the first level that `base` had to supply.
     """
 
     population: Population

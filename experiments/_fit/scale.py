@@ -37,7 +37,7 @@ def screen(
 ) -> tuple[Bools, str | None, Costs | None]:
     """The stray ratings, why the others are not satisfaction if they are not, and what exact ones show.
 
-    Exact ratings are looked for only if there is a `patience`, which is fitted under v0 alone.
+    Exact ratings are looked for only if there is a `patience`.
     """
     slips = strays(rated)
     usual = rated.where(~slips)
@@ -67,7 +67,7 @@ def check_ratings(finished: Sequence[Dialogue]) -> Checked:
         rated = rated_dialogues(evidence, catalog, fit_noise(evidence, catalog, one_noise(base)).used)
         patience = fit_patience(evidence, base, rng)
     else:
-        rated, patience = rated_under_v1([dialogues[at] for at in places]), None
+        rated, patience = rated_under_v1([dialogues[at] for at in places], load_population(rules="v1")), None
     slips, reason, _ = screen(rated, patience, rng, 1.0)
     for at, slip in zip(places, slips.tolist(), strict=True):
         if reason or slip:

@@ -4,12 +4,12 @@ from __future__ import annotations
 
 import math
 from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 
 from garden_gym import Catalog
-from garden_gym._core import posterior
+from garden_gym._core import ValueIds, posterior
 from garden_gym._io.tables import counted
 from garden_gym._support import Floats
 
@@ -60,10 +60,10 @@ def fit_noise(evidence: Sequence[Evidence], catalog: Catalog, base: float) -> Tr
     return weighed(round(grid[heights.argmax()], 5), interval, likelihood.answers, words, base=base)
 
 
-def popularity_is_off(evidence: Sequence[Evidence], catalog: Catalog, repeats: float) -> bool:
+def popularity_is_off(statements: Iterable[ValueIds], catalog: Catalog, repeats: float) -> bool:
     """Whether the values with which customers open are at odds with the catalog's popularities."""
     size = catalog.sizes[0]
-    firsts = [one.heard.stated[0] for one in evidence if one.heard.stated and one.heard.stated[0] < size]
+    firsts = [min(stated) for stated in statements if stated and min(stated) < size]
     seen = np.bincount(np.array(firsts, dtype=np.int64), minlength=size)
     expected = len(firsts) * np.bincount(catalog.combinations[:, 0], catalog.prior, size)
     common = expected >= 5

@@ -23,6 +23,7 @@ LEFT_TO_THE_RULES = {
     ("populations", "('realistic', 'llm-like', 'ideal')"),
     ("population", "'realistic'"),
     ("source", "'realistic'"),
+    ("base", "'realistic'"),
 }
 REQUIRED = "<required>"
 

@@ -1,13 +1,13 @@
 """Estimate a population from logged dialogues, and say what they cannot show.
 
 examples:
-  garden-gym evaluate --agent ask-all --episodes 5000 --log dialogues.jsonl
+  garden-gym evaluate --rules v1 --agent random --episodes 5000 --log dialogues.jsonl
   garden-gym fit dialogues.jsonl --out fitted.toml
   garden-gym fit events.csv --catalog shop.csv --attributes kind,size --out fitted.toml
   garden-gym evaluate --population fitted.toml
 
-A table of events has the columns dialogue, event, attribute and value. The events are
-state, ask, tell, recommend, and optionally goal, right and rating: see docs/logs.md.
+A table of events has the columns dialogue, event, attribute and value. docs/logs.md lists
+the events, and docs/fit.md explains the result.
 """
 
 from __future__ import annotations
@@ -24,7 +24,6 @@ from garden_gym._io.tables import counted
 from ..._fit import Fit, comments, figures, fit_population, interval_text
 from ..._logs import skipped_lines
 from ..._output import check_output, figure
-from ..._shop import require_v0
 from ..arguments import Parser, load_log_argument
 from ..terminal import say, show_table, warn_of
 
@@ -33,23 +32,23 @@ def add_arguments(parser: Parser) -> None:
     parser.add_argument("log", metavar="LOG", help="a garden-gym log, or a table of events (CSV, xlsx, JSON)")
     parser.add_argument("--out", metavar="FILE.toml", help="write the population, for use as --population")
     parser.add_overwrite("--out")
-    text = "supplies what the log cannot show: realistic (default), llm-like, ideal, or a TOML file"
-    parser.add_argument("--base", default="realistic", metavar="NAME", help=text)
+    text = "a preset or a TOML file, for what the log cannot show (default: everyday; realistic under v0)"
+    parser.add_argument("--base", metavar="NAME", help=text)
     parser.add_argument("--strict", action="store_true", help="stop at a bad line instead of skipping it")
     parser.add_argument(
         "--catalog", metavar="FILE", help="the catalog of a table of events (default: garden)"
     )
-    parser.add_argument("--rules", type=str.lower, choices=RULES, help="only v0 can be fitted")
+    text = "default: v1 if the log or the base needs it, else v0"
+    parser.add_argument("--rules", type=str.lower, choices=RULES, help=text)
     parser.add_seed()
     parser.add_reading()
     parser.add_log()
 
 
 def run(args: argparse.Namespace) -> dict[str, Any]:
-    require_v0(args.rules, "fit")
     check_output(args.out, args.log, args.catalog, args.base, overwrite=args.overwrite)
-    base = load_population(args.base)
-    fit = fit_population(_read(args), base=base, seed=args.seed)
+    base = None if args.base is None else load_population(args.base, rules=args.rules)
+    fit = fit_population(_read(args), base=base, seed=args.seed, rules=args.rules)
     if args.out:
         fit = replace(fit, population=replace(fit.population, name=Path(args.out).stem))
         save_population(fit.population, args.out, comments=comments(fit, Path(args.log).name))
@@ -61,7 +60,7 @@ def run(args: argparse.Namespace) -> dict[str, Any]:
 
 
 def _read(args: argparse.Namespace) -> Log:
-    log = load_log_argument(args, args.log)
+    log = load_log_argument(argparse.Namespace(**vars(args) | {"rules": None}), args.log)
     if args.strict and log.problems:
         raise InputError(f"{args.log}, {log.problems[0]}")
     warn_of(skipped_lines(log, f"{args.log}, "))

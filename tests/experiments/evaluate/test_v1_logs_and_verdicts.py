@@ -52,9 +52,8 @@ def test_a_log_without_a_population_assumes_the_default_of_its_rules(tmp_path, c
         ("evaluate --from-log log-v2.jsonl --rules v0", "follows the v1 rules"),
         ("explain --from-log log-v1.jsonl --rules v1", "follows the v0 rules"),
         ("explain --from-log events-v1.csv --population everyday", "'everyday' needs v1"),
-        ("fit log-v2.jsonl", "v0 rules only"),
-        ("fit log-v1.jsonl --base everyday", "v0 rules only"),
-        ("fit log-v1.jsonl --rules v1", "v0 rules only"),
+        ("fit log-v2.jsonl --rules v0", "leave out --rules v0"),
+        ("fit log-v1.jsonl --base everyday --rules v0", "which the v0 rules lack"),
     ],
 )
 def test_rules_that_do_not_fit_get_one_line(command, message, capsys, monkeypatch):

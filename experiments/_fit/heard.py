@@ -1,0 +1,110 @@
+"""What a v1 dialogue shows of how its customer talks, with all that no rule explains set aside."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+from garden_gym import Catalog, Dialogue, InputError, Turn
+from garden_gym._core import said_id
+
+UNSOLD = -1
+"""Stands for a wanted value that no item has."""
+
+
+class Answer(NamedTuple):
+    """`caught` says whether its first read-back was corrected, and is None if there was none."""
+
+    attribute: int
+    value: int
+    caught: bool | None = None
+
+
+class Offered(NamedTuple):
+    """The combinations that were `refused`, and those `shown` at the end, with the verdict if it is known.
+
+    `may_retry` says that the first offer could be turned down, and that the log shows whether it was.
+    """
+
+    refused: tuple[int, ...] = ()
+    shown: tuple[int, ...] = ()
+    right: bool | None = None
+    may_retry: bool = False
+
+
+class Hearing:
+    """One dialogue, read up to any change of mind. By attribute, `truth` has the value id or "any"."""
+
+    def __init__(self, dialogue: Dialogue) -> None:
+        self._catalog = catalog = dialogue.catalog
+        self.stated = {catalog.about(value): value for value in dialogue.opening_ids}
+        self.answers: dict[int, Answer] = {}
+        self.volunteered: list[bool] = []
+        self.oddities: set[str] = set()
+        self._mentioned = set(self.stated)
+        change, read = dialogue.details.get("changed_mind"), 0
+        for turn in dialogue.turns[: change if type(change) is int else None]:
+            added = (*turn.corrected, *([] if turn.volunteered is None else [turn.volunteered]))
+            if any(self.stated.get(catalog.about(value), value) != value for value in added):
+                break
+            self._hear(turn, {catalog.about(value): value for value in added})
+            read += 1
+        if read < len(dialogue.turns):
+            self.oddities.add("changed their mind, after which only their patience and rating count")
+        self.offered = _offered(dialogue, read)
+        self.truth = self.stated | _wish(dialogue)
+        self.truth |= {a: value for a, value in self.stated.items() if catalog.is_any(value)}
+        if any(self.truth[a] != value for a, value in self.stated.items()):
+            self.oddities.add("stated a value that their goal does not have, so the goal counts")
+        if loose := [a for a in self.answers if catalog.is_any(self.truth.get(a, 0))]:
+            self.oddities.add("answered with a value where any would do, which is not counted as a mistake")
+            self.answers = {a: answer for a, answer in self.answers.items() if a not in loose}
+
+    def _hear(self, turn: Turn, added: dict[int, int]) -> None:
+        catalog, asked = self._catalog, turn.action
+        if asked == catalog.actions.tell and not turn.left:
+            for a, answer in self.answers.items():
+                if answer.caught is None and a not in self.stated:
+                    self.answers[a] = answer._replace(caught=added.get(a, answer.value) != answer.value)
+        elif asked is not None and turn.answer is not None:
+            before = self.stated.get(asked, self.answers[asked].value if asked in self.answers else None)
+            self._mentioned.add(asked)
+            if before is None:
+                if catalog.is_any(turn.answer):
+                    self.stated[asked] = turn.answer
+                else:
+                    self.answers[asked] = Answer(asked, turn.answer)
+                if len(self._mentioned) < len(catalog.attributes):
+                    self.volunteered.append(not self._mentioned.issuperset(added))
+            elif before != turn.answer:
+                self.oddities.add("answered otherwise than before, so the earlier word counts")
+        elif asked is not None and turn.unsure:
+            self._mentioned.add(asked)
+        self.stated |= added
+        self._mentioned.update(added)
+
+
+def _offered(dialogue: Dialogue, read: int) -> Offered:
+    catalog, refused, shown, may_retry = dialogue.catalog, list[int](), list[int](), False
+    for at, turn in enumerate(dialogue.turns[:read], 1):
+        item = catalog.actions.item(turn.action)
+        if (turn.shelf or item is not None) and (turn.refused or at == len(dialogue.turns)):
+            may_retry |= item is not None and not refused and at < dialogue.max_turns
+            items = turn.shelf if item is None else [item]
+            (refused if turn.refused else shown).extend(map(catalog.combination_of.item, items))
+    return Offered(tuple(refused), tuple(shown), dialogue.right if shown else None, may_retry)
+
+
+def _wish(dialogue: Dialogue) -> dict[int, int]:
+    catalog = dialogue.catalog
+    if dialogue.goal is not None:
+        ids = (*catalog.combinations[dialogue.goal].tolist(), *map(catalog.any_id, dialogue.indifferent_ids))
+        return {catalog.about(value): value for value in ids}
+    named = dialogue.wanted or {}
+    return {catalog.attribute_index(name): _id(catalog, name, named[name]) for name in named}
+
+
+def _id(catalog: Catalog, attribute: str, value: str) -> int:
+    try:
+        return said_id(catalog, attribute, value, "v1")
+    except InputError:
+        return UNSOLD
