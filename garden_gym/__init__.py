@@ -13,7 +13,7 @@ from ._envs import (
     GardenShopVectorEnv,
 )
 from ._envs import register as _register
-from ._io.logs import Log, read_log, write_log
+from ._io.logs import Log, import_corpus, read_log, write_log
 from ._io.shops import SPLITS, generate_shop, load_catalog, load_population, save_population
 from ._solver import Appraisal, Solver
 from ._support import InputError
@@ -45,6 +45,7 @@ __all__ = [
     "View",
     "__version__",
     "generate_shop",
+    "import_corpus",
     "load_catalog",
     "load_population",
     "read_log",

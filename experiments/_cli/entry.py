@@ -92,7 +92,7 @@ def _parser() -> Parser:
             module = importlib.import_module(f"{_commands.__name__}.{found.name}")
             summary, _, examples = (module.__doc__ or "").partition("\n\n")
             command = commands.add_parser(
-                found.name.replace("_", "-"),
+                found.name.rstrip("_").replace("_", "-"),
                 help=summary,
                 description=summary,
                 epilog=examples,

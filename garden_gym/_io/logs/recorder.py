@@ -57,12 +57,7 @@ class Recorder:
             self.add(Turn(None, corrected=[value]))
         self.stated[attribute] = value
         self.answers.pop(attribute, None)
-        if changed:
-            self.note_change()
-
-    def note_change(self) -> None:
-        """The goal changed at the last turn."""
-        if self.changed_mind is None:
+        if changed and self.changed_mind is None:
             self.changed_mind = len(self.turns) - 1
 
     def dialogue(self, first: Wish, last: Wish, details: dict[str, object], **fields: Any) -> Dialogue:
