@@ -22,13 +22,14 @@ def load_log(
     sheet: str | None = None,
     encoding: str | None = None,
     rules: str | None = None,
+    confirm: bool = True,
 ) -> Log:
     """A log in either format. Bad lines are skipped, unless so many are bad that the file was misread.
 
-    A table of events is read under `rules`. Any other log has its own, which `rules` can only confirm.
+    A table of events is read under `rules`. Any other log has its own, which `rules` can only `confirm`.
     """
     log = _read(source, catalog, sheet, encoding, rules)
-    if log.rules != check_rules(rules or log.rules):
+    if log.rules != check_rules(rules or log.rules) and confirm:
         raise InputError(f"the log follows the {log.rules} rules: leave out --rules {rules}")
     return log
 

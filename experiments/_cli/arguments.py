@@ -135,12 +135,14 @@ def load_shop(args: argparse.Namespace) -> Shop:
     return Shop(catalog, population, turn_limit(catalog, args.max_turns))
 
 
-def load_log_argument(args: argparse.Namespace, path: str) -> Log:
+def load_log_argument(args: argparse.Namespace, path: str, *, confirm: bool = True) -> Log:
     """The log at `path`, in either format, about the catalog that the arguments name if they name one."""
     named = args.catalog is not None or args.attributes or args.merge
     catalog = _catalog_read_aloud(args) if named else None
     rules = getattr(args, "rules", None)
-    return load_log(path, catalog=catalog, sheet=args.log_sheet, encoding=args.log_encoding, rules=rules)
+    return load_log(
+        path, catalog=catalog, sheet=args.log_sheet, encoding=args.log_encoding, rules=rules, confirm=confirm
+    )
 
 
 def refuse_with_log(args: argparse.Namespace, *options: str) -> None:

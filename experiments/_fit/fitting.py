@@ -48,7 +48,7 @@ def fit_population(
     """
     named, rng = load_population(base, rules=rules), np.random.default_rng(check_count("seed", seed))
     if isinstance(log, str | os.PathLike | Log):
-        log = load_log(log, catalog=catalog)
+        log = load_log(log, catalog=catalog, rules="v1" if named.rules == "v1" else rules, confirm=False)
     dialogues = _checked(log.dialogues if isinstance(log, Log) else log)
     if not isinstance(log, Log):
         log = Log(catalog=dialogues[0].catalog, dialogues=tuple(dialogues))

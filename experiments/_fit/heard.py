@@ -94,6 +94,12 @@ def _offered(dialogue: Dialogue, read: int) -> Offered:
     return Offered(tuple(refused), tuple(shown), dialogue.right if shown else None, may_retry)
 
 
+def marks_any(dialogue: Dialogue) -> bool:
+    """Whether the goal has an "any" that the customer never said. An item that they bought cannot."""
+    loose = set(filter(dialogue.catalog.is_any, _wish(dialogue).values()))
+    return bool(loose and loose - set(Hearing(dialogue).stated.values()))
+
+
 def _wish(dialogue: Dialogue) -> dict[int, int]:
     catalog = dialogue.catalog
     if dialogue.goal is not None:

@@ -22,13 +22,18 @@ _GRID = np.sin((np.arange(2000) + 0.5) / 2000 * RIGHT_ANGLE) ** 2  # Evenly like
 
 
 def standing_of(dialogue: Dialogue) -> Standing:
-    """The demands that they sat through, and how those ended. Staying for another takes a warning back."""
-    demands, warned = 0, False
-    for turn in dialogue.turns:
-        if turn.action in dialogue.catalog.actions.demands and not turn.left:
-            demands, warned = demands + 1, False
-        warned |= turn.warned
-    return Standing(demands, leaving=dialogue.lost_patience and not warned, warned=warned)
+    """The demands that they sat through, and how those ended. Staying for another takes a warning back.
+
+    Under the rules everyone leaves at a demand straight after a refusal, so that is no impatience.
+    """
+    demands, warned, refused, leaving = 0, False, False, False
+    for number, turn in enumerate(dialogue.turns, 1):
+        if turn.action in dialogue.catalog.actions.demands:
+            leaving = turn.left and not refused and number < dialogue.max_turns
+            if not turn.left:
+                demands, warned, refused = demands + 1, False, False
+        warned, refused = warned or turn.warned, refused or turn.refused
+    return Standing(demands, leaving and not warned, warned)
 
 
 def fit_patience_v1(

@@ -7,7 +7,7 @@ The agent's choices and the chance of a known combination do not depend on the t
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator, Sequence
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -16,7 +16,7 @@ import numpy as np
 from garden_gym import Catalog, Dialogue
 from garden_gym._support import Floats, Ints
 
-from .heard import Answer, Hearing, Offered
+from .heard import Answer, Hearing, Offered, marks_any
 from .likelihood import Stories, Story
 
 _MOST_DOUBTS = 10
@@ -24,9 +24,13 @@ _MOST_DOUBTS = 10
 
 
 class _Hidden(NamedTuple):
-    """`truth` has each attribute's value id or "any", if known. The `answers` are about the others."""
+    """`truth` has each attribute's value id or "any", if known. The `answers` are about the others.
+
+    The customer may or may not mind the `unknown` attributes.
+    """
 
     truth: tuple[int | None, ...]
+    unknown: tuple[int, ...]
     answers: tuple[Answer, ...]
     offered: Offered
 
@@ -34,7 +38,7 @@ class _Hidden(NamedTuple):
 class TalkStories:
     """The sums that make up a log's likelihood. Once they are read, `oddities` counts what was set aside."""
 
-    def __init__(self, catalog: Catalog, dialogues: Iterable[Dialogue]) -> None:
+    def __init__(self, catalog: Catalog, dialogues: Sequence[Dialogue]) -> None:
         self._catalog, self.oddities = catalog, Counter[str]()
         self._certain, self._hidden = Counter[tuple[str, bool]](), Counter[_Hidden]()
         self._openings = Counter[tuple[tuple[int, ...], bool]]()
@@ -42,6 +46,7 @@ class TalkStories:
         self._opens, self._any, self._noise = (
             [f"{trait}.{name}" for name in catalog.attributes] for trait in ("opens", "indifferent", "noise")
         )
+        self._whole_goals = any(map(marks_any, dialogues))
         for dialogue in dialogues:
             self._count(dialogue)
 
@@ -50,12 +55,10 @@ class TalkStories:
             yield self._opening(named, said_any), count
         unsaid = Counter[int]()
         for hidden, count in self._hidden.items():
-            answered = [answer.attribute for answer in hidden.answers]
-            unknown = [a for a, value in enumerate(hidden.truth) if value is None and a not in answered]
-            stories, offered = self._explained(hidden, unknown, count)
+            stories, offered = self._explained(hidden, count)
             yield stories, count
             if not (offered.refused or offered.shown):
-                unsaid.update(dict.fromkeys(unknown, count))
+                unsaid.update(dict.fromkeys(hidden.unknown, count))
         for a, count in unsaid.items():
             yield {self._silent(a, minded=True): 1, self._silent(a, minded=False): 1}, count
         for event, count in self._certain.items():
@@ -64,7 +67,10 @@ class TalkStories:
     def _count(self, dialogue: Dialogue) -> None:
         catalog, heard = self._catalog, Hearing(dialogue)
         truth, answers = heard.truth, sorted(heard.answers.values())
-        minded = {a: not catalog.is_any(truth.get(a, 0)) for a in (*truth, *heard.answers)}
+        known, offered = (*heard.answers, *(truth if self._whole_goals else heard.stated)), heard.offered
+        if not (self._whole_goals or isinstance(dialogue.details.get("right"), bool)):
+            offered = offered._replace(right=None)
+        minded = {a: not catalog.is_any(truth.get(a, 0)) for a in known}
         values, loose = catalog.apart(dialogue.opening_ids)
         named = tuple(a for a in map(catalog.about, values) if minded[a])
         events = [("volunteer", added) for added in heard.volunteered]
@@ -77,7 +83,8 @@ class TalkStories:
         self.oddities.update(heard.oddities)
         self._openings[named, bool(loose)] += 1
         unchecked = tuple(answer for answer in answers if answer.attribute not in truth)
-        self._hidden[_Hidden(tuple(map(truth.get, catalog.actions.asks)), unchecked, heard.offered)] += 1
+        unknown = tuple(a for a in catalog.actions.asks if a not in minded)
+        self._hidden[_Hidden(tuple(map(truth.get, catalog.actions.asks)), unknown, unchecked, offered)] += 1
 
     def _silent(self, a: int, *, minded: bool) -> Story:
         return ((self._any[a], False), (self._opens[a], False)) if minded else ((self._any[a], True),)
@@ -98,9 +105,9 @@ class TalkStories:
         plain = story(None) + (("extra", False),) * bool(others)
         return {plain: 1.0} | {(*story(a), ("extra", True)): 1 / (others + 1) for a in named}
 
-    def _explained(self, hidden: _Hidden, unknown: list[int], count: int) -> tuple[Stories, Offered]:
+    def _explained(self, hidden: _Hidden, count: int) -> tuple[Stories, Offered]:
         """The stories of the goal, with as many of the verdicts as some goal agrees with."""
-        whole = hidden.offered
+        whole, unknown = hidden.offered, hidden.unknown
         if not self._candidates(hidden.truth)[2] and hidden.answers:
             self.oddities["wanted what no item has, so their other answers cannot be checked"] += count
             hidden = hidden._replace(answers=())
@@ -110,16 +117,16 @@ class TalkStories:
                 self._certain["retry", bool(whole.refused)] += count
             whole = Offered()
         for offered in (whole, Offered(whole.refused[:1], may_retry=whole.may_retry), Offered()):
-            loose = unknown if offered.refused or offered.shown else []
-            if stories := self._goals(hidden._replace(offered=offered), loose):
+            loose = unknown if offered.refused or offered.shown else ()
+            if stories := self._goals(hidden._replace(unknown=loose, offered=offered)):
                 break
         if offered != whole:
             self.oddities["judged an offer otherwise than their wish, so that verdict is not used"] += count
         return stories, offered
 
-    def _goals(self, hidden: _Hidden, unknown: list[int]) -> Stories:
+    def _goals(self, hidden: _Hidden) -> Stories:
         """Sums over combinations, by which answers are wrong and which `unknown` are not minded."""
-        catalog, (truth, answers, (refused, shown, right, may_retry)) = self._catalog, hidden
+        catalog, (truth, unknown, answers, (refused, shown, right, may_retry)) = self._catalog, hidden
         goals, weights, _ = self._candidates(truth)
         asked = [answer.attribute for answer in answers]
         wrong = goals[:, asked] != [answer.value for answer in answers]
@@ -129,7 +136,7 @@ class TalkStories:
         # An offer is right if its differences from the goal are among the bits of those not minded.
         never, patterns = 1 << len(unknown), np.arange(1 << len(unknown))
         bits = np.array([never * (value is None or not catalog.is_any(value)) for value in truth])
-        bits[unknown] = 1 << np.arange(len(unknown))
+        bits[list(unknown)] = 1 << np.arange(len(unknown))
         differences = (goals[:, None] != catalog.combinations[[*refused, *shown]]) @ bits
         near = (differences < never).any(axis=1)
         suits = differences[near, :, None] & ~patterns == 0

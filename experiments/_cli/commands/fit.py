@@ -24,6 +24,7 @@ from garden_gym._io.tables import counted
 from ..._fit import Fit, comments, figures, fit_population, interval_text
 from ..._logs import skipped_lines
 from ..._output import check_output, figure
+from ..._shop import common_rules
 from ..arguments import Parser, load_log_argument
 from ..terminal import say, show_table, warn_of
 
@@ -48,6 +49,7 @@ def add_arguments(parser: Parser) -> None:
 def run(args: argparse.Namespace) -> dict[str, Any]:
     check_output(args.out, args.log, args.catalog, args.base, overwrite=args.overwrite)
     base = None if args.base is None else load_population(args.base, rules=args.rules)
+    args.rules = args.rules or common_rules([base])
     fit = fit_population(_read(args), base=base, seed=args.seed, rules=args.rules)
     if args.out:
         fit = replace(fit, population=replace(fit.population, name=Path(args.out).stem))
@@ -60,7 +62,7 @@ def run(args: argparse.Namespace) -> dict[str, Any]:
 
 
 def _read(args: argparse.Namespace) -> Log:
-    log = load_log_argument(argparse.Namespace(**vars(args) | {"rules": None}), args.log)
+    log = load_log_argument(args, args.log, confirm=False)
     if args.strict and log.problems:
         raise InputError(f"{args.log}, {log.problems[0]}")
     warn_of(skipped_lines(log, f"{args.log}, "))
