@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 import itertools
+import math
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager, nullcontext
 from typing import cast
 
 import numpy as np
 
-from garden_gym import Dialogue, GardenShopEnv, InputError
+from garden_gym import Catalog, Dialogue, GardenShopEnv, InputError
 from garden_gym._core import Caller, first_view
 from garden_gym._io.logs import open_log
 from garden_gym._io.shops import CatalogSource, PopulationSource
@@ -45,6 +46,11 @@ LEADERBOARD_V1 = ("direct", "ask-all", "max-entropy", "checklist", "voi", "looka
 """The leaderboard of `evaluate` adds the best script to either."""
 DEFAULT_EPISODES = 10_000
 EPISODES_BEYOND_BUDGET = 1_000
+"""Half as many under v1, where a turn costs more."""
+
+_SMALL_SHOP = 100, 10_000
+"""The most combinations, or the most ways to state some attributes, of a small shop."""
+_LARGE_SHOP_SHARE = 100
 
 
 def no_progress(task: str, done: int, total: int) -> None:
@@ -121,9 +127,15 @@ def evaluate(
     ):
         run.solve()
         if episodes is None:
-            run.sum_exactly()
+            run.sum_exactly(
+                budget if agents is not None or _is_small(env.catalog) else budget // _LARGE_SHOP_SHARE
+            )
         if write is not None or run.callers.keys() - run.results:
-            default = EPISODES_BEYOND_BUDGET if run.looks_ahead else DEFAULT_EPISODES
+            default = (
+                EPISODES_BEYOND_BUDGET // (1 if env.rules == "v0" else 2)
+                if run.looks_ahead
+                else DEFAULT_EPISODES
+            )
             run.sample(episodes or default, seed, write)
     evaluation = Evaluation(
         catalog=env.catalog,
@@ -170,6 +182,7 @@ class _Run:
 
     def solve(self) -> None:
         self._progress("solving", 0, 1)
+        self._best = self.solver.bounds[1]
         if not self.solver.exact:
             self.notes.append(
                 f"The optimum needs more than the budget of {self._budget:,} nodes, so it is only bounded, "
@@ -183,7 +196,7 @@ class _Run:
                 self.looks_ahead.add(name)
                 self.notes.append(f"{name} plans by bounded lookahead here, may fall short, and was sampled.")
 
-    def sum_exactly(self) -> None:
+    def sum_exactly(self, budget: int) -> None:
         env = self._env
         tree = tree_of(env.catalog, env.population, env.max_turns)
         for done, (name, caller) in enumerate(list(self.callers.items())):
@@ -192,7 +205,7 @@ class _Run:
                 self.notes.append(f"{name} does not declare pure = True, so it was sampled.")
             elif name not in self.looks_ahead:
                 with self._guard(name):
-                    self._sum(tree, caller)
+                    self._sum(tree, caller, budget)
 
     def sample(self, episodes: int, seed: int, write: Callable[[Dialogue], None] | None) -> None:
         """Every agent meets the same customers, so that even exact ones can be paired with the rest."""
@@ -210,23 +223,21 @@ class _Run:
                 finally:  # At Ctrl-C, the dialogues so far are a smaller sample.
                     if done:
                         self.scores[name] = rows[:done, 0].copy()
-                        self.results.setdefault(
-                            name, sampled_result(name, rows[:done], self.solver.bounds[1])
-                        )
+                        self.results.setdefault(name, sampled_result(name, rows[:done], self._best))
 
-    def _sum(self, tree: Tree, caller: Caller) -> None:
+    def _sum(self, tree: Tree, caller: Caller, budget: int) -> None:
         try:
-            walk = pure_walk(tree, caller, self._budget)
+            walk = pure_walk(tree, caller, budget)
         except BudgetExceeded:
             self.notes.append(
-                f"{caller.name} reaches more than the budget of {self._budget:,} nodes, so it was sampled."
+                f"{caller.name} reaches more than the budget of {budget:,} nodes, so it was sampled."
             )
         except NotPure as reason:
             caller.pure = False
             self.notes.append(f"{caller.name} declares pure = True, but {reason}, so it was sampled.")
         else:
             rows, chances = measure_walk(walk, caller)
-            self.results[caller.name] = exact_result(caller.name, rows, chances, self.solver.bounds[1])
+            self.results[caller.name] = exact_result(caller.name, rows, chances, self._best)
 
     @contextmanager
     def _guard(self, name: str) -> Iterator[None]:
@@ -236,6 +247,12 @@ class _Run:
         del self.callers[name]
         self.results.pop(name, None)
         self.scores.pop(name, None)
+
+
+def _is_small(catalog: Catalog) -> bool:
+    """Elsewhere nearly every tree with a question in it is too large, so the leaderboard gives up early."""
+    combinations, words = _SMALL_SHOP
+    return len(catalog.prior) <= combinations or math.prod(size + 1 for size in catalog.sizes) <= words
 
 
 def _differences(scores: Mapping[str, Floats]) -> tuple[Difference, ...]:

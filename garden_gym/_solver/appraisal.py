@@ -11,8 +11,8 @@ from .._support import Floats, check_count
 class Appraisal(ABC):
     """Expected satisfactions in one view, for the whole dialogue, if the agent plays best afterwards.
 
-    Unless `exact`, they are lower bounds from a bounded lookahead, and the best action is truly worth
-    between `value` and `upper`. Get one from `Solver.appraise`.
+    Unless `exact`, they are lower bounds under v0 and estimates under v1, and the best action is truly
+    worth at most `upper`. Get one from `Solver.appraise`.
     """
 
     view: View

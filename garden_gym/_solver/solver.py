@@ -28,7 +28,8 @@ class Solver:
 
     Nothing is computed before it is asked for. The search may spend `budget` nodes. If the whole
     problem does not fit, `exact` is False, `bounds` brackets the optimum, and each view is planned
-    afresh with `lookahead` nodes. A budget of 0 goes straight to that.
+    afresh with `lookahead` nodes, or under v1 estimated if those are too few. A budget of 0 goes straight
+    to that.
 
     Under v1, `without` lists moves that the plan never makes, of "ask", "tell" and "hand_over".
     The optimum then falls by what those moves are worth.

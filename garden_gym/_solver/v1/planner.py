@@ -26,25 +26,30 @@ from ..._core import (
     Stayers,
     View,
     about_to_leave,
-    first_view,
+    posterior,
     prospects_in,
     standing_in,
     word_of,
 )
+from ..bundles import answer_hits, bundle_values
 from ..planner import Planner
 from ..tree import BudgetExceeded
-from .appraisal import AppraisalV1, Place, after_refusal, bundles_from
+from .appraisal import AppraisalV1, Place, Searched, after_refusal
+from .estimate import Estimate
 from .graph import Graph
-from .search import Search
+from .search import Search, may_fit
 from .tree import TreeV1
-from .values import Values, most_demands
+from .values import Values, most_demands, raw_reward
 
 _NEVER_BROWSE = 1e6
 
 
 @dataclass(eq=False)
 class PlannerV1(Planner):
-    """One search from the openings. A view outside it uses one of all words, or else its own."""
+    """One search from the openings. A view outside it uses one of all words, or else its own.
+
+    Where that does not fit either, the view's values are estimated.
+    """
 
     without: frozenset[str] = frozenset()
 
@@ -64,12 +69,7 @@ class PlannerV1(Planner):
             return optimum, optimum
         search = Search(Graph(self.catalog, self.population, rough=True), None, self._depth, self.budget)
         lower, upper = (self._values(search, upper=upper) for upper in (False, True))
-        dropped, start = max(0.0, 1 - search.chances.sum()), first_view(self.catalog, self.max_turns, "v1")
-        bundles = (
-            -np.inf
-            if "ask" in self.without
-            else bundles_from(start, lower, self.max_turns, self.without).max()
-        )
+        dropped, bundles = max(0.0, 1 - search.chances.sum()), self._best_bundle(lower)
         floor = self._opening_value(lower) + dropped * lower.blind(0, 0.0).item(0)
         return float(max(floor, bundles, lower.blind(0, self.catalog.prior.max()).item(0))), float(
             self._opening_value(upper) + dropped
@@ -80,7 +80,7 @@ class PlannerV1(Planner):
 
     def best_actions(self, views: Sequence[View], depth: int | None) -> list[int]:
         actions, alike = dict[int, int](), defaultdict[tuple[Values, int, bool, int], list[int]](list)
-        if refused := [at for at, view in enumerate(views) if view.refused_index is not None]:
+        if refused := [at for at, view in enumerate(views) if view.refused_index is not None and self.exact]:
             rows = prospects_in([views[at] for at in refused], self.population)
             actions |= {
                 at: after_refusal(views[at], row, self.population)
@@ -118,7 +118,29 @@ class PlannerV1(Planner):
 
     def _appraisal(self, view: View, depth: int | None) -> AppraisalV1:
         place = self._places([view])[0] or self._own_place(view, depth)
-        return AppraisalV1(view, place, self.without, self.recall, depth)
+        if place is None:
+            return Estimate(view, self.population, self.without, self.recall, depth)
+        return Searched(view, place, self.without, self.recall, depth)
+
+    def _best_bundle(self, values: Values) -> float:
+        """A lower bound: ask a fixed list, perhaps tell, and offer. The list heeds no warning."""
+        catalog, stayers, best = self.catalog, values.stayers, -np.inf
+        for telling in range(1 + ("tell" not in self.without)) if "ask" not in self.without else ():
+            lost, prices = 0.0, []
+            for made in range(1, self.max_turns):
+                warned = raw_reward(stayers.share(Standing(made - 1, warned=True)), 0.0, made, left=True)
+                lost += (values.leaving(made - 1) + warned * (made > 1)).item(0)
+                prices.append(lost + values.blind(made, 0.0).item(telling))
+            bundles = bundle_values(
+                catalog,
+                posterior(catalog, (), (), 0.0),
+                list(catalog.actions.asks),
+                hits=answer_hits(catalog, self.population),
+                stay=np.array(stayers.stay[1 + telling :]),
+                prices=np.array(prices[telling:]),
+            )
+            best = max(best, bundles.max())
+        return best
 
     @cached_property
     def _whole(self) -> Values | None:
@@ -174,22 +196,19 @@ class PlannerV1(Planner):
             lambda search, standing: self._values(search, about_to_leave(self.population, standing))
         )
 
-    def _own_place(self, view: View, depth: int | None) -> Place:
+    def _own_place(self, view: View, depth: int | None) -> Place | None:
         population = self.population
         if not self._is_possible(view):
             population = about_to_leave(population, standing_in(view))
         ahead = max(1, min(self._depth - view.demands, self._depth if depth is None else depth))
         ahead *= not view.warned and view.refused_index is None
-
-        def search(budget: int, *, rough: bool) -> Search:
-            graph = Graph(self.catalog, self.population, replace(view, refused_index=None), rough=rough)
-            return Search(graph, graph.add(np.array([word_of(view)])), ahead, budget)
-
-        with contextlib.suppress(BudgetExceeded):
-            complete = search(self.budget if self.exact else self.lookahead, rough=False)
-            return Place(0, self._values(complete, population))
-        rough = search(self.lookahead, rough=True)
-        return Place(0, self._values(rough, population), self._values(rough, population, upper=True))
+        if self.exact or may_fit(view, self.population, self.lookahead, ahead):
+            graph = Graph(self.catalog, self.population, replace(view, refused_index=None))
+            budget = self.budget if self.exact else self.lookahead
+            with contextlib.suppress(BudgetExceeded):
+                search = Search(graph, graph.add(np.array([word_of(view)])), ahead, budget)
+                return Place(0, self._values(search, population))
+        return None
 
     def _is_possible(self, view: View) -> bool:
         return self._stayers.share(standing_in(view)).weight > 0

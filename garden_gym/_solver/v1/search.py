@@ -6,15 +6,36 @@ from functools import cached_property
 
 import numpy as np
 
-from ..._core import MOST_CELLS, OPEN, case_cells, flexibility, most_doubts
+from ..._core import (
+    ANSWERED,
+    MOST_CELLS,
+    OPEN,
+    STATUSES,
+    Population,
+    View,
+    case_cells,
+    flexibility,
+    most_doubts,
+    word_of,
+)
 from ..._support import Floats, Ints
 from ..tree import BudgetExceeded
 from .endings import Endings, endings_of
 from .graph import CELLS_PER_NODE, Graph
 
 ROUGH_CELLS = 1_024
-_ROOT_OVERDRAFT = 20_000
-"""The nodes that a search from one view may spend on that view's own demands, whatever its budget."""
+
+
+def may_fit(view: View, population: Population, budget: int, depth: int) -> bool:
+    """Whether a complete search from a view is worth trying, by counting the words that it could reach."""
+    catalog, word = view.catalog, np.array(word_of(view))
+    sizes, goals = np.array(catalog.sizes, dtype=np.float64), len(catalog.prior)
+    by_count = np.ones(1)
+    for size in sizes[word == OPEN]:
+        by_count = np.convolve(by_count, [1, 1 + 3 * size])
+    said = depth + min(depth, 1) * (population.volunteer > 0)
+    words = by_count[: said + 1].sum() * (1 + sizes[word % STATUSES == ANSWERED] * (depth > 0)).prod()
+    return 4 * goals <= budget and bool(words * (1 + 2 * goals / CELLS_PER_NODE) <= 2 * budget)
 
 
 class Search:
@@ -38,8 +59,7 @@ class Search:
             row, demand = np.nonzero(graph.useful(layer))
             moves, reach = layer[row] * graph.demands + demand, reach[row]
             if graph.rough:
-                least = _ROOT_OVERDRAFT * (roots is not None and not demands)
-                chosen = self._affordable(reach, graph.price(graph.branching(moves), new_words=True), least)
+                chosen = self._affordable(reach, graph.price(graph.branching(moves), new_words=True), 0)
                 moves, reach = moves[chosen], reach[chosen]
             else:
                 self._expand(moves)

@@ -99,8 +99,9 @@ def test_bounds_past_the_budget_hold_the_truth(seed):
         assert bounded.exact or bounded.optimum is None
         for view in random.Random(budget).sample(views, min(3, len(views))):
             rough, true = bounded.appraise(view), exact.appraise(view)
-            assert rough.value - 1e-10 <= true.value <= rough.upper + 1e-10
-            assert rough.value <= true.action_value(rough.best_action) + 1e-10
+            assert max(rough.value, true.value) <= rough.upper + 1e-10
+            endings = slice(view.tell() + 1, None)
+            assert rough.action_values()[endings] == pytest.approx(true.action_values()[endings])
             assert not rough.exact or rough.value == pytest.approx(true.value)
 
 

@@ -1,0 +1,282 @@
+"""Quick values for any one view, in time that grows as the catalog does."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Sequence
+from functools import cached_property, lru_cache
+from typing import NamedTuple
+
+import numpy as np
+
+from ..._core import (
+    ANSWERED,
+    INDIFFERENT,
+    OPEN,
+    STATED,
+    STATUSES,
+    UNTOLD_COST,
+    Catalog,
+    Evidence,
+    Population,
+    Stayers,
+    View,
+    about_to_leave,
+    answer_chances,
+    flexibility,
+    refused_in,
+    shelves,
+    standing_in,
+    talk_of,
+    word_of,
+)
+from ..._support import Bools, Floats, Ints, first_best
+from .appraisal import AppraisalV1, Recall
+from .lists import Goals, Layer, grow, play
+
+_OFFER_CELLS, _OFFERS_TRIED = 200_000, (6, 40)
+_SHELF_COUNTED = 32
+_MOST_DOUBTS = 8
+_LIKELY_GOALS = 2_000
+
+
+class Limits(NamedTuple):
+    """What a live shop adds to the rules, by combination.
+
+    Each keeps a `share` of its prior, and only the `offerable` can be right. Several may have been
+    `refused`. The `shelf` is followed by the one that would come next.
+    """
+
+    share: Floats
+    offerable: Bools
+    refused: Sequence[int]
+    shelf: Sequence[int]
+
+
+class Estimate(AppraisalV1):
+    """The endings' chances are exact, for up to 8 attributes that may not be minded. The demands' are not.
+
+    `offers` are the likeliest combinations, and `right` their chances. It also serves under v0, where it
+    never asks twice.
+    """
+
+    def __init__(
+        self,
+        view: View,
+        population: Population,
+        without: Collection[str],
+        recall: Recall,
+        depth: int | None = None,
+        limits: Limits | None = None,
+    ) -> None:
+        catalog, stayers = view.catalog, Stayers(population, view.max_turns)
+        if stayers.share(standing_in(view)).weight <= 0:
+            stayers = Stayers(about_to_leave(population, standing_in(view)), view.max_turns)
+        super().__init__(view, population, stayers, without, recall)
+        self._depth = min(view.turns_left - 1, np.count_nonzero(stayers.stay[view.demands + 1 :]))
+        self._depth = max(1, self._depth) if depth is None else min(max(1, self._depth), depth)
+        self._talk, self._word = talk_of(catalog, population), np.array(word_of(view))
+        self._flexible = flexibility(self._word, self._talk.flexible)
+        self._columns, self._salts = _tables(catalog)
+        if limits is None:
+            refused, everything = [refused_in(view)] * self._refused, np.arange(len(catalog.prior))
+            shelf = shelves(catalog, self._word[None], population.shelf + 1, np.array([refused_in(view)]))
+            limits = Limits(
+                np.ones(len(everything)), everything != refused_in(view), refused, shelf[0].tolist()
+            )
+        untold = self._listening and not view.told
+        self._being_told = untold * UNTOLD_COST * self._share.care / self._share.weight
+        self._telling_free, self._offerable = untold and view.rules == "v0", limits.offerable
+        self._believe(limits.share)
+        self._weigh_endings(limits.refused, limits.shelf[:_SHELF_COUNTED])
+        self.upper, self.exact = self._spent + 1 + self._being_told, False
+
+    @cached_property
+    def best_action(self) -> int:
+        """A free tell comes first."""
+        return self.view.tell() if self._telling_free else super().best_action
+
+    @property
+    def expected_confidence(self) -> Floats:
+        return self._one_step[0]
+
+    @property
+    def information(self) -> Floats:
+        browse = self._population.browse
+        now, told = (
+            np.maximum(layer.best[0], layer.best[2] - browse * layer.mass).sum()
+            for (layer,) in (
+                self._grow(goals, np.zeros(0, np.int64), 0) for goals in (self._unread, self._read)
+            )
+        )
+        return np.append(self._one_step[1] - now, told - now)
+
+    def _believe(self, share: Floats) -> None:
+        """The goals that are left. Those that differ only where any value will do count as one."""
+        view, offerable, (value, status) = self.view, self._offerable, np.divmod(self._word, STATUSES)
+        fitting = (share > 0) & (self._columns[status == STATED] == value[status == STATED, None]).all(axis=0)
+        goals = np.flatnonzero(fitting if fitting.any() else share > 0)
+        unread = [v for v in view.answer_ids if v not in view.stated_ids + view.read_back_ids]
+        stated, answers, stood = (
+            np.bincount(np.array(ids, np.int64), minlength=view.catalog.n_values)
+            for ids in (view.stated_ids, unread, view.read_back_ids)
+        )
+        evidence = _evidence(view.catalog, self._talk.noise, self._population.catch)
+        mass = evidence.weigh(stated, answers, goals, stood=stood) * share[goals]
+        if (status == INDIFFERENT).any():
+            keys = self._salts[self._columns[status != INDIFFERENT].take(goals, axis=1)].sum(axis=0)
+            order = np.argsort(keys)
+            starts = np.flatnonzero(np.diff(keys[order], prepend=keys[order[0]] - 1))
+            # Each is known by its first combination, of those on offer if there are any.
+            goals = np.minimum.reduceat((goals + len(offerable) * ~offerable[goals])[order], starts)
+            goals, mass = goals % len(offerable), np.add.reduceat(mass[order], starts)
+        self._goals, self._mass = goals[mass > 0], mass[mass > 0] / mass.sum()
+        self._values, self._win = self._columns.take(self._goals, axis=1), self._mass * offerable[self._goals]
+
+    def _weigh_endings(self, refused: Sequence[int], shelf: Sequence[int]) -> None:
+        self._wrong, self._left = np.zeros(0, np.int64), 1.0
+        if len(refused):
+            keys, suits = self._cases(np.array(refused), on_offer=False)
+            # A refusal that these customers could not have made says nothing.
+            if (left := 1 - _any_of(keys, suits)) > 1e-12:
+                self._wrong, self._left = keys, left
+        count = min(len(self._goals), int(np.clip(_OFFER_CELLS // len(self._goals), *_OFFERS_TRIED)))
+        likeliest = self._goals[np.argpartition(-self._win, count - 1)[:count]]
+        tried = np.union1d(likeliest, np.array(shelf, np.int64))
+        keys, suits = self._tried = self._cases(tried)
+        longer = tried.searchsorted(shelf)
+        shown = longer[: self._population.shelf]
+        self.on_shelf, self._on_longer = (_any_of(keys[rows], suits[rows]) for rows in (shown, longer))
+        self._shown, self._shown_keys = tried[shown], keys[shown]
+        useful = self._offerable[tried] | ~self._offerable[tried].any()
+        values = self._worth(tried, keys, suits)[useful]
+        self.offers, self.right = tried[useful], suits.sum(axis=1)[useful]
+        self._offer, self._offering = self.offers.item(first_best(values)), float(values.max())
+
+    def _offers(self, combinations: Ints) -> Floats:
+        return self._worth(combinations, *self._cases(combinations))
+
+    def _worth(self, offers: Ints, keys: Ints, suits: Floats) -> Floats:
+        """Of offers, with the best ending after a refusal."""
+        right: Floats = suits.sum(axis=1)
+        retry = self._population.retry * (not self._refused and self.view.turns_left > 1)
+        second = ((keys[:, None] != self._tried[0]) * self._tried[1]).sum(axis=2).max(axis=1)
+        either = self.on_shelf + ((keys[:, None] != self._shown_keys).all(axis=1) * suits).sum(axis=1)
+        either[np.isin(offers, self._shown)] = self._on_longer
+        after: Floats = np.maximum(second, either - right - self._population.browse * (1 - right))
+        return self._spent + right + retry * (after - self._cost * (1 - right))
+
+    def _cases(self, items: Ints, *, on_offer: bool = True) -> tuple[Ints, Floats]:
+        """Items × the sets of attributes that may not be minded: a key, and the chance of suiting.
+
+        Items suit the same customers where their keys are equal, and otherwise different ones.
+        """
+        flexible, own = self._flexible, self._columns[:, items]
+        doubtful = np.flatnonzero((flexible > 0) & (flexible < 1))[:_MOST_DOUBTS]
+        cases = np.arange(1 << len(doubtful))
+        bits = np.where(flexible == 1, 0, len(cases)).astype(np.uint16)
+        bits[doubtful] = 1 << np.arange(len(doubtful))
+        suits = np.empty((len(items), len(cases)))
+        for row, values in zip(suits, own.T, strict=True):
+            differences = np.bitwise_or.reduce((self._values != values[:, None]) * bits[:, None])
+            row[:] = np.bincount(differences, self._mass, len(cases))[: len(cases)]
+        for bit, attribute in enumerate(doubtful):
+            halves = suits.reshape(len(items), -1, 2, 1 << bit)
+            halves[:, :, 1] = (halves[:, :, 0] + halves[:, :, 1]) * flexible[attribute]
+            halves[:, :, 0] *= 1 - flexible[attribute]
+        keys = self._salts[own].T @ ((bits[:, None] & ~cases) > 0) + cases
+        if on_offer:
+            suits *= self._offerable[items, None] * ~np.isin(keys, self._wrong) / self._left
+        return keys, suits
+
+    def _demand_values(self) -> Floats:
+        firsts = self._unread.promising()
+        values = self._play(firsts[:0] if "ask" in self._without else firsts)
+        if self._telling_free:
+            values[-1] = max(values.max(), self._offering + self._being_told)
+        return values
+
+    def _other_demand(self, action: int) -> float:
+        if action in self._open:
+            return min(self.value, self._play(np.flatnonzero(self._open == action)).item(action))
+        return super()._other_demand(action)
+
+    def _play(self, firsts: Ints) -> Floats:
+        view, goals, values = self.view, self._read, np.full(self.view.tell() + 1, -np.inf)
+        if self._depth:
+            tells = view.rules != "v0" and "tell" not in self._without
+            goals = goals if tells else self._unread
+            layers, stands = self._grow(goals, firsts, self._depth), goals.mass[goals.group == 0].sum()
+            view = view.after(view.tell()) if self._telling_free else view
+            asking, telling = (
+                part.reshape(max(1, len(firsts)), -1) / self._share.weight
+                for part in play(view, self._population, self._stayers, layers, self._depth, stands, tells)
+            )
+            values[self._open[firsts]], values[-1] = (
+                asking.sum(axis=1)[: len(firsts)],
+                telling.max(axis=0).sum(),
+            )
+        return values
+
+    @cached_property
+    def _one_step(self) -> Floats:
+        """After each question: the best offer's chance, and the worth of the best ending."""
+        values = np.full((2, self.view.tell()), -np.inf)
+        if len(self._open):
+            after = self._grow(self._unread, np.arange(len(self._open)), 1)[1]
+            one, _, shelf, _ = after.success(after.trust[0])
+            endings = one, np.maximum(one, shelf - self._population.browse * after.mass)
+            values[:, self._open] = [np.bincount(after.parent, ending) for ending in endings]
+        return values
+
+    def _grow(self, goals: Goals, firsts: Ints, depth: int) -> list[Layer]:
+        return grow(goals, firsts, self._population.shelf, depth, self._cost)
+
+    @cached_property
+    def _open(self) -> Ints:
+        return np.flatnonzero(self._word == OPEN)
+
+    @cached_property
+    def _unread(self) -> Goals:
+        """The goals as one group. A last row of values stands for all that is not open."""
+        asks, sizes = self._open, self.view.catalog.sizes
+        hits = np.array([answer_chances(sizes[a], self._talk.noise[a])[0] for a in asks])
+        flexible = self._flexible[asks]
+        true = 1 - np.outer([1, 1 - self._population.catch], (1 - flexible) * (1 - hits))
+        closed = (self._word != OPEN) & (self._word != INDIFFERENT)
+        rest = (self._salts[self._values[closed]].sum(axis=0) % 32_749).astype(np.int16)
+        values, true = np.vstack([self._values[asks], rest]), np.column_stack([true, [0, 0]])
+        return Goals(values, self._mass, self._win, 0 * self._goals, np.append(flexible, 0), true)
+
+    @cached_property
+    def _read(self) -> Goals:
+        """The goals by what a read-back would correct. The likely ones may also stay in the first group."""
+        catch, (value, status) = self._population.catch, np.divmod(self._word, STATUSES)
+        answered, goals = self._values[status == ANSWERED], self._unread
+        if not (catch and len(answered)):
+            return goals
+        mistakes = (answered != value[status == ANSWERED, None]).sum(axis=0)
+        group = (np.unique(self._salts[answered].sum(axis=0), return_inverse=True)[1] + 1) * (mistakes > 0)
+        unlikely = max(0, len(group) - _LIKELY_GOALS)
+        likely = goals.mass >= np.partition(goals.mass, unlikely)[unlikely]
+        missed = (1 - catch) ** mistakes * ((mistakes > 0) & likely)
+        twice = np.flatnonzero(missed)
+        return goals._replace(
+            values=np.hstack([goals.values, goals.values[:, twice]]),
+            mass=np.append(goals.mass * (1 - missed), (goals.mass * missed)[twice]),
+            win=np.append(goals.win * catch**mistakes, (goals.win * missed)[twice]),
+            group=np.append(group, 0 * twice),
+        )
+
+
+def _any_of(keys: Ints, suits: Floats) -> float:
+    return float(suits.ravel()[np.unique(keys, return_index=True)[1]].sum())
+
+
+_evidence = lru_cache(maxsize=8)(Evidence)
+
+
+@lru_cache(maxsize=8)
+def _tables(catalog: Catalog) -> tuple[Ints, Ints]:
+    """The values by attribute, compact, and a random number for each, whose sums tell rows apart."""
+    salts = np.random.default_rng(0).integers(2**57, size=catalog.n_values)
+    return np.ascontiguousarray(catalog.combinations.T, dtype=np.int16), salts
