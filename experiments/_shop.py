@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterable
+from itertools import chain
 from typing import Any, NamedTuple
 
 from garden_gym import (
@@ -90,6 +92,17 @@ class Shop(NamedTuple):
         catalog, customers = self.catalog, self.population.name
         rules = ", v1 rules" * (self.population.rules == "v1")
         return f"{catalog.name} ({len(catalog):,} items) with simulated {customers} customers{rules}"
+
+
+def parse_shops(text: str) -> tuple[int, ...]:
+    """The seeds of a split, or of ranges such as 0-199,350."""
+    if text.isalpha():
+        return seeds_of(text)
+    spans = [re.fullmatch(r"\s*(\d{1,10})(?:-(\d{1,10}))?\s*", part) for part in text.split(",")]
+    ranges = [range(int(span[1]), int(span[2] or span[1]) + 1) if span else range(0) for span in spans]
+    if not all(ranges):
+        raise InputError(f"shops are train, test, or seeds such as 0-199,350, not {text!r:.80}")
+    return seeds_of(chain(*ranges))
 
 
 def common_rules(parts: Iterable[Population | Log | None]) -> RulesName | None:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import argparse
 from typing import Any, NoReturn
 
-from garden_gym import Catalog, InputError, Log, load_population
+from garden_gym import SPLITS, Catalog, InputError, Log, load_population
 from garden_gym._core import RULES, turn_limit
 from garden_gym._io.shops import CatalogReading, read_catalog
 from garden_gym._solver import DEFAULT_BUDGET
@@ -13,8 +13,8 @@ from garden_gym._support import check_count
 from garden_gym.agents import SB3Agent
 
 from .._logs import load_log
-from .._shop import Shop
-from .terminal import warn_of
+from .._shop import Shop, parse_shops
+from .terminal import warn, warn_of
 
 UNPICKLED = "(which is unpickled, so it can run any code)"
 AGENT_HELP = f"name, name:key=value,..., module:Class, file.py:Class or sb3:model.zip {UNPICKLED}"
@@ -133,6 +133,14 @@ def load_shop(args: argparse.Namespace) -> Shop:
     population = load_population(args.population, rules=rules)
     catalog = _catalog_read_aloud(args)
     return Shop(catalog, population, turn_limit(catalog, args.max_turns))
+
+
+def load_shops(text: str) -> str | tuple[int, ...]:
+    """The split or the seeds that --shops names for training."""
+    seeds = parse_shops(text)
+    if not set(seeds).isdisjoint(SPLITS["test"]):
+        warn("These seeds include test shops, so the model's figures on those will not be of unseen shops.")
+    return text if text.isalpha() else seeds
 
 
 def load_log_argument(args: argparse.Namespace, path: str, *, confirm: bool = True) -> Log:

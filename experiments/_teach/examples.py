@@ -10,6 +10,7 @@ from itertools import islice
 import numpy as np
 
 from garden_gym import GardenShopTextEnv
+from garden_gym._envs import seeds_of
 from garden_gym._io.shops import CatalogSource, PopulationSource
 from garden_gym._io.tables import counted
 from garden_gym._solver import DEFAULT_BUDGET, shared_solver
@@ -60,11 +61,9 @@ def training_examples(
         raise unknown_name("form", form, FORMS)
     count, budget = check_count("count", count, 1, _MAX_EXAMPLES), check_count("budget", budget, 1)
     random, style = np.random.default_rng(check_count("seed", seed)), Style.of(tools, usual="transformers")
-    chosen = Shop.several(shops, catalog, population, max_turns, rules)
     if isinstance(shops, str):
-        chosen = [
-            chosen[i] for i in random.permutation(len(chosen))[: math.ceil(count / _EXAMPLES_FOR_EACH_SHOP)]
-        ]
+        shops = random.permutation(seeds_of(shops))[: math.ceil(count / _EXAMPLES_FOR_EACH_SHOP)].tolist()
+    chosen = Shop.several(shops, catalog, population, max_turns, rules)
     return _examples(form, count, chosen, style, random, budget)
 
 
@@ -102,7 +101,7 @@ def _record(
     elif (worse := _worse_move(env, situation, random)) is None:
         return None
     else:
-        target = {"chosen": move(best), "rejected": move(worse), "margin": round(-advantages.item(worse), 12)}
+        target = {"chosen": move(best), "rejected": move(worse), "margin": round(-advantages.item(worse), 9)}
     stamp = {"shop": env.catalog.name, "version": VERSION}
     return {"prompt": style.chat(messages)} | target | style.columns(messages) | stamp
 

@@ -38,7 +38,7 @@ class Style(NamedTuple):
 
     def chat(self, messages: Messages) -> list[Json]:
         """The environment's messages as a trainer reads them."""
-        chat = with_tool_calls(messages) if self.tools else [dict(message) for message in messages]
+        chat: list[Json] = with_tool_calls(messages) if self.tools else [dict(m) for m in messages]
         for message in chat if self.tools == "transformers" else ():
             for call in message.get("tool_calls", ()):
                 call["function"]["arguments"] = json.loads(call["function"]["arguments"])

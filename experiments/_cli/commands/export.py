@@ -1,31 +1,59 @@
-"""Write optimal dialogues as chat-format JSON Lines, for fine-tuning.
+"""Write JSON Lines to fine-tune a language model on: optimal dialogues, or examples for SFT, DPO or GRPO.
 
 examples:
-  garden-gym export --rules v1 --out optimal.jsonl
-  garden-gym export --out optimal-tools.jsonl --tools --episodes 5000
+  garden-gym export --form sft --shops train --out sft.jsonl
+  garden-gym export --form dpo --rules v1 --out dpo.jsonl --tokenizer HuggingFaceTB/SmolLM2-135M-Instruct
+  garden-gym export --rules v1 --out optimal-tools.jsonl --tools --episodes 5000
 """
 
 from __future__ import annotations
 
 import argparse
 import json
+from collections.abc import Iterable
 from typing import Any
 
+from garden_gym import InputError
 from garden_gym._io.tables import counted
 from garden_gym._solver import shared_solver
 from garden_gym._support import atomic_path
 
 from ..._output import check_output
-from ..._teach import optimal_chats
-from ..arguments import Parser, flags, load_shop
-from ..terminal import progress_bar, say, warn
+from ..._teach import BEYOND_BUDGET, FORMS, TOOL_FORMS, TemplateCheck, optimal_chats, training_examples
+from ..arguments import Parser, flags, load_shop, load_shops
+from ..terminal import progress_bar, say, warn, warn_of
 
 
 def add_arguments(parser: Parser) -> None:
     parser.add_argument("--out", required=True, metavar="FILE", help="the JSON Lines file to write")
     parser.add_overwrite("--out")
-    parser.add_count("--episodes", "dialogues", 1_000)
+    parser.add_argument(
+        "--form",
+        type=str.lower,
+        choices=FORMS,
+        help="single moves for this trainer (default: whole dialogues)",
+    )
+    parser.add_argument(
+        "--episodes",
+        "--examples",
+        type=int,
+        default=1_000,
+        metavar="N",
+        help="lines to write (default: 1000)",
+    )
+    parser.add_argument(
+        "--shops", metavar="SEEDS", help="with --form: train, or seeds such as 0-199,350, of generated shops"
+    )
     parser.add_argument("--tools", action="store_true", help="write the actions as tool calls")
+    parser.add_argument(
+        "--tool-form",
+        type=str.lower,
+        choices=TOOL_FORMS,
+        help="default: transformers with --form, else openai",
+    )
+    parser.add_argument(
+        "--tokenizer", metavar="MODEL", help="warn of what this model's chat template would drop or TRL cut"
+    )
     parser.add_argument(
         "--seed", type=int, default=1, metavar="N", help="default: 1, so the customers are not the exam's"
     )
@@ -34,19 +62,41 @@ def add_arguments(parser: Parser) -> None:
 
 def run(args: argparse.Namespace) -> dict[str, Any]:
     check_output(args.out, args.catalog, args.population, overwrite=args.overwrite)
+    args.tools = args.tool_form or args.tools
+    options = flags(args, "seed", "tools", "budget")
+    if args.shops is not None:
+        if args.form is None:
+            raise InputError(f"--shops needs --form, which is one of {', '.join(FORMS)}")
+        options |= flags(args, "catalog", "population", "rules", "max_turns")
+        records = training_examples(args.form, args.episodes, shops=load_shops(args.shops), **options)
+        return flags(args, "shops", "seed") | _write(records, args, "generated shops")
     shop = load_shop(args)
-    chats = optimal_chats(**shop._asdict(), **flags(args, "episodes", "seed", "tools", "budget"))
+    options |= shop._asdict()
+    if args.form:
+        records = training_examples(args.form, args.episodes, **options)
+    else:
+        records = optimal_chats(args.episodes, **options)
+    written, exact = _write(records, args, shop.describe()), shared_solver(*shop, args.budget).exact
+    if not exact and not args.form:
+        warn(BEYOND_BUDGET)
+    return shop.stamp(args.seed) | {"max_turns": shop.max_turns, "exact": exact} | written
+
+
+def _write(records: Iterable[dict[str, Any]], args: argparse.Namespace, place: str) -> dict[str, Any]:
+    check, done = TemplateCheck(args.tokenizer), 0
     with (
         progress_bar() as progress,
         atomic_path(args.out) as scratch,
         scratch.open("w", encoding="utf-8", newline="") as file,
     ):
-        for done, chat in enumerate(chats):
+        for done, record in enumerate(records, 1):
             progress("exporting", done, args.episodes)
-            file.write(json.dumps(chat, ensure_ascii=False) + "\n")
-    exact = shared_solver(*shop, args.budget).exact
-    if not exact:
-        warn("This shop is beyond the solver's budget: the actions come from a lookahead and may fall short.")
-    say(f"Wrote {counted(args.episodes, 'dialogue')} in {shop.describe()} to {args.out}.")
-    written = flags(args, "episodes", "tools") | {"exact": exact}
-    return shop.stamp(args.seed) | {"out": args.out, "max_turns": shop.max_turns} | written
+            file.write(json.dumps(record, ensure_ascii=False) + "\n")
+            check.add(record)
+    notes = check.warnings()
+    if args.form == "grpo" and args.tools:
+        notes.append("GRPOTrainer ignores the column tools, so the model will not see the tools' schemas.")
+    warn_of(notes)
+    what = f"{args.form.upper()} example" if args.form else "dialogue"
+    say(f"Wrote {counted(done, what)} in {place} to {args.out}.")
+    return flags(args, "out", "form") | {"episodes": done, "tools": bool(args.tools), "notes": notes}

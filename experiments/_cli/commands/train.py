@@ -12,13 +12,10 @@ examples:
 from __future__ import annotations
 
 import argparse
-import re
 import shlex
-from itertools import chain
 from pathlib import Path
 from typing import Any
 
-from garden_gym import SPLITS, InputError
 from garden_gym._envs import seeds_of
 from garden_gym._support import parse_options
 
@@ -39,7 +36,7 @@ from ..._rl import (
 )
 from ..._salvage import Interrupted
 from ..._shop import Shop
-from ..arguments import UNPICKLED, Parser, flags, load_shop
+from ..arguments import UNPICKLED, Parser, flags, load_shop, load_shops
 from ..terminal import say, show_table, warn, with_progress
 
 _ROWS = 6
@@ -76,13 +73,9 @@ def run(args: argparse.Namespace) -> dict[str, Any]:
         flags(args, "algo", "steps", "seed", "visits", "resume", "overwrite", "tensorboard", "budget"),
         ",".join(args.set),
     )
-    heading, shops = None, None if args.shops is None else _shops(args.shops)
+    heading, shops = None, None if args.shops is None else seeds_of(load_shops(args.shops))
     if shops or (args.resume and stored_shops(Path(args.out))):
         options |= flags(args, "catalog", "population", "max_turns", "rules") | {"shops": shops}
-        if shops and not set(shops).isdisjoint(SPLITS["test"]):
-            warn(
-                "These seeds include test shops, so the model's figures on those will not be of unseen shops."
-            )
     else:
         if args.resume and args.population is None:
             args.rules = args.rules or stored_rules(Path(args.out))
@@ -112,16 +105,6 @@ def _steps(text: str) -> int:
     except ValueError:
         pass
     raise argparse.ArgumentTypeError(f"give a whole number such as 1000000 or 1e6, not {text!r}")
-
-
-def _shops(text: str) -> tuple[int, ...]:
-    if text.isalpha():
-        return seeds_of(text)
-    spans = [re.fullmatch(r"\s*(\d{1,10})(?:-(\d{1,10}))?\s*", part) for part in text.split(",")]
-    ranges = [range(int(span[1]), int(span[2] or span[1]) + 1) if span else range(0) for span in spans]
-    if not all(ranges):
-        raise InputError(f"--shops takes train, or seeds such as 0-199,350, not {text!r:.80}")
-    return seeds_of(chain(*ranges))
 
 
 def _advise(shop: Shop, algo: str, steps: int | None) -> None:

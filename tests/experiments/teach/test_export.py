@@ -3,9 +3,11 @@ import json
 import pytest
 from command_line import refusal, run_json
 from shops import ROOT
+from tiny_model import TEMPLATE, tiny_tokenizer
 
 from garden_gym import GardenShopTextEnv
-from garden_gym.experiments import optimal_chats, sample_dialogues
+from garden_gym.experiments import optimal_chats, sample_dialogues, training_examples
+from garden_gym.experiments._cli.entry import main
 
 
 @pytest.mark.parametrize("rules", ["v0", "v1"])
@@ -49,3 +51,66 @@ def test_an_existing_file_is_replaced_only_on_request(capsys, tmp_path):
     assert "--overwrite" in refusal(capsys, "export", "--out", out) and out.read_text() == "old"
     assert run_json(capsys, "export", "--out", out, "--episodes", 2, "--overwrite")["episodes"] == 2
     assert len(out.read_text().splitlines()) == 2
+
+
+def export(capsys, tmp_path, *flags):
+    out = tmp_path / "examples.jsonl"
+    report = run_json(capsys, "export", "--out", out, "--examples", 3, "--overwrite", *flags)
+    return list(map(json.loads, out.read_text(encoding="utf-8").splitlines())), report
+
+
+def test_the_flags_choose_the_examples(capsys, tmp_path):
+    lines, report = export(capsys, tmp_path, "--form", "dpo", "--shops", "4-5", "--tool-form", "openai")
+    assert lines == list(training_examples("dpo", 3, shops=[4, 5], tools="openai"))
+    assert (report["form"], report["episodes"], report["tools"]) == ("dpo", 3, True)
+    lines, _ = export(capsys, tmp_path, "--tool-form", "transformers")
+    assert lines == list(optimal_chats(3, tools="transformers")) != list(optimal_chats(3, tools=True))
+
+
+def test_shops_need_a_form_and_test_shops_are_pointed_out(capsys, tmp_path):
+    assert "needs --form" in refusal(capsys, "export", "--out", tmp_path / "a", "--shops", "train")
+    main(["export", "--out", str(tmp_path / "a"), "--form=sft", "--shops=test", "--examples=1", "--rules=v0"])
+    assert "include test shops" in capsys.readouterr().err
+
+
+def test_without_a_tokenizer_it_warns_of_what_may_be_lost(capsys, tmp_path):
+    def notes(*flags):
+        return " ".join(export(capsys, tmp_path, *flags)[1]["notes"])
+
+    assert notes("--form", "sft", "--shops", 3) == notes("--form", "grpo") == ""
+    assert "3 of 3 examples may exceed 1,024 tokens" in notes()
+    assert "would drop the calls" in notes("--tools")
+    assert "ignores the column tools" in notes("--tools", "--form", "grpo")
+
+
+_CALLS = "{% for m in messages %}{{ m.content }}{{ m.tool_calls | default([]) | tojson }}{% endfor %}"
+
+
+@pytest.mark.parametrize(
+    ("template", "flags", "note"),
+    [
+        (TEMPLATE, [], None),
+        (_CALLS, ["--tools"], None),
+        (TEMPLATE, ["--tools"], "drops the tool calls"),
+        (_CALLS, ["--tool-form", "openai"], "quotes arguments twice"),
+        ("{% for m in messages[1:] %}{{ m.content }}{% endfor %}", [], "drops a message"),
+        ("{{ raise_exception('No system role') }}", [], "No system role"),
+        (TEMPLATE + "{{ '~' * 1024 }}", [], "3 of 3 examples exceed 1,024 tokens"),
+    ],
+)
+def test_a_tokenizer_shows_what_its_template_loses(capsys, tmp_path, template, flags, note):
+    pytest.importorskip("transformers")
+    tiny_tokenizer(template).save_pretrained(tmp_path / "model")
+    shop = tmp_path / "hats.csv"
+    shop.write_text("name,size,color\nfez,big,red\ncap,big,blue\nhood,small,red\nberet,small,blue\n")
+    flags = "--form", "sft", "--catalog", shop, "--examples", 3, "--tokenizer", tmp_path / "model", *flags
+    notes = export(capsys, tmp_path, *flags)[1]["notes"]
+    assert len(notes) == bool(note) and all(note in line for line in notes)
+
+
+def test_a_tokenizer_that_cannot_serve_is_refused(capsys, tmp_path):
+    pytest.importorskip("transformers")
+    command = "export", "--out", tmp_path / "a", "--tokenizer", tmp_path
+    assert "cannot load the tokenizer" in refusal(capsys, *command)
+    tiny_tokenizer(None).save_pretrained(tmp_path)
+    assert "no chat template" in refusal(capsys, *command) and not (tmp_path / "a").exists()
