@@ -2,18 +2,23 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN = $(VENV)/bin
 EXAMPLES_VENV ?= .venv-examples
+LM_VENV ?= .venv-lm
 EXAMPLES = $(addprefix example-,cleanrl rllib tianshou torchrl)
 
 # Modules are compiled on first import, not on install, so Python has to keep what it compiles.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: run test lint benchmark examples $(EXAMPLES)
+.PHONY: run test test-lm lint benchmark examples $(EXAMPLES)
 
 run: $(VENV)/core-installed
 	$(BIN)/garden-gym evaluate --rules v1
 
 test: $(VENV)/dev-installed
 	OMP_NUM_THREADS=1 $(BIN)/pytest -q -n auto --maxprocesses 4 --dist worksteal
+
+# TRL's trainers and Inspect, on the real libraries. It downloads SmolLM2-135M-Instruct.
+test-lm: $(LM_VENV)/installed
+	OMP_NUM_THREADS=1 $(LM_VENV)/bin/pytest -q tests/heavy
 
 lint: $(VENV)/dev-installed
 	$(BIN)/ruff check .
@@ -24,6 +29,7 @@ benchmark: $(VENV)/core-installed
 	$(BIN)/garden-gym benchmark --rules v1
 	$(BIN)/garden-gym benchmark
 	$(BIN)/python tests/benchmarks/exactness.py
+	$(BIN)/python tests/benchmarks/export_variety.py
 	$(BIN)/python tests/benchmarks/generated_training.py
 	$(BIN)/python tests/benchmarks/lookahead.py
 	$(BIN)/python tests/benchmarks/regret_estimate.py
@@ -54,4 +60,9 @@ $(VENV)/dev-installed: pyproject.toml | $(BIN)/pip
 $(EXAMPLES_VENV)/installed: pyproject.toml docs/examples/requirements.txt
 	$(PYTHON) -m venv $(EXAMPLES_VENV)
 	$(EXAMPLES_VENV)/bin/pip install -q --no-compile torch==2.13.0 -r docs/examples/requirements.txt -e .
+	touch $@
+
+$(LM_VENV)/installed: pyproject.toml
+	$(PYTHON) -m venv $(LM_VENV)
+	$(LM_VENV)/bin/pip install -q --no-compile torch==2.13.0 "trl>=1.20" pytest -e ".[local,inspect]"
 	touch $@
