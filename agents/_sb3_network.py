@@ -24,7 +24,7 @@ from garden_gym._support import StrPath, describe_exception, require
 if TYPE_CHECKING:
     from stable_baselines3.common.base_class import BaseAlgorithm
 
-SAME_SHOP = "give the --catalog, --attributes and --merge that it was trained with"
+SAME_SHOP = "give the --catalog that it was trained with, read with the same options"
 
 _STATISTICS_FILE = "vecnormalize.pkl"
 _RESETS = 5  # Statistics count each reset as a step, and a model does not.

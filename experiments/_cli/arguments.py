@@ -59,6 +59,15 @@ class Parser(argparse.ArgumentParser):
         group.add_argument(
             "--merge", action="store_true", help="merge rows with equal values, adding their popularity"
         )
+        group.add_argument(
+            "--several",
+            action="append",
+            metavar="COLUMN",
+            help="let an item come in each of the values in its cell, such as red;blue; repeatable",
+        )
+        group.add_argument(
+            "--sales", metavar="FILE", help="orders or sales by SKU, which give the popularity"
+        )
         group.add_argument("--name-column", metavar="NAME", help="the column that names the items")
         group.add_argument(
             "--popularity-column", metavar="NAME", help="the column that says how often each is wanted"
@@ -122,6 +131,7 @@ def flags(args: argparse.Namespace, *names: str) -> dict[str, Any]:
 def read_catalog_argument(args: argparse.Namespace) -> CatalogReading:
     """Read `args.catalog` as the reading options say."""
     options = flags(args, "attributes", "merge", "name_column", "popularity_column", "sheet", "encoding")
+    options |= flags(args, "several", "sales")
     return read_catalog("garden" if args.catalog is None else args.catalog, **options)
 
 
@@ -145,7 +155,7 @@ def load_shops(text: str) -> str | tuple[int, ...]:
 
 def load_log_argument(args: argparse.Namespace, path: str, *, confirm: bool = True) -> Log:
     """The log at `path`, in either format, about the catalog that the arguments name if they name one."""
-    named = args.catalog is not None or args.attributes or args.merge
+    named = args.catalog is not None or args.attributes or args.merge or args.several or args.sales
     catalog = _catalog_read_aloud(args) if named else None
     rules = getattr(args, "rules", None)
     return load_log(

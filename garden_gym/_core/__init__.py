@@ -4,7 +4,7 @@ from .actions import Actions, Kind
 from .belief import Evidence, Posterior, answer_chances, posterior
 from .beyond_rules import departures
 from .calling import AgentError, Caller, Policy
-from .catalog import ANY, MAX_ATTRIBUTES, MAX_ITEMS, Catalog, ValueIds
+from .catalog import ANY, MAX_ATTRIBUTES, MAX_ITEMS, MAX_VALUES, Catalog, ValueIds
 from .dialogue import Dialogue
 from .encoding import BeliefEncoder, belief_assumptions, belief_encoder
 from .goals import Goal, lookalikes, read_goal, said_id
@@ -67,18 +67,18 @@ from .words import (
 
 __all__ = [
     "ANSWERED", "ANY", "CORRECTION", "DEFAULT_PRESETS", "GOODBYE", "GOODBYE_IMPATIENT", "INDIFFERENT",
-    "KNOWN_WORD", "LEAVE_COST", "MAX_ATTRIBUTES", "MAX_ITEMS", "MAX_TURNS", "MOST_CELLS", "NOT_UNDERSTOOD",
-    "NO_OFFER", "OPEN", "PLAN_HEARD", "PRESETS", "REFUSAL", "RULES", "STATED", "STATUSES", "STOOD",
-    "UNSURE", "UNTOLD_COST", "V1_TRAITS", "Actions", "AgentError", "Amounts", "BeliefEncoder", "Branch",
-    "Caller", "Catalog", "Customer", "Dialogue", "Evidence", "Goal", "Item", "Kind", "Offers", "Outcome",
-    "PerAttribute", "Policy", "Population", "Posterior", "Rules", "RulesName", "RulesV0", "RulesV1",
-    "Share", "Standing", "Stayers", "Turn", "ValueIds", "View", "about_to_leave", "answer_chances",
-    "attribute_words", "belief_assumptions", "belief_encoder", "case_cells", "chance_of_success",
-    "check_rules", "departures", "first_view", "flexibility", "item_phrase", "label_of", "labelled",
-    "labelled_generated", "layout_of", "likeliest_offer", "lookalikes", "mask_v0", "most_doubts",
-    "name_action", "observation_space", "offer_actions", "offer_chances", "offer_words", "one_noise",
-    "open_indices", "posterior", "posterior_of", "printable", "prospects", "prospects_in", "read_goal",
-    "refused_in", "said_id", "satisfaction", "shelf_items", "shelf_words", "shelves", "standing_in",
-    "statement_ids", "statement_masks", "talk_of", "turn_limit", "weigh_words", "wish_words", "word_of",
-    "word_on",
+    "KNOWN_WORD", "LEAVE_COST", "MAX_ATTRIBUTES", "MAX_ITEMS", "MAX_TURNS", "MAX_VALUES", "MOST_CELLS",
+    "NOT_UNDERSTOOD", "NO_OFFER", "OPEN", "PLAN_HEARD", "PRESETS", "REFUSAL", "RULES", "STATED", "STATUSES",
+    "STOOD", "UNSURE", "UNTOLD_COST", "V1_TRAITS", "Actions", "AgentError", "Amounts", "BeliefEncoder",
+    "Branch", "Caller", "Catalog", "Customer", "Dialogue", "Evidence", "Goal", "Item", "Kind", "Offers",
+    "Outcome", "PerAttribute", "Policy", "Population", "Posterior", "Rules", "RulesName", "RulesV0",
+    "RulesV1", "Share", "Standing", "Stayers", "Turn", "ValueIds", "View", "about_to_leave",
+    "answer_chances", "attribute_words", "belief_assumptions", "belief_encoder", "case_cells",
+    "chance_of_success", "check_rules", "departures", "first_view", "flexibility", "item_phrase",
+    "label_of", "labelled", "labelled_generated", "layout_of", "likeliest_offer", "lookalikes", "mask_v0",
+    "most_doubts", "name_action", "observation_space", "offer_actions", "offer_chances", "offer_words",
+    "one_noise", "open_indices", "posterior", "posterior_of", "printable", "prospects", "prospects_in",
+    "read_goal", "refused_in", "said_id", "satisfaction", "shelf_items", "shelf_words", "shelves",
+    "standing_in", "statement_ids", "statement_masks", "talk_of", "turn_limit", "weigh_words", "wish_words",
+    "word_of", "word_on",
 ]  # fmt: skip

@@ -3,6 +3,7 @@
 examples:
   garden-gym catalog garden --rules v1
   garden-gym catalog shop.xlsx --attributes kind,color,price --merge
+  garden-gym catalog products_export.csv --sales orders_export.csv
 """
 
 from __future__ import annotations
@@ -24,9 +25,7 @@ _GROUPS_SHOWN = 10
 
 def add_arguments(parser: Parser) -> None:
     source = parser.add_mutually_exclusive_group(required=True)
-    source.add_argument(
-        "file", nargs="?", metavar="FILE", help="garden, or a CSV, TSV, JSON, JSON Lines or xlsx file"
-    )
+    source.add_argument("file", nargs="?", metavar="FILE", help="garden, a table, or a shop's export")
     source.add_argument("--catalog", metavar="FILE", help="the same, as in the other commands")
     parser.add_argument(
         "--population", metavar="NAME", help=f"whose mistakes to allow for: {POPULATION_HELP}"

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import gc
 import os
+import shlex
 import warnings
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
@@ -14,14 +15,18 @@ from typing import Any
 
 from ..._core import MAX_ATTRIBUTES, Catalog
 from ..._support import InputError, Remarks
+from ..exports import EXPORT_HEADERS, Export, read_export
 from ..tables import Table, counted, listed, read_table, records_in, table_from_records
-from .columns import read_column, read_popularity
-from .items import make_items, read_names
+from .columns import Column, read_column, read_popularity
+from .items import items_of, make_items, read_names
 from .listings import Listing, read_listings
 from .presets import preset_named
-from .proposal import find_name_column, looks_like_popularity, propose
+from .proposal import export_column, find_name_column, looks_like_popularity, propose, propose_for_export
+from .sales import SALES_HEADERS, read_sales
+from .several import holds_several, parts_of, read_several
 
-CatalogSource = str | os.PathLike[str] | Catalog | Iterable[Mapping[str, object]]
+TableSource = str | os.PathLike[str] | Iterable[Mapping[str, object]]
+CatalogSource = TableSource | Catalog
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -44,14 +49,20 @@ def load_catalog(
     popularity_column: str | None = None,
     sheet: str | int | None = None,
     encoding: str | None = None,
+    several: Sequence[str] | str | None = None,
+    sales: TableSource | None = None,
 ) -> Catalog:
-    """Load "garden", a CSV, TSV, JSON, JSON Lines or xlsx file, records, a data frame or a `Catalog`.
+    """Load "garden", a table or a shop's export from a file, records, a data frame or a `Catalog`.
 
     `attributes` chooses and orders the columns to ask about, as a list or separated by commas. Without
     it they are proposed. `merge` makes one item of all rows with the same values, adding their
-    popularity. Columns that were left out, and other guesses, are reported in one `UserWarning`.
+    popularity. An item comes in each of the values in its cells of the `several` columns. `sales` is a
+    second table that gives the popularity by SKU.
+    Columns that were left out, and other guesses, are reported in one `UserWarning`.
     """
-    reading = read_catalog(source, attributes, merge, name_column, popularity_column, sheet, encoding)
+    reading = read_catalog(
+        source, attributes, merge, name_column, popularity_column, sheet, encoding, several, sales
+    )
     if reading.warnings:
         warnings.warn(f"catalog {reading.catalog.name!r}: {' '.join(reading.warnings)}", stacklevel=2)
     return reading.catalog
@@ -65,25 +76,31 @@ def read_catalog(
     popularity_column: str | None = None,
     sheet: str | int | None = None,
     encoding: str | None = None,
+    several: Sequence[str] | str | None = None,
+    sales: TableSource | None = None,
 ) -> CatalogReading:
     """As `load_catalog`, but return the notes and warnings with the catalog."""
-    wanted = _attribute_names(attributes)
+    wanted, spread = _column_names(attributes, "attributes"), _column_names(several or None, "several") or []
     if preset_named(source, "catalog", ["garden"]):
         source = _garden()
     if isinstance(source, Catalog):
-        if (name_column, popularity_column, sheet, encoding) != (None,) * 4:
+        if spread or any(
+            option is not None for option in (name_column, popularity_column, sheet, encoding, sales)
+        ):
             raise InputError(
-                "a name column, popularity column, sheet or encoding applies to a file, "
+                "each of --name-column, --popularity-column, --sheet, --encoding, --several and --sales "
+                "applies to a file, "
                 f"and the catalog {source.name!r} is already loaded: name a file, or leave that option out"
             )
         return _from_catalog(source, wanted, merge)
+    if sales is not None and popularity_column:
+        raise InputError("--sales and --popularity-column both give the popularity: leave one out")
     with _collector_paused():
-        if isinstance(source, str | os.PathLike):
-            expect = [name_column or "name", popularity_column or "popularity", *(wanted or ())]
-            table, name = read_table(source, expect=expect, sheet=sheet, encoding=encoding), Path(source).stem
-        else:
-            table, name = _table_of(source, sheet), "custom"
-        return _from_table(table, name, wanted, merge, name_column, popularity_column)
+        expect = [name_column or "name", popularity_column or "popularity", *(wanted or ()), *EXPORT_HEADERS]
+        table = _table_of(source, "the catalog", expect, sheet, encoding)
+        sold = None if sales is None else _table_of(sales, "the sales", SALES_HEADERS)
+        name = Path(source).stem if isinstance(source, str | os.PathLike) else "custom"
+        return _from_table(table, name, wanted, merge, name_column, popularity_column, spread, sold)
 
 
 @contextmanager
@@ -104,20 +121,24 @@ def _garden() -> Catalog:
     return Catalog(plain.attributes, plain.items, name="garden", adjectives=True)
 
 
-def _attribute_names(attributes: Sequence[str] | str | None) -> list[str] | None:
+def _column_names(attributes: Sequence[str] | str | None, what: str) -> list[str] | None:
     if attributes is None:
         return None
     given: object = attributes.split(",") if isinstance(attributes, str) else attributes
     parts = list(given) if isinstance(given, Iterable) else [given]
     if not all(isinstance(name, str) for name in parts):
-        raise InputError(f"attributes must be a list of column names, not {attributes!r:.80}")
+        raise InputError(f"{what} must be a list of column names, not {attributes!r:.80}")
     names = [name for part in parts if (name := str(part).strip())]
     if not 1 <= len(names) <= MAX_ATTRIBUTES:
-        raise InputError(f"name 1 to {MAX_ATTRIBUTES} attributes, not {len(names)}")
+        raise InputError(f"name 1 to {MAX_ATTRIBUTES} columns in {what}, not {len(names)}")
     return names
 
 
-def _table_of(source: Any, key: str | int | None) -> Table:
+def _table_of(
+    source: Any, what: str, expect: Sequence[str], key: str | int | None = None, encoding: str | None = None
+) -> Table:
+    if isinstance(source, str | os.PathLike):
+        return read_table(source, expect=expect, sheet=key, encoding=encoding)
     remarks = Remarks()
     if hasattr(source, "to_dicts"):  # Polars
         source = source.to_dicts()
@@ -125,10 +146,11 @@ def _table_of(source: Any, key: str | int | None) -> Table:
         named_index = any(getattr(getattr(source, "index", None), "names", ()))
         source = (source.reset_index() if named_index else source).to_dict("records")
     elif isinstance(source, Mapping):
-        source = records_in(source, "the catalog", key, remarks)
+        source = records_in(source, what, key, remarks)
     if isinstance(source, bytes) or not isinstance(source, Iterable):
-        raise InputError(f'a catalog is "garden", a path, a Catalog or a list of records, not {source!r:.80}')
-    return table_from_records(enumerate(source, 1), "the catalog", "record", remarks)
+        kinds = 'a catalog is "garden", a Catalog,' if what == "the catalog" else f"{what} are"
+        raise InputError(f"{kinds} a path or a list of records, not {source!r:.80}")
+    return table_from_records(enumerate(source, 1), what, "record", remarks)
 
 
 def _from_catalog(catalog: Catalog, wanted: list[str] | None, merge: bool) -> CatalogReading:
@@ -157,39 +179,72 @@ def _from_table(
     merge: bool,
     name_column: str | None,
     popularity_column: str | None,
+    several: list[str],
+    sales: Table | None,
 ) -> CatalogReading:
     remarks = Remarks(list(table.notes), list(table.warnings))
-    table = _without_headings(table, remarks)
-    remarks.note(
-        f"The table has {counted(len(table.rows), 'row')} and {counted(len(table.columns), 'column')}."
+    if export := read_export(table, several, remarks):
+        table = export.table
+    else:
+        table = _without_headings(table, remarks)
+        remarks.note(
+            f"The table has {counted(len(table.rows), 'row')} and {counted(len(table.columns), 'column')}."
+        )
+    asked, spread = ([table.index(column) for column in given] for given in (wanted or (), several))
+    popular = (
+        table.find("popularity") if sales else _find_popularity(table, popularity_column, asked, remarks)
     )
-    asked = [table.index(column) for column in wanted or ()]
-    popular = _find_popularity(table, popularity_column, asked, remarks)
-    weights = [1.0] * len(table.rows) if popular is None else read_popularity(table, popular)
     taken = [] if popular is None else [popular]
-    named = table.index(name_column) if name_column else find_name_column(table, taken + asked)
+    named = table.index(name_column) if name_column else find_name_column(table, taken + asked + spread)
     if named is None:
         remarks.note("No column has names: choose one with --name-column.")
         names = [""] * len(table.rows)
     else:
-        remarks.note(f"Names come from the column {table.columns[named]!r}.")
-        names = read_names([row[named] for row in table.rows])
+        if not export:
+            remarks.note(f"Names come from the column {table.columns[named]!r}.")
+        names = read_names(table.cells(named))
         taken.append(named)
+    listings = read_listings(table, Remarks() if export else remarks)
+    if sales:
+        keys = [listing.sku for listing in listings], names, export.products if export else []
+        weights = read_sales(sales, keys, remarks)
+    else:
+        weights = [1.0] * len(table.rows) if popular is None else read_popularity(table, popular)
 
-    columns = [read_column(table, c) for c in asked] or propose(table, taken, remarks)
+    columns = _read_attributes(table, export, asked, spread, taken, remarks)
+    items = items_of(table, columns, names, weights, listings, merge, remarks)
+    catalog = Catalog([column.name for column in columns], items, name=name)
+    return CatalogReading(catalog=catalog, notes=tuple(remarks.notes), warnings=tuple(remarks.warnings))
+
+
+def _read_attributes(
+    table: Table,
+    export: Export | None,
+    asked: list[int],
+    several: list[int],
+    taken: list[int],
+    remarks: Remarks,
+) -> list[Column]:
+    if asked and (unasked := [repr(table.columns[c]) for c in several if c not in asked]):
+        raise InputError(f"--several names {listed(unasked)}, which --attributes does not: add it there")
+    given = {c: read_several(table, c, parts_of, bins=not (export and c in export.options)) for c in several}
+    if asked:
+        columns = [
+            given.get(c) or (export_column(export, c) if export else read_column(table, c)) for c in asked
+        ]
+    elif export:
+        columns = propose_for_export(export, list(given.values()), remarks)
+    else:
+        columns = propose(table, taken, list(given.values()), remarks)
     for column in columns:
         remarks.notes += column.remarks.notes
         remarks.warnings += column.remarks.warnings
-    attributes = [column.name for column in columns]
-    rows = list(zip(*(column.values for column in columns), strict=True))
-    binned = [(column.name, column.amounts) for column in columns if column.amounts]
-    listings = [
-        Listing(*listing[:3], tuple((a, n) for a, numbers in binned if (n := numbers[r]) is not None))
-        for r, listing in enumerate(read_listings(table, remarks))
-    ]
-    items = make_items(attributes, names, rows, weights, listings, merge, remarks)
-    catalog = Catalog(attributes, items, name=name)
-    return CatalogReading(catalog=catalog, notes=tuple(remarks.notes), warnings=tuple(remarks.warnings))
+        if not column.forms and holds_several(column.counts):
+            remarks.note(
+                f"In {column.name}, some cells list several values, which count as one. "
+                f"To let an item come in each, add --several {shlex.quote(column.name)}."
+            )
+    return columns
 
 
 def _without_headings(table: Table, remarks: Remarks) -> Table:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from collections import Counter
 from collections.abc import Callable, Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cache
 
 import numpy as np
@@ -37,15 +37,19 @@ class Column:
     """An attribute as read from a table."""
 
     name: str
+    position: int
     values: list[str]
     """One for each row."""
     counts: Counter[str]
+    binned: bool
     amounts: list[float | None]
-    """Each row's exact number if the column was binned, and else empty."""
+    """Each row's exact number if the column was binned or is the price, and else empty."""
     remarks: Remarks
+    forms: list[dict[str, float | None]] = field(default_factory=list)
+    """Each row's values and their amounts, if a row may have several."""
 
 
-def read_column(table: Table, position: int) -> Column:
+def read_column(table: Table, position: int, *, bins: bool = True) -> Column:
     """A column with one spelling for each value, "unknown" for its gaps, and bins for many numbers."""
     name, remarks = table.columns[position].lower(), Remarks()
     cells = table.cells(position)
@@ -57,7 +61,7 @@ def read_column(table: Table, position: int) -> Column:
     numbers = _numbers(table, cells, known)
     units = {(prefix, fold(suffix)) for prefix, _, suffix in map(split_unit, numbers)} - {("", "")}
     distinct = len(set(numbers.values()))
-    binned = distinct > MAX_UNBINNED and len(units) <= 1
+    binned = bins and distinct > MAX_UNBINNED and len(units) <= 1
     if binned:
         labels, ranges = bin_labels(numbers, known, *(units.pop() if units else ("", "")))
         remarks.note(f"In {name}, {distinct:,} different numbers were put in bins: {'; '.join(ranges)}.")
@@ -69,7 +73,7 @@ def read_column(table: Table, position: int) -> Column:
             )
             labels |= _words(strays)
     else:
-        if distinct > MAX_UNBINNED:
+        if bins and distinct > MAX_UNBINNED:
             remarks.warn(f"The numbers in {name} have different units and were not binned: use one unit.")
         plain = {cell: _with_plain_number(cell, numbers.get(cell)) for cell in known}
         spellings: Counter[str] = Counter()
@@ -79,7 +83,8 @@ def read_column(table: Table, position: int) -> Column:
         labels = {cell: words[plain[cell]] for cell in known}
         _note_merged_spellings(name, labels, remarks)
     values = [labels.get(cell, UNKNOWN) for cell in cells]
-    return Column(name, values, Counter(values), list(map(numbers.get, cells)) if binned else [], remarks)
+    amounts = list(map(numbers.get, cells)) if binned or (name == "price" and len(units) <= 1) else []
+    return Column(name, position, values, Counter(values), binned, amounts, remarks)
 
 
 def read_popularity(table: Table, position: int) -> list[float]:

@@ -4,11 +4,14 @@ from __future__ import annotations
 
 import math
 from collections.abc import Sequence
+from itertools import product
 
 from ..._core import MAX_ITEMS, Item
 from ..._support import InputError, Remarks
-from ..tables import counted, is_missing, listed, tidy
+from ..tables import Table, counted, is_missing, listed, tidy
+from .columns import Column
 from .listings import Listing
+from .several import check_forms
 
 _BARE_VALUES = frozenset({"yes", "true", "false", "unknown", "none", "low", "medium", "moderate", "high"})
 
@@ -17,6 +20,47 @@ def read_names(cells: Sequence[str]) -> list[str]:
     """Names as written, and "" where missing. Single words ("Apple", "PLUM") are put in lower case."""
     names = ["" if is_missing(name) else name for name in map(tidy, cells)]
     return [name.lower() for name in names] if "".join(names).isalpha() else names
+
+
+def items_of(
+    table: Table,
+    columns: list[Column],
+    names: list[str],
+    weights: list[float],
+    listings: list[Listing],
+    merge: bool,
+    remarks: Remarks,
+) -> list[Item]:
+    """The items of a table's columns. A row with several forms gives one for each, with the same SKU."""
+    attributes = [column.name for column in columns]
+    rows = list(zip(*(column.values for column in columns), strict=True))
+    exact = [(column.name, column.amounts) for column in columns if column.amounts]
+    listings = [
+        Listing(*listing[:3], tuple((a, n) for a, numbers in exact if (n := numbers[r]) is not None))
+        for r, listing in enumerate(listings)
+    ]
+    several = {a: column.forms for a, column in enumerate(columns) if column.forms}
+    if not several:
+        return make_items(attributes, names, rows, weights, listings, merge, remarks)
+    check_forms(table, columns)
+    forms = []
+    for r, whole in enumerate(_unique(attributes, names, rows, remarks)):
+        sku, link, in_stock, amounts = listings[r]
+        picks = [dict(zip(several, p, strict=True)) for p in product(*(own[r] for own in several.values()))]
+        for pick in picks:
+            label = ", ".join(value for a, value in pick.items() if len(several[a][r]) > 1)
+            more = tuple((attributes[a], n) for a, v in pick.items() if (n := several[a][r][v]) is not None)
+            name = names[r] and (f"{whole} ({label})" if label else whole)
+            row = tuple(pick.get(a, value) for a, value in enumerate(rows[r]))
+            forms.append(
+                (name, row, weights[r] / len(picks), Listing(sku or whole, link, in_stock, amounts + more))
+            )
+    remarks.note(
+        f"An item comes in each of its values of {', '.join(attributes[a] for a in several)}: "
+        f"{counted(len(rows), 'row')} became {counted(len(forms), 'item')}."
+    )
+    names, rows, weights, listings = map(list, zip(*forms, strict=True))
+    return make_items(attributes, names, rows, weights, listings, merge, remarks)
 
 
 def make_items(

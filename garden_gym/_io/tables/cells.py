@@ -18,6 +18,10 @@ _DATE = re.compile(
     r"\d{4}([-/.])\d\d?\1\d\d?(?!\d)|\d\d?([-/.])\d\d?\2(19|20)\d\d\b|\d\d?/\d\d?/\d\d$"
     r"|(\d\d?[ -][A-Za-z]{3,9}|[A-Za-z]{3,9} \d\d?,)[ -](19|20)\d\d\b"
 )
+_YES = "yes y true wahr vrai verdadero instock available availablefororder lowstock limitedavailability"
+_STILL_SOLD = "preorder backorder onbackorder buildtoorder continue notify"
+_NO = "no n false falsch faux falso outofstock soldout unavailable notavailable discontinued deny"
+_YES_OR_NO = dict.fromkeys(f"{_YES} {_STILL_SOLD}".split(), True) | dict.fromkeys(_NO.split(), False)
 _SURROGATE = re.compile("[\ud800-\udfff]")
 
 
@@ -78,6 +82,12 @@ def readings(text: str) -> dict[str, float]:
             if math.isfinite(number):
                 found[mark] = number
     return found
+
+
+def yes_or_no(text: str) -> bool | None:
+    """What a flag, a count or a word for stock such as "sold out" says. None for any other text."""
+    numbers = readings(text)
+    return min(numbers.values()) > 0 if numbers else _YES_OR_NO.get(name_key(text))
 
 
 def decimal_marks(cells: Iterable[str]) -> set[str]:

@@ -53,6 +53,13 @@ class Table:
         """A column, from top to bottom."""
         return [row[position] for row in self.rows]
 
+    def named(self, *names: str) -> list[str]:
+        """The first of these columns that the table has, with "" for NA. All are "" if it has none."""
+        position = self.find(*names)
+        if position is None:
+            return [""] * len(self.rows)
+        return ["" if is_missing(cell) else cell for cell in self.cells(position)]
+
     def where(self, row: int) -> str:
         """The start of a message about `rows[row]`, such as "shop.csv, line 7"."""
         return f"{self.source}, {self.unit} {self.lines[row]}"

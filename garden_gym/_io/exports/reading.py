@@ -1,0 +1,161 @@
+"""From any known export to a table with one row for each variant, and one column for each question."""
+
+from __future__ import annotations
+
+import re
+from collections import Counter
+from collections.abc import Collection
+from dataclasses import dataclass, replace
+
+from ..._support import InputError, Remarks
+from ..tables import Table, check_size, counted, fold, listed, looks_numeric, name_key
+from .merchant import as_feed, read_merchant
+from .shopify import is_shopify, read_shopify
+from .variants import Findings, Variant
+from .woocommerce import is_woocommerce, read_woocommerce
+
+EXPORT_HEADERS = (
+    *("url handle", "option1 name", "option1 value", "variant price", "regular price", "in stock?"),
+    *("item_group_id", "image_link", "g:id", "g:title"),
+)
+"""Enough of their headers to find the header row."""
+
+_CURRENCY = re.compile(r"^(?:[A-Z]{0,2}[$€£¥₹₩]|[A-Z]{3}(?= ?\d))|(?<=[\d ])(?:[$€£¥₹₩]|[A-Z]{3})$", re.I)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Export:
+    """The table starts with name, sku, link and in stock. The questions and the file's columns follow."""
+
+    table: Table
+    basics: list[int]
+    """The columns of the kind, the maker and the price."""
+    options: list[int]
+    details: list[int]
+    open_options: list[int]
+    """Options in which a row comes in each of the values `a;b`."""
+    products: list[str]
+    """The id of each row's product."""
+
+
+def read_export(table: Table, several: Collection[str], remarks: Remarks) -> Export | None:
+    """The export that a table is, if it is one."""
+    if is_shopify(table):
+        found = read_shopify(table)
+    elif is_woocommerce(table):
+        found = read_woocommerce(table)
+    elif feed := as_feed(table):
+        table, found = feed, read_merchant(feed, every_color="color" in map(_key, several))
+    else:
+        return None
+    variants = found.variants
+    left_out = ", ".join(f"{counted(count, 'row')} ({why})" for why, count in (+found.left_out).items())
+    if not variants:
+        raise InputError(f"{table.source} is a {found.format} with nothing on sale: left out {left_out}")
+    remarks.note(
+        f"The file is a {found.format}: {counted(len(variants), 'variant')} of "
+        f"{counted(len({v.product for v in variants}), 'product')}, "
+        f"{sum(not v.in_stock for v in variants):,} of them out of stock."
+    )
+    if left_out:
+        remarks.note(f"These are no items: {left_out}.")
+    if shared := [repr(sku) for sku, count in Counter(v.sku for v in variants).items() if sku and count > 1]:
+        found.warnings.append(f"Several variants share a SKU, and so its sales: {listed(shared, 3)}.")
+    for warning in found.warnings:
+        remarks.warn(warning)
+    return _tabulate(table, found, remarks)
+
+
+def _tabulate(table: Table, found: Findings, remarks: Remarks) -> Export:
+    variants = found.variants
+    own = {
+        "name": [v.name for v in variants],
+        "sku": [v.sku for v in variants],
+        "link": [v.link for v in variants],
+        "in stock": ["yes" if v.in_stock else "no" for v in variants],
+        found.kind: _last_steps([v.kind for v in variants]),
+        found.maker: [v.maker for v in variants],
+    }
+    prices = _without_currency(table, variants, remarks)
+    options = _by_name([v.options for v in variants], {*map(name_key, own), "price", "popularity"})
+    details = _by_name([v.details for v in variants], {*map(name_key, own), "price", "popularity"})
+    # A shop may keep its brands as an option, and its colours in a detail where they are no option.
+    own[found.maker] = _filled(own[found.maker], options.pop(f"{found.maker} option", None))
+    twins = {_key(name): name for name in details}
+    options = {n: _filled(cells, details.pop(twins.get(_key(n), n), None)) for n, cells in options.items()}
+    columns = own | options | details | {"price": prices}
+
+    taken, inherits = set(map(name_key, columns)), re.compile(found.inherited, re.I).match
+    rest = [(c, inherits(name)) for c, name in enumerate(table.columns) if name_key(name) not in taken]
+    for c, inherited in rest:
+        cells = table.cells(c)
+        columns[table.columns[c]] = [
+            cells[v.row] or (cells[v.product_row] if inherited else "") for v in variants
+        ]
+    rows, lines = list(map(list, zip(*columns.values(), strict=True))), [table.lines[v.row] for v in variants]
+    position = {name: c for c, name in enumerate(columns)}
+    opened = set(map(_key, found.open_options))
+    return Export(
+        table=replace(table, columns=list(columns), rows=rows, lines=lines),
+        basics=[position[name] for name in (found.kind, found.maker, "price")],
+        options=[position[name] for name in options],
+        details=[position[name] for name in details],
+        open_options=[position[name] for name in options if _key(name) in opened],
+        products=[v.product for v in variants],
+    )
+
+
+def _key(name: str) -> str:
+    return name_key(name).replace("colour", "color")
+
+
+def _filled(cells: list[str], others: list[str] | None) -> list[str]:
+    return [cell or other for cell, other in zip(cells, others, strict=True)] if others else cells
+
+
+def _by_name(rows: list[dict[str, str]], reserved: set[str]) -> dict[str, list[str]]:
+    """A column for each name that is in use, however it is spelled: color, size, then by the alphabet."""
+    names = {name for row in rows for name, cell in row.items() if cell}
+    used = sorted(names, key=lambda name: (_key(name) not in ("color", "size"), fold(name)))
+    check_size("the export", len(rows), len(used))
+    headers: dict[str, str] = {}
+    header = {n: headers.setdefault(_key(n), fold(n) + " option" * (_key(n) in reserved)) for n in used}
+    columns = {name: [""] * len(rows) for name in headers.values()}
+    for r, row in enumerate(rows):
+        for name, cell in row.items():
+            if cell:
+                columns[header[name]][r] = cell
+    return columns
+
+
+def _last_steps(cells: list[str]) -> list[str]:
+    """`Wear > Coats` as `Coats`. `Men > Shoes` and `Women > Shoes` keep the step that tells them apart."""
+    paths = {
+        cell: {tuple(map(str.strip, fold(p).split(">"))) for p in cell.split(";")} for cell in set(cells)
+    }
+    ends = Counter(path[-1] for path in set().union(*paths.values()))
+    short = {
+        cell: ";".join(
+            " > ".join(path[-2:] if ends[path[-1]] > 1 else path[-1:])
+            for path in sorted(own)
+            if not any(other[: len(path)] == path != other for other in own)
+        )
+        for cell, own in paths.items()
+    }
+    return [short[cell] for cell in cells]
+
+
+def _without_currency(table: Table, variants: list[Variant], remarks: Remarks) -> list[str]:
+    prices = {v.price: v.row for v in reversed(variants)}
+    currencies = {match[0].upper(): r for cell, r in prices.items() if (match := _CURRENCY.search(cell))}
+    if len(currencies) > 1:
+        raise InputError(
+            f"{table.where(max(currencies.values()))}: there are prices in {listed(sorted(currencies))}, "
+            "which do not compare: export one currency"
+        )
+    if currencies:
+        remarks.note(f"Prices are in {listed(list(currencies))}.")
+    numbers = {cell: _CURRENCY.sub("", cell).strip() for cell in prices}
+    if wrong := [cell for cell, number in numbers.items() if cell and not looks_numeric(number)]:
+        raise InputError(f"{table.where(prices[wrong[-1]])}: the price {wrong[-1]!r:.40} is not a number")
+    return [numbers[v.price] for v in variants]

@@ -1,0 +1,83 @@
+"""What each reader of an export finds, and the steps that they share."""
+
+from __future__ import annotations
+
+import datetime
+import re
+from collections import Counter
+from collections.abc import Callable
+from dataclasses import dataclass, field
+
+from ..._support import InputError
+from ..tables import Table, yes_or_no
+
+_DAY = re.compile(r"\d{4}-\d\d-\d\d")
+
+
+@dataclass(kw_only=True, slots=True)
+class Variant:
+    """One thing that can be bought."""
+
+    row: int
+    product_row: int
+    """The row that it inherits from."""
+    product: str
+    """The id that it shares with the other variants of its product."""
+    name: str
+    sku: str
+    link: str
+    in_stock: bool
+    kind: str
+    """Its type, or category paths such as `Wear > Coats;Sale`."""
+    maker: str
+    price: str
+    options: dict[str, str]
+    details: dict[str, str] = field(default_factory=dict)
+    """Further facts, which may or may not make a question."""
+
+
+@dataclass
+class Findings:
+    """A format's name, its words for a variant's kind and maker, and what the file holds."""
+
+    format: str
+    kind: str
+    maker: str
+    inherited: str = "$^"
+    """A pattern for the other headers whose blank cells take the product's."""
+    variants: list[Variant] = field(default_factory=list)
+    left_out: Counter[str] = field(default_factory=Counter)
+    """Rows, by the reason."""
+    open_options: set[str] = field(default_factory=set)
+    """Options in which a variant may come in each of the values `a;b`."""
+    warnings: list[str] = field(default_factory=list)
+
+
+def flags(table: Table, *headers: str, default: bool) -> Callable[[int], bool]:
+    """A function that reads a row's yes or no, and refuses anything else."""
+    cells = table.named(*headers)
+    meanings = {cell: yes_or_no(cell.lstrip("'")) if cell else default for cell in set(cells)}
+
+    def flag(row: int) -> bool:
+        if (meaning := meanings[cells[row]]) is None:
+            column = table.columns[table.find(*headers) or 0]
+            raise InputError(f"{table.where(row)}: {column!r} cannot be {cells[row]!r:.40}")
+        return meaning
+
+    return flag
+
+
+def price_today(regular: str, sale: str, start: str, end: str, where: str) -> str:
+    """The sale price if there is one and today is among its days, and else the regular one."""
+    if not sale:
+        return regular
+    for day in filter(None, (start, end)):
+        if not _DAY.match(day):
+            raise InputError(f"{where}: write the sale's date {day!r:.40} as year-month-day, as exported")
+    today = datetime.date.today().isoformat()
+    return sale if start[:10] <= today <= (end[:10] or today) else regular
+
+
+def variant_name(title: str, values: list[str]) -> str:
+    """As Shopify names the lines of an order: `Ridge Jacket - Red / S`."""
+    return " - ".join(filter(None, [title, " / ".join(filter(None, values))]))
