@@ -8,7 +8,7 @@ from garden_gym import Catalog, Dialogue, InputError, Turn
 from garden_gym._core import said_id
 
 UNSOLD = -1
-"""Stands for a wanted value that no item has."""
+"""A wanted value that no item has. A log cannot hold it as a word, so no word on its attribute counts."""
 
 
 class Answer(NamedTuple):

@@ -43,7 +43,7 @@ def fit_patience_v1(
     counts = tally(dialogues)
     silent, left, warned, passed = counts
     levels = [str(level) for level in range(len(silent))]
-    wanted = {"warn": Wanted(base.warn, "spent customer", "warned")}
+    wanted = {"warn": Wanted(base.warn, "customer", "whose patience ran out warned")}
     traits, values = fit_chances(Likelihood(["warn", *levels], patience_stories(counts)), wanted)
     ends = traits["warn"].interval or (warned.sum() / len(dialogues), 1.0)
 

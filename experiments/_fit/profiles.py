@@ -72,7 +72,7 @@ class _Profiles:
     def judge(self, at: int, wanted: Wanted) -> TraitEstimate:
         hits, cases = self.peak.counts[0, at], round(self.peak.counts[:, at].sum())
         if not cases:
-            return not_identified(wanted.base, f"the log has no {wanted.noun}")
+            return not_identified(wanted.base, f"no {wanted.noun} bears on it")
         low, high = interval = self.interval(at)
         halfway = (np.arcsin(np.sqrt(interval)) + self.peak.angles[at]) / 2
         farther = halfway[np.abs(halfway - self.peak.angles[at]).argmax()]

@@ -12,8 +12,10 @@ from .results import Fit, TraitEstimate
 def figures(fit: Fit) -> list[tuple[str, TraitEstimate]]:
     """Every figure with its label, in the order of a population file."""
     traits = list(fit.traits.items())
+    if fit.population.rules != "v0" and fit.traits["noise"].status != "estimated":
+        traits.remove(("noise", fit.traits["noise"]))  # It only sums up the attributes, and is never assumed.
     levels = [(f"patience {level}", share) for level, share in fit.patience.items()]
-    at = list(fit.traits).index("question_cost")
+    at = [name for name, _ in traits].index("question_cost")
     return traits[:at] + levels + traits[at:]
 
 

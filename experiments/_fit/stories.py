@@ -16,7 +16,7 @@ import numpy as np
 from garden_gym import Catalog, Dialogue
 from garden_gym._support import Floats, Ints
 
-from .heard import Answer, Hearing, Offered, marks_any
+from .heard import UNSOLD, Answer, Hearing, Offered, marks_any
 from .likelihood import Stories, Story
 
 _MOST_DOUBTS = 10
@@ -66,16 +66,18 @@ class TalkStories:
 
     def _count(self, dialogue: Dialogue) -> None:
         catalog, heard = self._catalog, Hearing(dialogue)
-        truth, answers = heard.truth, sorted(heard.answers.values())
-        known, offered = (*heard.answers, *(truth if self._whole_goals else heard.stated)), heard.offered
+        truth, unsold = heard.truth, [a for a, value in heard.truth.items() if value == UNSOLD]
+        answers = sorted(answer for a, answer in heard.answers.items() if a not in unsold)
+        known = (*heard.answers, *(truth if self._whole_goals else (*heard.stated, *unsold)))
+        offered = heard.offered
         if not (self._whole_goals or isinstance(dialogue.details.get("right"), bool)):
             offered = offered._replace(right=None)
         minded = {a: not catalog.is_any(truth.get(a, 0)) for a in known}
         values, loose = catalog.apart(dialogue.opening_ids)
-        named = tuple(a for a in map(catalog.about, values) if minded[a])
+        named = tuple(a for a in map(catalog.about, values) if minded[a] and a not in unsold)
         events = [("volunteer", added) for added in heard.volunteered]
         for a, minds in minded.items():
-            events += [(self._any[a], False)] if a in named else self._silent(a, minded=minds)
+            events += [(self._any[a], False)] if a in named or a in unsold else self._silent(a, minded=minds)
         for answer in answers:
             if answer.attribute in truth:
                 events += self._answered(answer, wrong=answer.value != truth[answer.attribute])

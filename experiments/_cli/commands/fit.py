@@ -77,8 +77,8 @@ def _show(fit: Fit, source: str) -> None:
     ]
     title = f"{counted(fit.dialogues, 'dialogue')} in {source}, about {fit.catalog.name}"
     show_table(title, ["trait", "evidence", "estimate", "95% interval"], rows, text_columns=2)
-    for name, trait in fit.traits.items():
-        if trait.status != "estimated":
+    for name, trait in figures(fit):
+        if name in fit.traits and trait.status != "estimated":
             why = f"is not identified: {trait.evidence}" if trait.estimate is None else "has too little data"
             say(f"{name} {why}. It is set to {trait.used:.3g}, as in {fit.base.name}.", "yellow")
     for note in fit.notes:

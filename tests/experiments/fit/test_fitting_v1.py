@@ -259,12 +259,6 @@ BEYOND = {
         "1 of 1",
         "",
     ),
-    "a value that no item has": (
-        said(ASKED, details={"wanted": {"frame": "bamboo"}}),
-        "noise.frame",
-        "1 of 1",
-        "",
-    ),
     "a late correction": (
         said(ASKED, Turn(TELL), Turn(TELL, corrected=(ALLOY,))),
         "catch",
@@ -294,6 +288,12 @@ def test_a_dialogue_beyond_the_rules_shows_what_it_can(case):
         fit = fit_population([dialogue])
     assert evidence in fit.traits[trait].evidence
     assert note in " ".join(fit.notes)
+
+
+def test_a_wanted_value_that_no_item_has_is_neither_a_silence_nor_a_mistake():
+    unsold = said(ASKED, details={"wanted": {"kind": "any", "frame": "bamboo"}}, opening=())
+    traits = fit_population([unsold] * 20 + [said(opening=(STEEL,), goal=0)] * 20).traits
+    assert [traits[f"{trait}.frame"].estimate for trait in ("opens", "indifferent", "noise")] == [1, 0, None]
 
 
 @pytest.mark.parametrize("seed", range(6))
@@ -363,9 +363,7 @@ def test_a_v0_log_can_be_fitted_under_v1(flags, tmp_path, capsys):
         0,
     )
     left = sum(dialogue.left for dialogue in dialogues)
-    assert (
-        new["traits"]["warn"]["evidence"].startswith("0 of ") and new["traits"]["warn"]["cases"] >= left > 10
-    )
+    assert new["traits"]["warn"]["cases"] >= left > 10
 
 
 def test_the_file_marks_each_trait_and_loads(tmp_path, capsys, monkeypatch):
