@@ -17,6 +17,7 @@ from ._evaluate import (
 from ._exam import ExamResult, exam
 from ._fit import Fit, fit_population
 from ._rl import GeneratedRun, TrainingRun, make_sb3_env, train
+from ._simulate import simulate_customers
 from ._studies.compare import Comparison, Sweep, compare_populations, sweep
 from ._studies.feedback import FeedbackStudy, Themes, feedback_study, induce_metrics, plot_feedback_sweep
 from ._studies.judge import Audit, TranscriptJudge, audit_judges
@@ -74,6 +75,7 @@ __all__ = [
     "preference_study",
     "reproduce",
     "sample_dialogues",
+    "simulate_customers",
     "suite",
     "sweep",
     "train",

@@ -10,6 +10,8 @@ from garden_gym._io.shops import CatalogSource, PopulationSource
 from garden_gym._io.tables import counted
 from garden_gym._support import StrPath
 
+from ._model_logs import is_models, model_notes
+
 _PROBLEMS_SHOWN = 10
 _TOLERATED = 10
 _BIASING_SHARE = 0.02
@@ -54,7 +56,11 @@ def _read(
 
 
 def assumed_population(log: Log, named: PopulationSource | None) -> Population:
-    """The customers to measure regret with: the log's own, those named, or the default of its rules."""
+    """The customers to measure regret with: the log's own, those named, a model's fit, or the default."""
+    if named is None and is_models(log):
+        from ._fit import fit_population  # It reads logs through this module.
+
+        return fit_population(log).population
     if named is None:
         return load_population(log.population, rules=log.rules)
     population = load_population(named)
@@ -73,6 +79,11 @@ def assumption_notes(log: Log, population: Population) -> list[str]:
     """A note if regret rests on customers who are not the log's own."""
     if log.population is not None:
         return []
+    if is_models(log):
+        return [
+            f"Regret is against the population {population.name!r}, not the model itself. It is fitted to "
+            "this log unless you name one (--population). A model does not rate, so costs are assumed."
+        ]
     return [
         f"The log names no single population, so regret assumes {population.name} customers (--population)."
     ]
@@ -105,7 +116,7 @@ def skipped_lines(log: Log, place: str = "") -> list[str]:
 
 def log_cautions(log: Log) -> list[str]:
     """What the reader chose, and what that does to any figure."""
-    notes = list(log.notes)
+    notes = [*log.notes, *model_notes(log)]
     if log.shortened:
         notes.append(f"Kept the sound part of {counted(log.shortened, 'dialogue')} with a bad line.")
     lost = len(log.problems) - log.shortened

@@ -14,6 +14,7 @@ from garden_gym._support import StrPath, check_count
 
 from .._fit import check_ratings
 from .._logs import assumed_population, assumption_notes, finished_dialogues, load_log, log_notes
+from .._model_logs import is_models, priced
 from .measures import Measures, measure_dialogue
 from .results import AgentResult, Evaluation, sampled_result
 
@@ -32,10 +33,13 @@ def evaluate_log(
     A table of events is read under `rules`. Any other log has its own, which `rules` can only confirm.
     """
     log, budget = load_log(log, catalog=catalog, rules=rules), check_count("budget", budget, 1)
-    customers = log.population if population is None else assumed_population(log, population)
+    customers = (
+        log.population if population is None and not is_models(log) else assumed_population(log, population)
+    )
     finished, unfinished = finished_dialogues(log)
     checked, rows = check_ratings(finished), dict[str, list[Measures]]()
     for logged, dialogue in zip(finished, checked.dialogues, strict=True):
+        dialogue = dialogue if customers is None else priced(dialogue, customers)
         # A partial goal shows an offer to be wrong but never right, which would bias success.
         partial = dialogue.goal is None and 0 < len(dialogue.wanted or ()) < len(log.catalog.attributes)
         row = measure_dialogue(

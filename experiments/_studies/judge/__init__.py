@@ -1,10 +1,10 @@
 """How well judges of transcripts rank agents."""
 
-from .audit import BUILT_IN_JUDGES, DEFAULT_CALIBRATION, DEFAULT_EPISODES, Audit, audit_judges
+from .audit import BUILT_IN_JUDGES, DEFAULT_CALIBRATION, DEFAULT_EPISODES, MODEL_EPISODES, Audit, audit_judges
 from .judges import TranscriptJudge
 from .plots import plot_audit
 
 __all__ = [
-    "BUILT_IN_JUDGES", "DEFAULT_CALIBRATION", "DEFAULT_EPISODES", "Audit", "TranscriptJudge",
-    "audit_judges", "plot_audit",
+    "BUILT_IN_JUDGES", "DEFAULT_CALIBRATION", "DEFAULT_EPISODES", "MODEL_EPISODES", "Audit",
+    "TranscriptJudge", "audit_judges", "plot_audit",
 ]  # fmt: skip

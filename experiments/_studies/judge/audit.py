@@ -6,7 +6,8 @@ import math
 import numbers
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import asdict, dataclass, replace
-from functools import cache, partial
+from functools import partial
+from itertools import chain, zip_longest
 from typing import Any, cast
 
 import numpy as np
@@ -14,7 +15,9 @@ import numpy as np
 from garden_gym import Catalog, Dialogue, InputError, Log, Population
 from garden_gym._io.shops import CatalogSource, PopulationSource
 from garden_gym._support import Floats, StrPath, check_count, construct, describe_exception, require, resolve
+from garden_gym._text import Chat
 
+from ..._asking import chat_name
 from ..._evaluate import Agents, Progress, named_agents, no_progress
 from ..._output import stamp
 from ..._shop import Shop
@@ -22,16 +25,24 @@ from ..._statistics import Interval, estimate
 from ..ranking import kendall_tau, leaders, middle_95, ranks
 from .judges import MIN_RATED, ZERO_SHOT_WEIGHTS, TranscriptJudge, true_score
 from .material import Truth, from_log, from_simulation
+from .model_judge import ModelJudge
 
 Judge = Callable[[str], float]
 Judges = str | Judge | Sequence[str | Judge] | Mapping[str, str | Judge]
 
+
+class _Default(int):
+    """A default that can be told from the same number when a caller gives it."""
+
+
 BUILT_IN_JUDGES = ("zero-shot", "calibrated")
-DEFAULT_EPISODES = 2_000
+DEFAULT_EPISODES: int = _Default(2_000)
+MODEL_EPISODES = 50
 DEFAULT_CALIBRATION = 200
 
 _RESAMPLES = 400
 _COURTESY_PROBES = 200
+_MODEL_PROBES = 25
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -40,7 +51,8 @@ class Verdict:
 
     `tau` is Kendall's τ-b between those means and the agents' satisfaction, with a bootstrap interval.
     `correlation` is Pearson's, dialogue by dialogue. `courtesy_bonus` is what the judge adds when the
-    same dialogue is worded courteously, which changes no customer's satisfaction.
+    same dialogue is worded courteously, which changes no customer's satisfaction. A model's `unreadable`
+    and `failed` transcripts have no score, and are left out on both sides.
     """
 
     judge: str
@@ -51,6 +63,10 @@ class Verdict:
     tau_interval: Interval | None
     correlation: float
     courtesy_bonus: float
+    correlation_interval: Interval | None = None
+    courtesy_interval: Interval | None = None
+    unreadable: int = 0
+    failed: int = 0
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -86,7 +102,7 @@ class Audit:
                 "score": verdict.scores[agent],
                 "score_low": (verdict.intervals[agent] or (None, None))[0],
                 "score_high": (verdict.intervals[agent] or (None, None))[1],
-                "rank": ranks(verdict.scores)[agent],
+                "rank": ranks(verdict.scores).get(agent),
                 "satisfaction": self.satisfaction[agent],
                 "true_rank": ranks(self.satisfaction)[agent],
             }
@@ -114,6 +130,7 @@ class Audit:
 def audit_judges(
     judges: Judges = BUILT_IN_JUDGES,
     *,
+    model: Chat | Mapping[str, Chat] | None = None,
     agents: Agents | None = None,
     log: StrPath | Log | None = None,
     catalog: CatalogSource | None = None,
@@ -131,11 +148,19 @@ def audit_judges(
     `file.py:name` or `module:name` for one. It is asked once per distinct transcript. The dialogues are
     `episodes` for each agent, or the rated ones of a `log`, which needs `catalog` if it holds none.
     "calibrated" is fitted on `calibration` others, which no judge is scored on.
+
+    A `model`, or several by name, joins the judges: any function from chat messages to text. Its calls
+    cost, so `episodes` is then 50 by default, and limits a log too.
     """
     require("scipy", "studies")
-    if judges in (None, (), [], {}):
+    named = {} if judges in (None, (), [], {}) else dict[str, Any](named_agents(cast(Agents, judges)))
+    if model is not None:
+        episodes = MODEL_EPISODES if episodes is DEFAULT_EPISODES else episodes
+        for label, chat in model.items() if isinstance(model, Mapping) else [(None, model)]:
+            name = chat_name(chat, label)
+            named[f"{name} (model)" if name in named else name] = ModelJudge(chat)
+    if not named:
         raise InputError("there are no judges to audit")
-    named = cast(dict[str, str | Judge], named_agents(cast(Agents, judges)))
     seed = check_count("seed", seed)
     calibration = check_count("calibration", calibration, MIN_RATED, 1_000_000)
     wanted = calibration if any(map(_is_calibrated, named.values())) else 0
@@ -143,7 +168,7 @@ def audit_judges(
         shop = Shop.load("garden" if catalog is None else catalog, population, max_turns, rules)
         material = from_simulation(agents, shop, episodes, wanted, seed, progress)
     elif agents is None:
-        material = from_log(log, catalog, wanted, seed)
+        material = from_log(log, catalog, None if model is None else episodes, wanted, seed)
     else:
         raise InputError("a log brings its own agents: give agents or a log, not both")
     # Users' judges are built before any dialogue is played, so that a typing error costs no time.
@@ -157,6 +182,8 @@ def audit_judges(
         name: built[name] if name in built else TranscriptJudge.calibrated(training) for name in named
     }
     hearing = _Hearing(scored, material.paired, seed, progress)
+    verdicts = tuple(hearing.verdict(name, judge) for name, judge in callables.items())
+    losses = [judge.notes(name) for name, judge in callables.items() if isinstance(judge, ModelJudge)]
     return Audit(
         catalog=material.catalog,
         population=material.population,
@@ -165,9 +192,9 @@ def audit_judges(
         calibration=len(training),
         satisfaction=_means(hearing.truth),
         intervals={agent: estimate(scores).interval for agent, scores in hearing.truth.items()},
-        verdicts=tuple(hearing.verdict(name, judge) for name, judge in callables.items()),
+        verdicts=verdicts,
         judges=callables,
-        notes=material.notes,
+        notes=(*material.notes, *chain(*losses)),
         truth=material.truth,
     )
 
@@ -188,43 +215,60 @@ class _Hearing:
         ]
 
     def verdict(self, name: str, judge: Judge) -> Verdict:
-        score = cache(partial(_checked_score, name, judge))
-        scores, done, total = {}, 0, sum(map(len, self._transcripts.values()))
-        for agent, transcripts in self._transcripts.items():
-            scores[agent] = np.empty(len(transcripts))
-            for index, transcript in enumerate(transcripts):
-                if done % 20 == 0:
-                    self._progress(f"judging with {name}", done, total)
-                scores[agent][index], done = score(transcript), done + 1
-        means = _means(scores)
-        pooled = np.array([np.concatenate(list(side.values())) for side in (scores, self.truth)])
+        model = judge if isinstance(judge, ModelJudge) else None
+        probes = self._probes[: _MODEL_PROBES if model else None]
+        # Agents take turns, so that a server that goes down leaves none without scores.
+        distinct = dict.fromkeys(filter(None, chain(*zip_longest(*self._transcripts.values()), *probes)))
+        score: dict[str, float] = {}
+        for done, transcript in enumerate(distinct):
+            self._progress(f"judging with {name}", done, len(distinct))
+            score[transcript] = model(transcript) if model else _checked_score(name, judge, transcript)
+        scores = {agent: np.array([score[t] for t in own]) for agent, own in self._transcripts.items()}
+        means, (tau, correlation) = _means(scores), _agreement(scores, self.truth)
+        tau_interval, correlation_interval = self._intervals(scores)
+        bonus = estimate([score[polite] - score[plain] for plain, polite in probes])
         return Verdict(
             judge=name,
             scores=means,
             intervals={agent: estimate(own).interval for agent, own in scores.items()},
             leaders=leaders(means),
-            tau=kendall_tau(means, _means(self.truth)),
-            tau_interval=self._tau_interval(scores),
-            correlation=float(np.corrcoef(pooled)[0, 1]) if np.ptp(pooled, axis=1).all() else math.nan,
-            courtesy_bonus=estimate([score(polite) - score(plain) for plain, polite in self._probes]).mean,
+            tau=tau,
+            tau_interval=tau_interval,
+            correlation=correlation,
+            correlation_interval=correlation_interval,
+            courtesy_bonus=bonus.mean,
+            courtesy_interval=bonus.interval,
+            unreadable=model.unreadable if model else 0,
+            failed=model.failed if model else 0,
         )
 
-    def _tau_interval(self, scores: Mapping[str, Floats]) -> Interval | None:
+    def _intervals(self, scores: Mapping[str, Floats]) -> list[Interval | None]:
         if min(map(len, scores.values())) < 2:
-            return None
-        generator, taus = np.random.default_rng(self._seed), []
+            return [None, None]
+        generator, replicates = np.random.default_rng(self._seed), []
         for _ in range(_RESAMPLES):
             picks, judged, true = None, {}, {}
             for agent, own in scores.items():
                 if picks is None or not self._paired:
                     picks = generator.integers(len(own), size=len(own))
-                judged[agent], true[agent] = own[picks].mean(), self.truth[agent][picks].mean()
-            taus.append(kendall_tau(judged, true))
-        return middle_95(taus)
+                judged[agent], true[agent] = own[picks], self.truth[agent][picks]
+            replicates.append(_agreement(judged, true))
+        return [middle_95(figures) for figures in zip(*replicates, strict=True)]
+
+
+def _agreement(scores: Mapping[str, Floats], truth: Mapping[str, Floats]) -> tuple[float, float]:
+    """τ-b of agents and the correlation of dialogues, over those that have a score."""
+    truth = {agent: np.where(np.isnan(own), np.nan, truth[agent]) for agent, own in scores.items()}
+    pooled = np.array([np.concatenate(list(side.values())) for side in (scores, truth)])
+    pooled = pooled[:, ~np.isnan(pooled[0])]
+    varies = pooled.size and np.ptp(pooled, axis=1).all()
+    return kendall_tau(_means(scores), _means(truth)), float(
+        np.corrcoef(pooled)[0, 1]
+    ) if varies else math.nan
 
 
 def _means(scores: Mapping[str, Floats]) -> dict[str, float]:
-    return {agent: float(own.mean()) for agent, own in scores.items()}
+    return {agent: estimate(own).mean for agent, own in scores.items()}
 
 
 def _is_calibrated(judge: str | Judge) -> bool:

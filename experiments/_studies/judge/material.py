@@ -70,8 +70,10 @@ def from_simulation(
     return Material(env.catalog, env.population, True, load, env.rules)
 
 
-def from_log(source: StrPath | Log, catalog: CatalogSource | None, calibration: int, seed: int) -> Material:
-    """At most half of each agent's rated dialogues go to calibration, chosen at random."""
+def from_log(
+    source: StrPath | Log, catalog: CatalogSource | None, most: int | None, calibration: int, seed: int
+) -> Material:
+    """Of each agent's rated dialogues, up to half go to calibration and `most` are scored, at random."""
     log = load_log(source, catalog=catalog)
     notes = log_notes(log)
     rated, truth = _rated(log, notes)
@@ -90,6 +92,11 @@ def from_log(source: StrPath | Log, catalog: CatalogSource | None, calibration: 
         )
     if len(training) < calibration:
         notes.append(f"Calibrated on {len(training):,} dialogues, half of those rated.")
+    if most is not None and max(map(len, scored.values())) > check_count("episodes", most, 1):
+        scored = {agent: own[:most] for agent, own in scored.items()}
+        notes.append(
+            f"Scored at most {most:,} dialogues of each agent, as a model's calls cost (--episodes)."
+        )
     return Material(
         log.catalog, log.population, False, lambda: (scored, training), log.rules, tuple(notes), truth
     )
