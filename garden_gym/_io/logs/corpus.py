@@ -30,11 +30,7 @@ def import_corpus(
     shop = load_catalog(catalog)
     conversations, problems = read_corpus(path)
     glossary = _glossary(shop, conversations, domain, slots or {})
-    domain, dialogues, left_out = (
-        glossary.domain,
-        list[Dialogue](),
-        Counter[str](["are damaged"] * len(problems)),
-    )
+    domain, dialogues, left_out = glossary.domain, list[Dialogue](), Counter(["are damaged"] * len(problems))
     unsold, other_slots = list[str](), set[str]()
     for conversation in conversations:
         card = conversation.card.get(domain, {})
@@ -52,15 +48,13 @@ def import_corpus(
     notes = [f"Left out {count:,} of the dialogues, which {why}." for why, count in left_out.most_common()]
     if not dialogues:
         raise InputError(f"no dialogue of {path} can be used. {' '.join(notes)}")
-    findings = {
+    unfinished = [one.details["id"] for one in dialogues if not one.finished]
+    talk = f"The talk of {counted(len(unsold), 'dialogue')}"
+    findings: dict[str, Sequence[object]] = {
         "The cards also name slots that the catalog lacks": sorted(other_slots),
-        f"The talk of {counted(len(unsold), 'dialogue')} leaves out a value that no item has": [
-            *dict.fromkeys(unsold)
-        ],
+        f"{talk} leaves out a value that no item has": [value for value, _ in Counter(unsold).most_common()],
         "Taken for slips": [f"{slip} for {value}" for slip, value in glossary.respelled.items()],
-        "Kept as unfinished, since no label names an item": [
-            d.details["id"] for d in dialogues if not d.finished
-        ],
+        f"Kept {len(unfinished):,} as unfinished, since no label names an item": unfinished,
         "Kept without a goal, since there is no card": [d.details["id"] for d in dialogues if not d.wanted],
     }
     notes += [f"{finding}: {listed(cases, 4)}." for finding, cases in findings.items() if cases]

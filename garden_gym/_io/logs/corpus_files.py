@@ -16,7 +16,7 @@ MAX_CORPUS_BYTES = 2**30
 
 _ACT_FILES = ("dialogue_acts.json", "system_acts.json")
 _MULTIWOZ_SLOTS = {"price": "pricerange", "depart": "departure", "dest": "destination", "leave": "leaveat"}
-_MULTIWOZ_SLOTS |= {"arrive": "arriveby", "id": "name", "trainid": "name"}
+_MULTIWOZ_SLOTS |= {"arrive": "arriveby", "id": "trainid"}
 
 
 class Act(NamedTuple):

@@ -19,6 +19,7 @@ from .recorder import Recorder, Wish
 Word = str | None
 """A value as the catalog spells it if it has it, or None for any."""
 
+_NAMING = ("name", "trainid")
 _ALIKE = 0.92  # "portugese" is "portuguese", but "australian" is not "australasian".
 
 
@@ -101,49 +102,34 @@ class Search:
         return self._record.dialogue({**last, **self._first_choices}, last, details, episode=episode)
 
     def _exchanges(self) -> list[_Exchange]:
-        found, state, prompt = [], dict[str, str](), Utterance(False, "", [], {})
+        found, state, prompts = [], dict[str, str](), list[Utterance]()
         for utterance in self._conversation.utterances:
             if utterance.by_customer:
-                found.append(self._exchange(prompt, utterance, state))
-                state, prompt = (
-                    state | utterance.state.get(self._glossary.domain, {}),
-                    Utterance(False, "", [], {}),
-                )
+                found.append(self._exchange(prompts, utterance, state))
+                state, prompts = state | utterance.state.get(self._glossary.domain, {}), []
             else:
-                prompt = Utterance(
-                    False, f"{prompt.text} {utterance.text}".strip(), prompt.acts + utterance.acts, {}
-                )
+                prompts.append(utterance)
         # A last question was never put to the test, but a last offer stands.
-        return [*found, self._exchange(prompt, Utterance(True, "", [], {}), state)._replace(asked=[])]
+        return [*found, self._exchange(prompts, Utterance(True, "", [], {}), state)._replace(asked=[])]
 
-    def _exchange(self, prompt: Utterance, reply: Utterance, before: Mapping[str, str]) -> _Exchange:
+    def _exchange(self, prompts: list[Utterance], reply: Utterance, before: Mapping[str, str]) -> _Exchange:
         glossary, domain, slots = self._glossary, self._glossary.domain, self._glossary.slots
-        acts, state = (
-            [act for act in prompt.acts if act.domain in (domain, "booking")],
-            reply.state.get(domain, {}),
-        )
+        acts = [act for prompt in prompts for act in prompt.acts if act.domain in (domain, "booking")]
         asked = [slots[a.slot] for a in acts if a.intent in ("request", "select") and a.slot in slots]
-        items = [glossary.item(a.value) for a in acts if a.slot.endswith("name") and a.intent != "nooffer"]
+        items = [glossary.item(a.value) for a in acts if a.slot.endswith(_NAMING) and a.intent != "nooffer"]
         # The state is labelled more carefully than the acts, but only they show a repeated word.
-        own = [act for act in reply.acts if act.domain == domain]
-        told = {
-            a.slot: state.get(a.slot, a.value)
-            for a in own
-            if a.intent == "inform" and a.value not in ("", "none")
-        }
+        own, state = [act for act in reply.acts if act.domain == domain], reply.state.get(domain, {})
+        informs = [act for act in own if act.intent == "inform" and act.value not in ("", "none")]
+        told = {act.slot: state.get(act.slot, act.value) for act in informs}
         told |= {slot: value for slot, value in state.items() if before.get(slot) != value}
+        books = any(slot not in slots and not slot.endswith(_NAMING) for slot in told)
         return _Exchange(
-            prompt.text,
+            " ".join(prompt.text for prompt in prompts).strip(),
             list(dict.fromkeys(asked)),
             list(dict.fromkeys(item for item in items if item is not None)),
             any(act.intent == "nooffer" for act in acts),
-            {
-                slots[s]: glossary.word(slots[s], value.split("|")[-1])
-                for s, value in told.items()
-                if s in slots
-            },
-            any(a.intent == "request" for a in own)
-            or any(s not in slots and not s.endswith("name") for s in told),
+            {slots[s]: glossary.word(slots[s], told[s].split("|")[-1]) for s in told if s in slots},
+            books or any(act.intent == "request" for act in own),
         )
 
     def _offer(self, items: list[int]) -> Turn:
