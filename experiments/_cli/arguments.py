@@ -18,7 +18,9 @@ from .terminal import warn, warn_of
 
 UNPICKLED = "(which is unpickled, so it can run any code)"
 AGENT_HELP = f"name, name:key=value,..., module:Class, file.py:Class or sb3:model.zip {UNPICKLED}"
-POPULATION_HELP = "realistic (default), everyday (default under v1), llm-like, ideal, or a TOML file"
+POPULATION_HELP = (
+    "realistic (default), everyday (default under v1), llm-like, ideal, camrest, multiwoz, or a file"
+)
 RULES_HELP = "default: v0, unless the population, a log or a model says v1"
 
 

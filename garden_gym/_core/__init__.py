@@ -16,7 +16,7 @@ from .offers import MOST_CELLS, Offers, case_cells, most_doubts, offer_actions, 
 from .outcomes import Branch, Rules, RulesV0, RulesV1, chance_of_success, standing_in
 from .patience import Share, Standing, Stayers, about_to_leave
 from .population import V1_TRAITS, Customer, Population, one_noise, talk_of
-from .presets import DEFAULT_PRESETS, PRESETS
+from .presets import DEFAULT_PRESETS, INVENTED, PRESETS
 from .scoring import LEAVE_COST, UNTOLD_COST, Outcome, satisfaction
 from .traits import RULES, PerAttribute, RulesName, check_rules
 from .turn import Turn
@@ -67,12 +67,12 @@ from .words import (
 
 __all__ = [
     "ANSWERED", "ANY", "CORRECTION", "DEFAULT_PRESETS", "GOODBYE", "GOODBYE_IMPATIENT", "INDIFFERENT",
-    "KNOWN_WORD", "LEAVE_COST", "MAX_ATTRIBUTES", "MAX_ITEMS", "MAX_TURNS", "MAX_VALUES", "MOST_CELLS",
-    "NOT_UNDERSTOOD", "NO_OFFER", "OPEN", "PLAN_HEARD", "PRESETS", "REFUSAL", "RULES", "STATED", "STATUSES",
-    "STOOD", "UNSURE", "UNTOLD_COST", "V1_TRAITS", "Actions", "AgentError", "Amounts", "BeliefEncoder",
-    "Branch", "Caller", "Catalog", "Customer", "Dialogue", "Evidence", "Goal", "Item", "Kind", "Offers",
-    "Outcome", "PerAttribute", "Policy", "Population", "Posterior", "Rules", "RulesName", "RulesV0",
-    "RulesV1", "Share", "Standing", "Stayers", "Turn", "ValueIds", "View", "about_to_leave",
+    "INVENTED", "KNOWN_WORD", "LEAVE_COST", "MAX_ATTRIBUTES", "MAX_ITEMS", "MAX_TURNS", "MAX_VALUES",
+    "MOST_CELLS", "NOT_UNDERSTOOD", "NO_OFFER", "OPEN", "PLAN_HEARD", "PRESETS", "REFUSAL", "RULES",
+    "STATED", "STATUSES", "STOOD", "UNSURE", "UNTOLD_COST", "V1_TRAITS", "Actions", "AgentError", "Amounts",
+    "BeliefEncoder", "Branch", "Caller", "Catalog", "Customer", "Dialogue", "Evidence", "Goal", "Item",
+    "Kind", "Offers", "Outcome", "PerAttribute", "Policy", "Population", "Posterior", "Rules", "RulesName",
+    "RulesV0", "RulesV1", "Share", "Standing", "Stayers", "Turn", "ValueIds", "View", "about_to_leave",
     "answer_chances", "attribute_words", "belief_assumptions", "belief_encoder", "case_cells",
     "chance_of_success", "check_rules", "departures", "first_view", "flexibility", "item_phrase",
     "label_of", "labelled", "labelled_generated", "layout_of", "likeliest_offer", "lookalikes", "mask_v0",

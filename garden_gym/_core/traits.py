@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Literal
 
@@ -13,6 +14,9 @@ RULES: tuple[RulesName, ...] = ("v0", "v1")
 
 PerAttribute = float | Sequence[float] | Mapping[str, float]
 """One chance for all attributes, a list by position, or a table by name."""
+
+OTHERS = "*"
+"""In a table, the chance for attributes that it does not name. Such a table fits any catalog."""
 
 
 class ByName(dict[str, float]):
@@ -49,6 +53,9 @@ def by_attribute(
     if given is not None and not isinstance(given, Mapping):
         listed = given if isinstance(given, Sequence) else [given]
         return tuple(listed[a % len(listed)] for a in catalog.actions.asks)
+    if given and OTHERS in given:
+        loose = {_key(name): chance for name, chance in given.items()}
+        return tuple(loose.get(_key(name), given[OTHERS]) for name in catalog.attributes)
     try:
         named = {catalog.attribute_index(name): chance for name, chance in (given or {}).items()}
     except InputError as error:
@@ -56,3 +63,7 @@ def by_attribute(
     if len(named) < len(given or {}):
         raise InputError(f"the population's {trait} names an attribute twice: keep one")
     return tuple(named.get(a, 0.0 if a else first) for a in catalog.actions.asks)
+
+
+def _key(name: str) -> str:
+    return re.sub(r"[\s_-]", "", name).casefold()

@@ -8,7 +8,7 @@ from dataclasses import asdict, dataclass
 from typing import Any, Literal
 
 from garden_gym import AgentError, InputError, Log, Population, load_catalog, load_population
-from garden_gym._core import PRESETS, check_rules, turn_limit
+from garden_gym._core import INVENTED, check_rules, turn_limit
 from garden_gym._io.shops import CatalogSource, PopulationSource
 from garden_gym._solver import DEFAULT_BUDGET
 from garden_gym._support import require, unknown_name
@@ -227,9 +227,9 @@ def compare_populations(
 
 
 def presets_under(rules: str | None) -> list[Population]:
-    """The presets that can follow these rules, their default first."""
+    """The invented presets that can follow these rules, their default first."""
     first = load_population(None, rules=rules)
-    others = (preset for preset in PRESETS.values() if preset.rules in ("v0", first.rules))
+    others = (preset for preset in INVENTED.values() if preset.rules in ("v0", first.rules))
     return [first, *(preset.under(first.rules) for preset in others if preset.name != first.name)]
 
 

@@ -56,7 +56,8 @@ _HINTS = {
 def load_population(source: PopulationSource | None = None, *, rules: str | None = None) -> Population:
     """Load a preset, a TOML file, a mapping like it, or a `Population`, under `rules` or else its own.
 
-    The presets are "realistic" (the default), "llm-like", "ideal" and "everyday" (the default under v1).
+    The presets are "realistic" (the default), "llm-like" and "ideal"; and under v1 "everyday" (its default),
+    "camrest" and "multiwoz".
     """
     return _load(DEFAULT_PRESETS[check_rules(rules or "v0")] if source is None else source).under(rules)
 
