@@ -17,8 +17,7 @@ def as_feed(table: Table) -> Table | None:
     feed = replace(table, columns=[re.sub(r"^[gG]:", "", column) for column in table.columns])
     signs = "link", "availability", "image_link", "item_group_id", "google_product_category"
     usual = feed.find("price") is not None and sum(feed.find(sign) is not None for sign in signs) > 1
-    named = None not in (feed.find("id"), feed.find("title"))
-    return feed if named and (usual or feed.columns != table.columns) else None
+    return feed if feed.find("id") is not None and (usual or feed.columns != table.columns) else None
 
 
 def read_merchant(table: Table, *, every_color: bool) -> Findings:

@@ -8,7 +8,7 @@ from ..tables import Table, fold
 from .variants import Findings, Variant, flags, variant_name
 
 _HANDLE = "Handle", "URL handle"
-_SIGNS = "Option1 Value", "Variant SKU", "Variant Price", "Published on online store", "URL handle"
+_SIGNS = "Title", "Option1 Value", "Variant SKU", "Variant Price", "Published on online store", "URL handle"
 _TRACKER = "Variant Inventory Tracker", "Inventory tracker"
 _DETAIL = re.compile(
     r"(.+?) ?\((?:product\.)?metafields\..+\)|Google Shopping ?/ ?(Gender|Age Group|Condition)", re.I
@@ -17,7 +17,7 @@ _DETAIL = re.compile(
 
 def is_shopify(table: Table) -> bool:
     """Whether a table has the columns of this format."""
-    return None not in (table.find(*_HANDLE), table.find("Title"), table.find(*_SIGNS))
+    return table.find(*_HANDLE) is not None and sum(table.find(sign) is not None for sign in _SIGNS) > 1
 
 
 def read_shopify(table: Table) -> Findings:

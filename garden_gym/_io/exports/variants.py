@@ -6,12 +6,24 @@ import datetime
 import re
 from collections import Counter
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass, field
+from functools import lru_cache
 
 from ..._support import InputError
 from ..tables import Table, yes_or_no
 
-_DAY = re.compile(r"\d{4}-\d\d-\d\d")
+_DATE_FORMS = [
+    "%Y-%m-%d",
+    "%Y/%m/%d",
+    "%d.%m.%Y",
+    "%d/%m/%Y",
+    "%m/%d/%Y",
+    "%d/%m/%y",
+    "%m/%d/%y",
+    "%d %b %Y",
+    "%b %d, %Y",
+]
 
 
 @dataclass(kw_only=True, slots=True)
@@ -71,11 +83,22 @@ def price_today(regular: str, sale: str, start: str, end: str, where: str) -> st
     """The sale price if there is one and today is among its days, and else the regular one."""
     if not sale:
         return regular
-    for day in filter(None, (start, end)):
-        if not _DAY.match(day):
-            raise InputError(f"{where}: write the sale's date {day!r:.40} as year-month-day, as exported")
-    today = datetime.date.today().isoformat()
-    return sale if start[:10] <= today <= (end[:10] or today) else regular
+    today = datetime.date.today()
+    starts, ends = (_days(cell) if cell else {today} for cell in (start, end))
+    verdicts = {first <= today <= last for first in starts for last in ends}
+    if len(verdicts) != 1:
+        raise InputError(f"{where}: write the sale's dates ({start:.30} to {end:.30}) as year-month-day")
+    return sale if verdicts.pop() else regular
+
+
+@lru_cache(maxsize=1_000)
+def _days(cell: str) -> set[datetime.date]:
+    """Each day that a date may mean, since spreadsheets rewrite it in their own order."""
+    days, text = set(), re.sub(r"[ T]\d\d?:.*", "", cell)
+    for form in _DATE_FORMS:
+        with suppress(ValueError):
+            days.add(datetime.datetime.strptime(text, form).date())
+    return days
 
 
 def variant_name(title: str, values: list[str]) -> str:

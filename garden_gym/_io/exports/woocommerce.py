@@ -15,7 +15,7 @@ _FORMULA_GUARD = re.compile(r"^'(?=[=+@-])")
 
 def is_woocommerce(table: Table) -> bool:
     """Whether a table has the columns of this format, and its product types."""
-    has_columns = None not in (table.find("Name"), table.find(*_SIGNS))
+    has_columns = table.find(*_SIGNS) is not None
     return has_columns and sum(map(bool, map(_TYPE.search, table.named("Type")))) > len(table.rows) / 2
 
 
@@ -24,7 +24,8 @@ def read_woocommerce(table: Table) -> Findings:
     found = Findings(
         "WooCommerce product export", "category", "brand", "categ|tags|weight|length|width|height"
     )
-    ids, types, parents, links = map(table.named, ("ID", "Type", "Parent", "External URL"))
+    ids = [re.sub(r"[.,]0+$", "", cell) for cell in table.named("ID")]
+    types, parents, links = map(table.named, ("Type", "Parent", "External URL"))
     skus, names = (
         [_FORMULA_GUARD.sub("", cell) for cell in table.named(header)] for header in ("SKU", "Name")
     )
@@ -62,7 +63,9 @@ def read_woocommerce(table: Table) -> Findings:
                 row=r,
                 product_row=first,
                 product=skus[first] or f"id:{ids[first] or names[first]}",
-                name=variant_name(names[first], [own.get(name, "") for name in options if first != r]),
+                name=variant_name(
+                    names[first] or skus[first], [own.get(name, "") for name in options if first != r]
+                ),
                 sku=skus[r] or (ids[r] and f"id:{ids[r]}"),
                 link=links[r] or (ids[first] and f"/?post_type=product&p={ids[first]}"),
                 in_stock=stocked(keeper) or backorders(keeper) if counted else available(r),
@@ -87,7 +90,9 @@ def read_woocommerce(table: Table) -> Findings:
 def _attributes(table: Table) -> list[dict[str, str]]:
     """Each row's attributes by name. A variation leaves one blank to come in any of its parent's values."""
     found: list[dict[str, str]] = [{} for _ in table.rows]
-    for match in filter(None, (re.fullmatch(r"attribute.?(\d+).?name", c, re.I) for c in table.columns)):
+    for match in filter(
+        None, (re.fullmatch(r"attribute.?(\d+).?name", c, re.I) for c in sorted(table.columns))
+    ):
         values = table.named(f"Attribute {match[1]} value(s)")
         for own, name, cell in zip(found, table.named(match[0]), values, strict=True):
             if name:

@@ -108,6 +108,11 @@ def test_woocommerce():
     ]
 
 
+def test_woocommerce_after_a_spreadsheet_rewrote_ids_and_dates(saved):
+    text = WOO.read_text().replace("\n20,", "\n20.0,").replace("2001-01-01 0:00:00", "1/1/2001 0:00")
+    assert items(saved(text.replace("2001-02-01", "01.02.2001"))) == items(WOO)
+
+
 def test_woocommerce_names_broken_families(saved):
     warnings = read_catalog(saved(WOO.read_text().replace("id:20", "id:99"))).warnings
     assert [warning.rpartition(": ")[2] for warning in warnings] == ["line 6.", "line 7."]
@@ -178,7 +183,7 @@ def test_xml_is_read_in_the_encoding_that_it_declares(saved):
         ("merchant-feed.xml", "base.google.com", "example.com", "not a table"),
         ("merchant-feed.tsv", "in_stock", "soon", "line 2: 'availability' cannot be 'soon'"),
         ("shopify-variants.csv", "true", "false", r"nothing on sale: .* 9 rows \(not published"),
-        ("woocommerce.csv", "2001-02-01", "2/1/01", "line 7: write the sale's date"),
+        ("woocommerce.csv", "2001-02-01", "36923", "line 7: write the sale's date"),
     ],
 )
 def test_bad_exports_name_the_cause(saved, case, old, new, message):
