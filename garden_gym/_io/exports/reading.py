@@ -131,12 +131,12 @@ def _by_name(rows: list[dict[str, str]], reserved: set[str]) -> dict[str, list[s
 def _last_steps(cells: list[str]) -> list[str]:
     """`Wear > Coats` as `Coats`. `Men > Shoes` and `Women > Shoes` keep the step that tells them apart."""
     paths = {
-        cell: {tuple(map(str.strip, fold(p).split(">"))) for p in cell.split(";")} for cell in set(cells)
+        cell: {tuple(map(str.strip, fold(p).split(">"))) for p in cell.split(";") if p} for cell in set(cells)
     }
     ends = Counter(path[-1] for path in set().union(*paths.values()))
     short = {
-        cell: ";".join(
-            " > ".join(path[-2:] if ends[path[-1]] > 1 else path[-1:])
+        cell: "".join(
+            " > ".join(path[-2:] if ends[path[-1]] > 1 else path[-1:]) + ";"
             for path in sorted(own)
             if not any(other[: len(path)] == path != other for other in own)
         )

@@ -64,7 +64,8 @@ def read_woocommerce(table: Table) -> Findings:
                 product_row=first,
                 product=skus[first] or f"id:{ids[first] or names[first]}",
                 name=variant_name(
-                    names[first] or skus[first], [own.get(name, "") for name in options if first != r]
+                    names[first] or skus[first],
+                    [own.get(name, "").rstrip(";") for name in options if first != r],
                 ),
                 sku=skus[r] or (ids[r] and f"id:{ids[r]}"),
                 link=links[r] or (ids[first] and f"/?post_type=product&p={ids[first]}"),
@@ -101,6 +102,6 @@ def _attributes(table: Table) -> list[dict[str, str]]:
 
 
 def _list(cell: str) -> str:
-    r"""`a, b\, c` as `a;b, c`."""
+    r"""`a, b\, c` as `a;b, c;`. The last mark keeps `--several` from parting a lone value at its comma."""
     parts = _COMMA.split(_FORMULA_GUARD.sub("", cell)) if cell else ()
-    return ";".join(part.strip().replace("\\,", ",").replace(";", ",") for part in parts)
+    return "".join(part.strip().replace("\\,", ",").replace(";", ",") + ";" for part in parts)

@@ -23,7 +23,7 @@ from .listings import Listing, read_listings
 from .presets import preset_named
 from .proposal import export_column, find_name_column, looks_like_popularity, propose, propose_for_export
 from .sales import SALES_HEADERS, read_sales
-from .several import holds_several, parts_of, read_several
+from .several import holds_several, read_several
 
 TableSource = str | os.PathLike[str] | Iterable[Mapping[str, object]]
 CatalogSource = TableSource | Catalog
@@ -227,7 +227,7 @@ def _read_attributes(
 ) -> list[Column]:
     if asked and (unasked := [repr(table.columns[c]) for c in several if c not in asked]):
         raise InputError(f"--several names {listed(unasked)}, which --attributes does not: add it there")
-    given = {c: read_several(table, c, parts_of, bins=not (export and c in export.options)) for c in several}
+    given = {c: read_several(table, c, bins=not (export and c in export.options)) for c in several}
     if asked:
         columns = [
             given.get(c) or (export_column(export, c) if export else read_column(table, c)) for c in asked

@@ -90,7 +90,7 @@ def propose_for_export(export: Export, given: list[Column], remarks: Remarks) ->
 def export_column(export: Export, position: int) -> Column:
     """An export's column. An option is never binned, since a customer needs exactly their size."""
     if position in export.open_options:
-        return read_several(export.table, position, lambda cell: cell.split(";"), bins=False)
+        return read_several(export.table, position, bins=False)
     return read_column(export.table, position, bins=position not in export.options)
 
 

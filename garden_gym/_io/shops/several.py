@@ -6,7 +6,7 @@ import itertools
 import math
 import re
 from collections import Counter
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from dataclasses import replace
 
 from ..._core import MAX_ITEMS
@@ -41,10 +41,10 @@ def holds_several(cells: Iterable[str]) -> bool:
     )
 
 
-def read_several(table: Table, position: int, split: Callable[[str], list[str]], *, bins: bool) -> Column:
+def read_several(table: Table, position: int, *, bins: bool) -> Column:
     """A column whose `forms` give each row its own values."""
     cells = table.cells(position)
-    parts = {cell: split(cell) for cell in set(cells)}
+    parts = {cell: parts_of(cell) for cell in set(cells)}
     rows = [[part] for cell in cells for part in parts[cell]]
     lines = [line for cell, line in zip(cells, table.lines, strict=True) for _ in parts[cell]]
     column = read_column(

@@ -100,6 +100,7 @@ def test_woocommerce():
         ("Trail Map", "maps", "unknown", "unknown", "4", "MAP", False),
         ("Pennant", "decor", "red", "unknown", "11.05", "FLAG", True),
     ]
+    assert items(WOO, several=["category", "color"]) == items(WOO)
     catalog = read_catalog(WOO).catalog
     assert [item.popularity for item in catalog.items] == [0.5, 0.5, 1, 1, 1, 1]
     assert [item.link for item in catalog.items[3::2]] == [
