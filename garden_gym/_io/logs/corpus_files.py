@@ -132,7 +132,9 @@ def _multiwoz(name: str, record: Any, act_file: Any) -> Conversation:
     for at, turn in enumerate(log):
         acts = turn.get("dialog_act") or (at % 2 and act_file.get(name, {}).get(str(at // 2 + 1)))
         listed = [
-            _act(*key.split("-", 1), _MULTIWOZ_SLOTS.get(name_key(slot), slot), value)
+            _act(
+                key.partition("-")[0], key.partition("-")[2], _MULTIWOZ_SLOTS.get(name_key(slot), slot), value
+            )
             for key, pairs in (acts.items() if isinstance(acts, dict) else ())  # Or "No Annotation".
             for slot, value in pairs
         ]
