@@ -3,7 +3,8 @@
 examples:
   garden-gym metrics feedback.txt
   garden-gym metrics survey.csv --column comment --by agent --score stars --out themes.csv
-  garden-gym metrics feedback.txt --model sentence-transformers/paraphrase-mpnet-base-v2
+  garden-gym metrics feedback.txt --embeddings sentence-transformers/paraphrase-mpnet-base-v2
+  garden-gym metrics feedback.txt --model MODEL --base-url http://127.0.0.1:8000/v1
   garden-gym metrics played.jsonl
 """
 
@@ -18,9 +19,10 @@ from garden_gym import InputError
 from garden_gym._io.tables import Table, tidy
 
 from ..._output import check_output, figure, percent, write_csv
-from ..._studies.feedback import DEFAULT_TOP, Feedback, Themes, induce_metrics, read_feedback
+from ..._studies.feedback import DEFAULT_TOP, Feedback, Theme, Themes, induce_metrics, read_feedback
 from ..arguments import Parser, flags
 from ..feedback_display import quiet_model_loading, show_examples, show_shares
+from ..model_flags import add_model_flags, load_model, model_name
 from ..terminal import say, show_table, warn_of, with_progress
 
 
@@ -31,11 +33,18 @@ def add_arguments(parser: Parser) -> None:
     parser.add_argument("--column", metavar="NAME", help="the column that holds the feedback")
     parser.add_argument("--by", metavar="NAME", help="a column to group by, such as the agent")
     parser.add_list("--score", "NAME", "a column of numbers to relate to; repeatable")
+    parser.add_argument("--unit", metavar="NAME", help="a column that names the person or the dialogue")
     parser.add_count("--top", "how many themes", DEFAULT_TOP)
     parser.add_argument(
         "--threshold", type=float, metavar="θ", help="the least similarity to merge, 0 to 1 (default: chosen)"
     )
-    parser.add_model()
+    parser.add_argument(
+        "--embeddings",
+        metavar="NAME",
+        help="a sentence-transformers model or folder (default: TF-IDF), as is --model without --base-url",
+    )
+    labelling = parser.add_argument_group("a language model, to label the sentences and name the themes")
+    add_model_flags(parser, labelling.add_mutually_exclusive_group(), moves=False)
     parser.add_argument("--out", metavar="FILE", help="write the table again as CSV, with the themes")
     parser.add_argument("--sheet", metavar="NAME", help="the sheet of an xlsx file")
     parser.add_argument("--encoding", metavar="NAME", help="the file's encoding, if it is misread")
@@ -45,30 +54,34 @@ def add_arguments(parser: Parser) -> None:
 
 def run(args: argparse.Namespace) -> dict[str, Any]:
     check_output(args.out, args.file, overwrite=args.overwrite)
-    reading = flags(args, "column", "by", "sheet", "encoding")
+    reading = flags(args, "column", "by", "unit", "sheet", "encoding")
     feedback = read_feedback(args.file, scores=args.score or (), **reading)
-    quiet_model_loading(args.model)
-    options = flags(args, "threshold", "top", "model", "seed")
-    themes = with_progress(
-        induce_metrics, feedback.texts, groups=feedback.groups, scores=feedback.scores, **options
-    )
-    _show(themes, feedback)
+    if args.base_url is None and args.embeddings is None:  # The meaning that --model was released with
+        args.embeddings, args.model = args.model, None
+    quiet_model_loading(args.embeddings or args.local)
+    options = flags(args, "threshold", "top", "seed") | {"model": args.embeddings, "chat": load_model(args)}
+    options |= {"groups": feedback.groups, "scores": feedback.scores, "units": feedback.units}
+    themes = with_progress(induce_metrics, feedback.texts, **options)
+    labeller = model_name(args) if themes.model_labelled else None
+    _show(themes, feedback, labeller)
     notes = [*feedback.notes, *themes.notes]
     warn_of(notes)
     if args.out:
         write_csv(args.out, _entry_rows(themes, feedback))
         say(f"Wrote {args.out}.")
-    return themes.to_dict() | {"column": feedback.column, "notes": notes}
+    return themes.to_dict() | {"column": feedback.column, "labelled_by": labeller, "notes": notes}
 
 
-def _show(themes: Themes, feedback: Feedback) -> None:
+def _show(themes: Themes, feedback: Feedback, labeller: str | None) -> None:
     metrics = themes.metrics
     say(f"Themes of {feedback.column}, by {themes.method} at θ = {themes.threshold:g}", "bold")
     say(f"Entries: {themes.entries:,}, of which {percent(themes.placed)} have a theme.")
+    if counts := themes.model_labelled:
+        say(f"Model-labelled by {labeller}: {counts['labelled']:,} sentences, {counts['named']} names.")
     say()
     if not metrics:
         return
-    show_examples((m, f"{m.count:,} of the entries, {percent(m.share)}") for m in metrics)
+    show_examples((m, f"{m.count:,} of the entries, {percent(m.share)}{_sign(m)}") for m in metrics)
     if themes.groups:
         shares = {m.name: [m.group_counts[g] / size for g, size in themes.groups.items()] for m in metrics}
         show_shares("Share of each group's entries", "theme", list(themes.groups), shares)
@@ -79,16 +92,24 @@ def _show(themes: Themes, feedback: Feedback) -> None:
             for name, r in related
         ]
         show_table(score, ["theme", "scored", "mean", "against\nthe rest"], rows)
-    if feedback.scores:
-        say("± is the margin of a 95% interval, taking the entries as independent.", "dim")
+    if any(relation.interval for metric in metrics for relation in metric.scores.values()):
+        independent = "units" if feedback.units else "entries (see --unit)"
+        say(f"± are 95% margins for all themes at once, taking the {independent} as independent.", "dim")
+
+
+def _sign(theme: Theme) -> str:
+    return f", {theme.sign}" if theme.sign else ""
 
 
 def _entry_rows(themes: Themes, feedback: Feedback) -> Iterator[dict[str, object]]:
     table = feedback.table
-    for line, cells, names in zip(table.lines, table.rows, themes.triggered, strict=True):
+    kind = "model-labelled theme" if themes.model_labelled else "theme"
+    for at, (line, cells, names) in enumerate(zip(table.lines, table.rows, themes.triggered, strict=True)):
         row: dict[str, object] = {table.unit: line}
         row |= {column: _as_written(table, cell) for column, cell in zip(table.columns, cells, strict=True)}
-        yield row | {f"theme: {metric.name}": int(metric.name in names) for metric in themes.metrics}
+        if themes.behaviours:
+            row["model-labelled behaviours"] = "; ".join(themes.behaviours[at])
+        yield row | {f"{kind}: {m.name}{_sign(m)}": int(m.name in names) for m in themes.metrics}
 
 
 def _as_written(table: Table, cell: str) -> object:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
@@ -33,22 +34,32 @@ def describe(texts: Sequence[str], vectors: Vectors, labels: Ints) -> list[Descr
     # A sentence that someone pasted many times counts once.
     phrases = {text: list(dict.fromkeys(_phrases(text))) for text in dict.fromkeys(texts)}
     everywhere = Counter(phrase for own in phrases.values() for phrase in own)
-    descriptions, taken = [], Counter[str]()
+    descriptions = []
     for cluster in range(int(labels.max(initial=-1)) + 1):
         rows = np.flatnonzero(labels == cluster)
         members = [texts[row] for row in rows.tolist()]
         typical = dense(vectors[rows] @ dense(vectors[rows].mean(axis=0)).ravel()).round(5)
         name, distinct = _name(members, typical), dict.fromkeys(members)
-        taken[name] += 1
         inside = Counter(phrase for text in distinct for phrase in phrases[text])
         descriptions.append(
             Description(
-                name if taken[name] == 1 else f"{name} ({taken[name]})",
+                name,
                 _keywords(inside, everywhere, len(distinct) / (len(phrases) + 1)),
                 _examples(members, typical),
             )
         )
-    return descriptions
+    return renamed(descriptions, [description.name for description in descriptions])
+
+
+def renamed(descriptions: Sequence[Description], names: Sequence[str]) -> list[Description]:
+    """The descriptions under these names, numbered where one is taken."""
+    taken: dict[str, Description] = {}
+    for description, name in zip(descriptions, names, strict=True):
+        unique = next(
+            own for n in itertools.count(1) if (own := name if n == 1 else f"{name} ({n})") not in taken
+        )
+        taken[unique] = description._replace(name=unique)
+    return list(taken.values())
 
 
 def _name(texts: Sequence[str], typical: Floats) -> str:

@@ -18,12 +18,13 @@ _LOG_MARK = re.compile(rf'"format"\s*:\s*"{LOG_FORMAT}"')
 
 @dataclass(frozen=True, kw_only=True)
 class Feedback:
-    """A text for each row, with the table that it is from, its group and its scores."""
+    """A text for each row, with the table that it is from, its group, unit and scores."""
 
     column: str
     texts: list[str]
     table: Table
     groups: list[str] | None
+    units: list[str] | None
     scores: dict[str, list[float | None]]
     notes: list[str]
 
@@ -33,26 +34,29 @@ def read_feedback(
     *,
     column: str | None = None,
     by: str | None = None,
+    unit: str | None = None,
     scores: Sequence[str] = (),
     sheet: str | None = None,
     encoding: str | None = None,
 ) -> Feedback:
-    """Read one column of text. A log gives its comments, by agent and with their ratings."""
+    """Read one column of text. A log gives its comments, by agent, with their ratings and participants."""
     if _is_log(path):
         table = _log_table(path)
         column, by = column or "comment", by or "agent"
+        unit = unit or ("participant" if "participant" in table.columns else None)
         scores = scores or ["rating"] * any(row[table.index("rating")] for row in table.rows)
     else:
-        named = [name for name in (column, by, *scores) if name]
+        named = [name for name in (column, by, unit, *scores) if name]
         table = read_table(path, expect=named or _USUAL_COLUMNS, sheet=sheet, encoding=encoding)
     position = _text_column(table) if column is None else table.index(column)
-    group = None if by is None else table.index(by)
+    shared = None if unit is None else table.index(unit)
     notes = list(table.warnings)
     return Feedback(
         column=table.columns[position],
         texts=[row[position] for row in table.rows],
         table=table,
-        groups=None if group is None else _groups(table, group),
+        groups=None if by is None else _groups(table, table.index(by)),
+        units=None if shared is None else [tidy(row[shared]) for row in table.rows],
         scores={table.columns[at]: _numbers(table, at, notes) for at in map(table.index, scores)},
         notes=notes,
     )
@@ -71,10 +75,17 @@ def _log_table(path: StrPath) -> Table:
             d.rules == "v0" for d in log.dialogues
         )
         raise InputError(f"no dialogue in {path} has a comment: {advice}")
+    columns = {
+        "comment": [d.comment for d in log.dialogues],
+        "agent": [d.agent for d in log.dialogues],
+        "rating": ["" if d.rating is None else f"{d.rating:.8f}" for d in log.dialogues],
+    }
+    if any(people := [str(d.details.get("participant", "")) for d in log.dialogues]):
+        columns["participant"] = people
     return Table(
         source=str(path),
-        columns=["comment", "agent", "rating"],
-        rows=[[d.comment, d.agent, "" if d.rating is None else f"{d.rating:.8f}"] for d in log.dialogues],
+        columns=list(columns),
+        rows=[list(row) for row in zip(*columns.values(), strict=True)],
         lines=list(range(1, len(log.dialogues) + 1)),
         unit="dialogue",
         warnings=[f"Skipped {problem}." for problem in log.problems],

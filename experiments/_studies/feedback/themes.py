@@ -13,14 +13,16 @@ from numpy.typing import NDArray
 from garden_gym import InputError
 from garden_gym._io.tables import is_missing
 from garden_gym._support import Floats, Ints, StrPath, check_count, check_number
+from garden_gym._text import Chat
 
 from ..._evaluate import Progress, no_progress
 from ..._output import stamp
-from ..._statistics import Interval, estimate
 from .clustering import MAX_CLUSTERED, NOWHERE, THRESHOLDS, Dendrogram, sample_rows
-from .naming import describe
+from .labelling import Label, Labeller, by_behaviour
+from .naming import describe, renamed
+from .relations import FEWEST_UNITS, Relation, relate
 from .tokens import has_words, looks_english, sentences
-from .vectors import ENGLISH_MODEL, MULTILINGUAL_MODEL, TF_IDF, Similarity
+from .vectors import ENGLISH_MODEL, MULTILINGUAL_MODEL, TF_IDF, Similarity, overlap
 
 DEFAULT_TOP = 12
 MAX_TOP = 200
@@ -28,22 +30,15 @@ MAX_GROUPS = 200
 MAX_SENTENCES = 1_000_000
 
 _BLOCK = 10_000
+_THIN_OVERLAP = 0.35  # docs/feedback.md says how it was chosen and checked.
+_HANDFUL = 10
+_USE_EMBEDDINGS = 'pip install ".[embeddings]" and add --embeddings {} (model= in Python)'
 _LARGE_THEME = 100  # Distinct sentences
 
 
 @dataclass(frozen=True, kw_only=True)
-class Relation:
-    """The mean score of the `count` scored entries with a theme, and its difference from the others'."""
-
-    count: int
-    mean: float
-    difference: float
-    interval: Interval | None
-
-
-@dataclass(frozen=True, kw_only=True)
 class Theme:
-    """A metric that `count` entries trigger. `group_counts` splits them by group."""
+    """A metric that `count` entries trigger. `group_counts` splits them by group. `sign` is a model's."""
 
     name: str
     count: int
@@ -52,6 +47,7 @@ class Theme:
     examples: tuple[str, ...]
     group_counts: Mapping[str, int]
     scores: Mapping[str, Relation]
+    sign: str | None = None
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -71,6 +67,8 @@ class Themes:
 
     `entries` counts the texts that are not blank, and `groups` splits them. `placed` is the share of them
     that trigger a metric. `triggered` has the metrics' names for every text that was given, in order.
+    `thin_overlap` says that the sentences share too few words for TF-IDF to be trusted. With a language
+    model, `model_labelled` counts its replies, and `behaviours` has its labels for every text.
     """
 
     method: str
@@ -84,10 +82,13 @@ class Themes:
     sweep: tuple[Cut, ...]
     notes: tuple[str, ...]
     triggered: tuple[tuple[str, ...], ...] = field(repr=False)
+    thin_overlap: bool = False
+    model_labelled: Mapping[str, int] | None = None
+    behaviours: tuple[tuple[str, ...], ...] = field(default=(), repr=False)
 
     def to_dict(self) -> dict[str, Any]:
-        """Plain data without `triggered`, as `garden-gym metrics --json` prints it."""
-        plain = ("method", "threshold", "entries", "sentences", "placed")
+        """Plain data without `triggered` and `behaviours`, as `garden-gym metrics --json` prints it."""
+        plain = ("method", "threshold", "entries", "sentences", "placed", "thin_overlap", "model_labelled")
         return stamp(None, None, self.seed) | {
             **{name: getattr(self, name) for name in plain},
             "metrics": [asdict(metric) for metric in self.metrics],
@@ -102,17 +103,21 @@ def induce_metrics(
     *,
     groups: Iterable[object] | None = None,
     scores: Mapping[str, Iterable[float | None]] | None = None,
+    units: Iterable[object] | None = None,
     threshold: float | None = None,
     top: int = DEFAULT_TOP,
     model: StrPath | None = None,
+    chat: Chat | None = None,
     seed: int = 0,
     progress: Progress = no_progress,
 ) -> Themes:
     """Find the `top` most frequent themes in free text, sentence by sentence.
 
-    `groups` and each of `scores` have a value for every text; None and NaN are missing. Without a
-    `threshold`, the one is chosen at which the themes explain and hold most. Similarity is by TF-IDF, or
-    by the sentence-transformers `model` (a name or a folder).
+    `groups`, `units` and each of `scores` have a value for every text; None and NaN are missing. Texts of
+    one unit, such as a person or a dialogue, are not taken as independent. Without a `threshold`, the one
+    is chosen at which the themes explain and hold most. Similarity is by TF-IDF, or by the
+    sentence-transformers `model` (a name or a folder). A language model, `chat`, first turns each
+    distinct sentence into a behaviour and its sign, and afterwards names the themes.
     """
     top, seed = check_count("top", top, 1, MAX_TOP), check_count("seed", seed)
     if threshold is not None:
@@ -122,13 +127,16 @@ def induce_metrics(
     given = list(feedback)
     texts, entry_of = _split(given)
     written = np.bincount(entry_of, minlength=len(given)) > 0
-    members = {} if groups is None else _group_members(list(groups), written)
+    members = {} if groups is None else _group_members(_names("groups", groups, len(given)), written)
+    unit_of = _unit_numbers([""] * len(given) if units is None else _names("units", units, len(given)))
     columns = {name: _score_column(name, values, written) for name, values in (scores or {}).items()}
 
     rows = sample_rows(np.arange(len(texts)), np.random.default_rng(seed))
     sample = [texts[row] for row in rows]
     similarity = Similarity(model, progress)
-    encode = similarity.fit(sample)
+    labeller = None if chat is None else Labeller(chat, progress)
+    said = labeller.label(texts) if labeller else {}
+    encode = by_behaviour(similarity, sample, said) if said else similarity.fit(sample)
     vectors = encode(sample)
     progress("clustering", 0, 1)
     tree, min_size = Dendrogram(vectors), min(2, len(sample))
@@ -146,13 +154,18 @@ def induce_metrics(
         label_of.update(zip(block, clusters.follow_neighbours(encode(block)).tolist(), strict=True))
 
     described = describe(sample, vectors, np.where(clusters.labels < top, clusters.labels, NOWHERE))
+    if labeller:
+        described = renamed(described, labeller.name([(own.name, own.examples) for own in described]))
     labels = np.array([label_of[text] for text in texts])
     triggered: list[tuple[str, ...]] = [()] * len(given)
+    masks = [np.bincount(entry_of[labels == at], minlength=len(given)) > 0 for at in range(len(described))]
+    progress("relating scores", 0, 1)
+    relations = {score: relate(values, masks, unit_of, seed) for score, values in columns.items()}
     metrics = []
-    for cluster, (name, keywords, examples) in enumerate(described):
-        has = np.bincount(entry_of[labels == cluster], minlength=len(given)) > 0
+    for cluster, ((name, keywords, examples), has) in enumerate(zip(described, masks, strict=True)):
         for entry in np.flatnonzero(has):
             triggered[entry] += (name,)
+        signs = {label.sign for text, label in said.items() if label_of[text] == cluster}
         metrics.append(
             Theme(
                 name=name,
@@ -161,10 +174,19 @@ def induce_metrics(
                 keywords=keywords,
                 examples=examples,
                 group_counts={group: int(has[own].sum()) for group, own in members.items()},
-                scores={score: _relation(values, has) for score, values in columns.items()},
+                scores={score: own[cluster] for score, own in relations.items()},
+                sign=signs.pop() if len(signs) == 1 else None,
             )
         )
     largest = len({texts[at] for at in np.flatnonzero(labels == 0).tolist()})
+    thin = model is None and len(set(sample)) > 1 and overlap(sample, vectors) < _THIN_OVERLAP
+    notes = [*_notes(texts, written, clusters.count, top), *_cautions(texts, similarity.name, thin, largest)]
+    notes += labeller.notes() if labeller else ()
+    if any(relation.interval is None for own in relations.values() for relation in own):
+        notes.append(
+            "A difference without an interval may well be chance. It takes scores that vary, with "
+            f"{FEWEST_UNITS} independent ones in the theme and {FEWEST_UNITS} outside."
+        )
     return Themes(
         method=similarity.name,
         seed=seed,
@@ -175,9 +197,19 @@ def induce_metrics(
         metrics=tuple(sorted(metrics, key=lambda metric: -metric.count)),
         groups={group: len(own) for group, own in members.items()},
         sweep=sweep,
-        notes=tuple(_notes(texts, int((~written).sum()), clusters.count, top, similarity.name, largest)),
+        notes=tuple(notes),
         triggered=tuple(triggered),
+        thin_overlap=thin,
+        model_labelled=labeller.counts if labeller else None,
+        behaviours=_behaviours([said[text] for text in texts], entry_of, len(given)) if said else (),
     )
+
+
+def _behaviours(labels: list[Label], entry_of: Ints, entries: int) -> tuple[tuple[str, ...], ...]:
+    found: list[tuple[str, ...]] = [()] * entries
+    for entry, (behaviour, sign) in zip(entry_of, labels, strict=True):
+        found[entry] += (f"{behaviour} ({sign})",) if sign else ()
+    return tuple(found)
 
 
 def _split(feedback: list[str | None]) -> tuple[list[str], Ints]:
@@ -197,14 +229,24 @@ def _split(feedback: list[str | None]) -> tuple[list[str], Ints]:
     return texts, np.array(entries)
 
 
-def _group_members(groups: list[object], written: NDArray[np.bool_]) -> dict[str, list[int]]:
-    if len(groups) != len(written):
-        raise InputError(f"there are {len(written):,} texts but {len(groups):,} groups: give one for each")
+def _names(kind: str, values: Iterable[object], count: int) -> list[str]:
+    """Each value as text, which is empty where it is missing."""
+    names = ["" if v is None or (isinstance(v, float) and math.isnan(v)) else str(v) for v in values]
+    if len(names) != count:
+        raise InputError(f"there are {count:,} texts but {len(names):,} {kind}: give one for each")
+    return [name if name.strip() else "" for name in names]
+
+
+def _unit_numbers(units: list[str]) -> Ints:
+    """An entry without a unit is one of its own."""
+    first: dict[str, int] = {}
+    return np.array([first.setdefault(unit, entry) if unit else entry for entry, unit in enumerate(units)])
+
+
+def _group_members(groups: list[str], written: NDArray[np.bool_]) -> dict[str, list[int]]:
     members: dict[str, list[int]] = {}
     for entry in np.flatnonzero(written).tolist():
-        group = groups[entry]
-        blank = group is None or (isinstance(group, float) and math.isnan(group)) or not str(group).strip()
-        members.setdefault("(blank)" if blank else str(group), []).append(entry)
+        members.setdefault(groups[entry] or "(blank)", []).append(entry)
     if len(members) > MAX_GROUPS:
         raise InputError(f"{len(members):,} groups are over the limit of {MAX_GROUPS}: use a coarser column")
     return members
@@ -227,34 +269,37 @@ def _cut(tree: Dendrogram, threshold: float, min_size: int, top: int) -> Cut:
     return Cut(threshold=threshold, clusters=clusters.count, placed=placed, explained=clusters.explained(top))
 
 
-def _relation(scores: Floats, has: NDArray[np.bool_]) -> Relation:
-    inside, outside = estimate(scores[has]), estimate(scores[~has])
-    difference, interval = inside.mean - outside.mean, None
-    if inside.margin is not None and outside.margin is not None:
-        margin = math.hypot(inside.margin, outside.margin)  # Banerjee's interval, for unequal variances
-        interval = difference - margin, difference + margin
-    count = int(np.isfinite(scores[has]).sum())
-    return Relation(count=count, mean=inside.mean, difference=difference, interval=interval)
-
-
-def _notes(texts: list[str], blank: int, clusters: int, top: int, method: str, largest: int) -> Iterable[str]:
-    if blank:
+def _notes(texts: list[str], written: NDArray[np.bool_], clusters: int, top: int) -> Iterable[str]:
+    if blank := int((~written).sum()):
         yield f"Entries without words were left out: {blank:,}."
     if len(texts) > MAX_CLUSTERED:
         yield f"The themes come from a random {MAX_CLUSTERED:,} sentences; all sentences are counted."
     if len(set(texts)) == 1:
         yield "All of the feedback is the same sentence, so there is one theme."
     elif not clusters:
-        yield "No two sentences are alike enough for a theme: lower the threshold, or use a model."
+        yield "No two sentences are alike enough for a theme: lower the threshold, or use embeddings."
     elif clusters > top:
         yield f"These are the {top} largest of {clusters:,} clusters."
-    if "multilingual" not in method and not looks_english(texts[:: 1 + len(texts) // 2_000]):
+    if len(texts) < _HANDFUL:
+        yield f"Under {_HANDFUL} sentences are too few to show what recurs: read them instead."
+
+
+def _cautions(texts: list[str], method: str, thin: bool, largest: int) -> Iterable[str]:
+    """Why this way to compare sentences may mislead here, and the better one."""
+    english = looks_english(texts[:: 1 + len(texts) // 2_000])
+    better = _USE_EMBEDDINGS.format(ENGLISH_MODEL if english else MULTILINGUAL_MODEL)
+    if thin:
+        yield (
+            "The sentences share too few words for TF-IDF, so its themes may be no better than chance. "
+            f"To compare meanings, {better}."
+        )
+    if not english and "multilingual" not in method:
         yield (
             "The feedback does not look English. TF-IDF matches equal words only, and an English model "
             f"misreads it: try the model {MULTILINGUAL_MODEL}."
         )
-    elif method == TF_IDF and largest >= _LARGE_THEME:
+    elif method == TF_IDF and largest >= _LARGE_THEME and not thin:
         yield (
             "TF-IDF sees shared words only, so a large theme can mix praise with complaint, whatever its "
-            f"name says. Read its examples, or try the model {ENGLISH_MODEL}."
+            f"name says. Read its examples, or {better}."
         )

@@ -77,6 +77,15 @@ def contrast(inducing: Vectors) -> Callable[[Vectors], Vectors]:
     return lambda vectors: normalize((vectors - mean) @ (axes.T * spreads))
 
 
+def overlap(texts: Sequence[str], vectors: Vectors) -> float:
+    """The mean similarity of a sentence to its nearest. One that was pasted many times counts once."""
+    rows = list({text: row for row, text in enumerate(texts)}.values())
+    rows = rows[:: 1 + len(rows) // _BATCH]
+    similar = dense(vectors[rows] @ vectors.T)
+    similar[np.arange(len(rows)), rows] = 0
+    return float(similar.max(axis=1).mean())
+
+
 def dense(vectors: Vectors) -> Any:
     """An array, whichever kind of matrix it was."""
     return vectors.toarray() if hasattr(vectors, "toarray") else np.asarray(vectors)

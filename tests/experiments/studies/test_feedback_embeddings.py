@@ -31,6 +31,13 @@ def test_a_model_from_a_folder_joins_paraphrases_that_share_no_word(model, tmp_p
     assert not induce_metrics(texts).metrics
 
 
+def test_embeddings_compare_a_models_behaviours_within_each_sign(model):
+    replies = {"a": "charges a lot | negative", "b": "high prices | negative", "c": "high prices | positive"}
+    themes = induce_metrics([*"abcc"], model=SMALL_MODEL, chat=lambda m: replies.get(m[-1]["content"]))
+    a, b, c, d = themes.triggered
+    assert a == b != c == d
+
+
 def test_a_folder_without_a_model_is_refused(tmp_path):
     pytest.importorskip("sentence_transformers")
     with pytest.raises(InputError, match="cannot load the model"):

@@ -6,7 +6,7 @@ from dataclasses import replace
 from pathlib import Path
 
 import pytest
-from scipy import stats
+from shops import public_data
 
 from garden_gym import InputError, write_log
 from garden_gym.experiments import induce_metrics, sample_dialogues
@@ -14,7 +14,6 @@ from garden_gym.experiments._cli.entry import main
 from garden_gym.experiments._studies.feedback import clustering
 from garden_gym.experiments._studies.feedback.tokens import sentences
 
-REDIAL = Path(__file__).parents[4] / "shared/data/ab_redial/annotated_dialogues.csv"
 LATE = ["The delivery was late", "late delivery again", "Delivery came late!"]
 STAFF = ["friendly staff", "The staff were friendly", "Very friendly, helpful staff"]
 
@@ -35,8 +34,23 @@ def test_themes_groups_and_scores():
     assert [len(names) for names in themes.triggered] == [1] * 6 + [2, 0, 0, 0]
     relation = late.scores["stars"]
     assert (relation.count, relation.mean, relation.difference) == (4, 2, -2.5)
-    welch = stats.ttest_ind([1, 2, 2, 3], [5, 4], equal_var=False).confidence_interval()
-    assert relation.interval[0] <= welch.low < welch.high <= relation.interval[1]
+    assert relation.interval is None
+
+
+@pytest.mark.parametrize("name", ["random-stars.csv", "model-written.csv"])
+def test_thin_word_overlap_is_said_everywhere(name, capsys):
+    path = Path(__file__).parents[2] / "data/feedback" / name
+    assert main(["metrics", str(path), "--json"]) == 0
+    out, err = capsys.readouterr()
+    assert json.loads(out)["thin_overlap"] and '".[embeddings]" and add --embeddings' in err
+    texts = [row["comment"] for row in csv.DictReader(path.read_text().splitlines())]
+    themes = induce_metrics(texts + ["Good"] * 100)
+    assert themes.thin_overlap and any("too few words" in note for note in themes.notes)
+
+
+@pytest.mark.parametrize("texts", [LATE + STAFF, ["apples", "pears"] * 20, ["Fine"]])
+def test_enough_overlap_gets_no_warning(texts):
+    assert not induce_metrics(texts).thin_overlap
 
 
 @pytest.mark.parametrize(
@@ -178,10 +192,10 @@ def test_bad_arguments(texts, options):
         induce_metrics(texts, **options)
 
 
-@pytest.mark.skipif(not REDIAL.exists(), reason="the AB-ReDial data is not beside the repository")
 def test_themes_of_ab_redial_relate_to_its_raters_scores(capsys):
-    data = run(capsys, REDIAL, "--column", "justification-text", "--score", "efficiency")
+    path = public_data("ab_redial/annotated_dialogues.csv")
+    data = run(capsys, path, "--column", "justification-text", "--score", "efficiency", "--unit", "ConvId")
     assert (data["entries"], len(data["metrics"])) == (640, 12)
-    assert data["placed"] > 0.5
+    assert data["placed"] > 0.5 and not data["thin_overlap"]
     [slow] = [metric for metric in data["metrics"] if "turns" in metric["keywords"]]
     assert slow["scores"]["efficiency"]["interval"][1] < 0

@@ -1,0 +1,90 @@
+"""How the scores of a theme's entries differ from the rest, with intervals that hold for all themes at once.
+
+Student's interval alone fails on stars: a few entries often all have five, which looks like certainty.
+So the margin is at least what shuffled scores reach, a test that is exact whatever their distribution.
+"""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from garden_gym._support import Floats, Ints, require
+
+from ..._statistics import Interval, estimate
+
+FEWEST_UNITS = 5
+"""With fewer on either side there is no interval, since its long tails would widen all the others."""
+
+_ALPHA = 0.05
+_SHUFFLES = 999
+_CELLS = 1_000_000  # Of one batch of shuffles
+_ROUNDING = 1 + 1e-9  # A tie with the shuffles must leave zero inside.
+
+Mask = NDArray[np.bool_]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Relation:
+    """The mean score of the `count` scored entries with a theme, and its difference from the others'."""
+
+    count: int
+    mean: float
+    difference: float
+    interval: Interval | None
+
+
+def relate(scores: Floats, themes: Sequence[Mask], units: Ints, seed: int) -> list[Relation]:
+    """A relation for each theme. Entries of different `units` are independent; NaN is a missing score."""
+    scored = np.isfinite(scores)
+    scores, units, themes = scores[scored], units[scored], [has[scored] for has in themes]
+    vary = len(np.unique(scores)) > 1
+    tested = {
+        at: has
+        for at, has in enumerate(themes)
+        if vary and min(len(np.unique(units[has])), len(np.unique(units[~has]))) >= FEWEST_UNITS
+    }
+    by_chance = _chance_margins(scores, list(tested.values()), units, seed) if tested else []
+    margins, relations = dict(zip(tested, by_chance, strict=True)), []
+    for at, has in enumerate(themes):
+        mean, interval = estimate(scores[has]).mean, None
+        difference = mean - estimate(scores[~has]).mean
+        if at in tested:
+            # Banerjee's interval at Bonferroni's level, for a theme whose scores vary more than the rest.
+            sides = (_own_margin(scores[side], units[side], _ALPHA / len(tested)) for side in (has, ~has))
+            margin = max(margins[at], math.hypot(*sides))
+            interval = difference - margin, difference + margin
+        relations.append(Relation(count=int(has.sum()), mean=mean, difference=difference, interval=interval))
+    return relations
+
+
+def _own_margin(scores: Floats, units: Ints, alpha: float) -> float:
+    """Student's margin for the mean, with a cluster-robust variance."""
+    sums = np.bincount(np.unique(units, return_inverse=True)[1], scores - scores.mean())
+    quantile = require("scipy.special", "studies").stdtrit(len(sums) - 1, 1 - alpha / 2)
+    return float(quantile * sums.std(ddof=1) * math.sqrt(len(sums)) / len(scores))
+
+
+def _chance_margins(scores: Floats, themes: Sequence[Mask], units: Ints, seed: int) -> list[float]:
+    """The differences that no theme exceeds in 95% of shuffles (Westfall and Young's max-T)."""
+    sizes = np.bincount(units)[units]
+    order = np.lexsort((units, sizes))
+    # A unit's scores stay together, and so can only change places with those of a unit as large.
+    centred = (scores - scores.mean())[order]
+    blocks = [centred[sizes[order] == size].reshape(-1, size) for size in np.unique(sizes)]
+    members = require("scipy.sparse", "studies").csr_matrix(np.array(themes)[:, order])
+    counts = np.array([has.sum() for has in themes])
+    scales = np.sqrt(1 / counts + 1 / (len(scores) - counts))
+    rng, largest = np.random.default_rng(seed), list[float]()
+    while len(largest) < _SHUFFLES:
+        batch = min(_SHUFFLES - len(largest), 1 + _CELLS // len(scores))
+        places = (rng.permuted(np.tile(np.arange(len(block)), (batch, 1)), axis=1) for block in blocks)
+        shuffled = np.hstack([block[to].reshape(batch, -1) for block, to in zip(blocks, places, strict=True)])
+        # With centred scores, a theme's difference is its sum times its scale squared.
+        largest += (np.abs(members @ shuffled.T).T * scales).max(axis=1).tolist()
+    critical = sorted(largest)[-round(_ALPHA * (_SHUFFLES + 1))]
+    return [critical * _ROUNDING * float(scale) for scale in scales]
