@@ -18,7 +18,7 @@ from garden_gym._io.tables import counted
 from garden_gym._solver import shared_solver
 from garden_gym._support import atomic_path
 
-from ..._output import check_output
+from ..._output import check_output, stamp
 from ..._teach import BEYOND_BUDGET, FORMS, TOOL_FORMS, TemplateCheck, optimal_chats, training_examples
 from ..arguments import Parser, flags, load_shop, load_shops
 from ..terminal import progress_bar, say, warn, warn_of
@@ -69,7 +69,7 @@ def run(args: argparse.Namespace) -> dict[str, Any]:
             raise InputError(f"--shops needs --form, which is one of {', '.join(FORMS)}")
         options |= flags(args, "catalog", "population", "rules", "max_turns")
         records = training_examples(args.form, args.episodes, shops=load_shops(args.shops), **options)
-        return flags(args, "shops", "seed") | _write(records, args, "generated shops")
+        return stamp(None, None, args.seed) | flags(args, "shops") | _write(records, args, "generated shops")
     shop = load_shop(args)
     options |= shop._asdict()
     if args.form:

@@ -5,7 +5,7 @@ from command_line import refusal, run_json
 from shops import ROOT
 from tiny_model import TEMPLATE, tiny_tokenizer
 
-from garden_gym import GardenShopTextEnv
+from garden_gym import GardenShopTextEnv, __version__
 from garden_gym.experiments import optimal_chats, sample_dialogues, training_examples
 from garden_gym.experiments._cli.entry import main
 
@@ -63,6 +63,7 @@ def test_the_flags_choose_the_examples(capsys, tmp_path):
     lines, report = export(capsys, tmp_path, "--form", "dpo", "--shops", "4-5", "--tool-form", "openai")
     assert lines == list(training_examples("dpo", 3, shops=[4, 5], tools="openai"))
     assert (report["form"], report["episodes"], report["tools"]) == ("dpo", 3, True)
+    assert (report["shops"], report["seed"], report["package_version"]) == ("4-5", 1, __version__)
     lines, _ = export(capsys, tmp_path, "--tool-form", "transformers")
     assert lines == list(optimal_chats(3, tools="transformers")) != list(optimal_chats(3, tools=True))
 
