@@ -8,13 +8,19 @@ EXAMPLES = $(addprefix example-,cleanrl rllib tianshou torchrl)
 # Modules are compiled on first import, not on install, so Python has to keep what it compiles.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: run test test-lm lint benchmark examples $(EXAMPLES)
+.PHONY: run browser test test-lm lint benchmark examples $(EXAMPLES)
 
 run: $(VENV)/core-installed
 	$(BIN)/garden-gym evaluate --rules v1
 
-test: $(VENV)/dev-installed
+test: $(VENV)/dev-installed browser
 	OMP_NUM_THREADS=1 $(BIN)/pytest -q -n auto --maxprocesses 4 --dist worksteal
+
+# For the study page's tests: the system's Chromium, else Debian's, else Playwright's own.
+browser: $(VENV)/dev-installed
+	command -v chromium || \
+		{ [ "$$(id -u)" = 0 ] && apt-get update -qq && apt-get install -qqy chromium && command -v chromium; } || \
+		$(BIN)/playwright install chromium
 
 # TRL's trainers and Inspect, on the real libraries. It downloads SmolLM2-135M-Instruct.
 test-lm: $(LM_VENV)/installed

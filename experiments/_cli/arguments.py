@@ -77,7 +77,9 @@ class Parser(argparse.ArgumentParser):
         group.add_argument("--sheet", metavar="NAME", help="the sheet of an xlsx file")
         group.add_argument("--encoding", metavar="NAME", help="the file's encoding, if it is misread")
 
-    def add_shop(self, *, seed: bool = True, budget: bool = False, log: bool = False) -> None:
+    def add_shop(
+        self, *, seed: bool = True, budget: bool = False, log: bool = False, v1_only: bool = False
+    ) -> None:
         """The shop's flags, with the usual --seed, --budget and the options for a log where they apply."""
         if seed:
             self.add_seed()
@@ -85,8 +87,14 @@ class Parser(argparse.ArgumentParser):
             self.add_budget()
         group = self.add_argument_group("the shop")
         group.add_argument("--catalog", default="garden", metavar="FILE", help="garden (default), or a table")
-        group.add_argument("--population", metavar="NAME", help=POPULATION_HELP)
-        group.add_argument("--rules", type=str.lower, choices=RULES, help=RULES_HELP)
+        if v1_only:
+            group.add_argument(
+                "--population", metavar="NAME", help="a preset (default: everyday), or a TOML file"
+            )
+            group.add_argument("--rules", type=str.lower, choices=["v1"], default="v1", help="always v1")
+        else:
+            group.add_argument("--population", metavar="NAME", help=POPULATION_HELP)
+            group.add_argument("--rules", type=str.lower, choices=RULES, help=RULES_HELP)
         group.add_argument("--max-turns", type=int, metavar="N", help="default: 2 × attributes + 4")
         self.add_reading()
         if log:

@@ -1,0 +1,82 @@
+import multiprocessing
+import time
+from contextlib import closing
+
+import pytest
+from study_page import GARDEN, Site, value, wishing
+
+from garden_gym import InputError, read_log
+from garden_gym.experiments._serve import Staff, export
+
+MOODY = """
+import os, pathlib
+
+def moody(view):
+    if view.turns == 0:
+        return view.ask("color")
+    [color] = view.answers["color"]
+    if color == "red":
+        raise KeyError("no red")
+    if color == "white":
+        os._exit(1)
+    while color == "yellow" and not pathlib.Path("go on").exists():
+        pass
+    return "apple" if view.stated["category"] == "tree" else view.recommend("apple")
+"""
+
+
+@pytest.fixture
+def moody(tmp_path):
+    (tmp_path / "moody.py").write_text(MOODY)
+    return lambda seconds: closing(Staff(GARDEN, ["moody.py:moody"], seconds, str(tmp_path)))
+
+
+def answer(site, color, category="fruit"):
+    visitor = settled(wishing(site.visitor().join(), category))
+    visitor.send(answer=value(color))
+    return visitor
+
+
+def settled(visitor):
+    while "One moment" in visitor.page.text:
+        time.sleep(0.25)
+        visitor.open("/customer")
+    return visitor
+
+
+def test_a_failing_agent_loses_nothing_and_is_reported(tmp_path, moody):
+    with moody(2) as staff:
+        site = Site(tmp_path, {"moody.py:moody": None}, staff=staff)
+        for wish in ("red",), ("green", "tree"), ("white",), ("yellow",):
+            visitor = settled(answer(site, *wish))
+            assert "take your pick" in visitor.page.text and "moody" not in visitor.page.html
+            visitor.send(do="leave")
+            assert "Visit 2" in visitor.send(rating="1").text
+        assert "I recommend the apple" in settled(answer(site, "green")).page.text
+    assert multiprocessing.active_children() == []
+    causes = "KeyError: 'no red' (moody.py, line 9)", "returned 'apple' instead", "crashed", "more than 2 s"
+    assert all(cause in report for cause, report in zip(causes, site.reported, strict=True))
+    assert "failed in 4 of 5 dialogues" in site.researcher().page.text
+    export(site.store, "customer", tmp_path / "log.jsonl")
+    logged = [(d.agent, d.steps[0].answer) for d in read_log(tmp_path / "log.jsonl").dialogues]
+    assert logged == [("moody.py:moody (failed)", color) for color in ("red", "green", "white", "yellow")] + [
+        ("moody.py:moody", "green")
+    ]
+
+
+def test_a_hanging_move_holds_up_nobody_else_and_outlives_a_restart(tmp_path, moody):
+    with moody(600) as staff:
+        site = Site(tmp_path, {"moody.py:moody": None}, staff=staff)
+        waiting = answer(site, "yellow")
+        assert "I recommend" in settled(answer(site, "green")).page.text
+        assert "One moment" in waiting.open("/customer").text
+    (tmp_path / "go on").touch()
+    with moody(600) as staff:
+        waiting.client.application = Site(tmp_path, {"moody.py:moody": None}, staff=staff).app
+        assert "I recommend" in settled(waiting).page.text and site.reported == []
+
+
+def test_an_agent_that_cannot_be_built_is_named():
+    with pytest.raises(InputError, match="did you mean 'optimal'"):
+        Staff(GARDEN, ["optimall"], 1)
+    assert multiprocessing.active_children() == []
