@@ -1,6 +1,7 @@
 """The v1 figures of docs/fit.md: how often the intervals cover the truth, and the fitted policy's regret.
 
-With the argument `cost`, the time and memory of the `fit` command instead.
+One argument picks another measurement: `noisy` for ratings with noise, `script` for logs of the garden's
+best script, or `cost` for the time and memory of the `fit` command.
 """
 
 import subprocess
@@ -35,14 +36,16 @@ HIDDEN = {
 }
 
 
-def quality():
+def quality(logs=HIDDEN, spread=0.0, agent=None, generated=4):
     hits, shops = defaultdict(list), [(load_catalog("garden"), load_population("everyday"))]
-    for number, (catalog, truth) in enumerate(shops + [generate_shop(seed) for seed in range(4)]):
+    for number, (catalog, truth) in enumerate(shops + [generate_shop(seed) for seed in range(generated)]):
         shop, agents = {"catalog": catalog, "population": truth}, []
         for seed in range(SEEDS * number, SEEDS * (number + 1)):
-            dialogues = sample_dialogues(Explorer(seed), 5000, **shop, seed=seed)
-            for log, hidden in HIDDEN.items():
-                fit = fit_population([replace(one, **hidden) for one in dialogues], base=BASE)
+            rng = np.random.default_rng(seed)
+            played = sample_dialogues(agent or Explorer(seed), 5000, **shop, seed=seed)
+            dialogues = [replace(one, rating=one.rating + rng.normal(0, spread)) for one in played]
+            for log in logs:
+                fit = fit_population([replace(one, **HIDDEN[log]) for one in dialogues], base=BASE)
                 agents.append(Optimal(fit.population))
                 for name, figure, value in true_figures(fit, truth):
                     if figure.interval and "ratings" in log:
@@ -54,7 +57,7 @@ def quality():
         print(
             catalog,
             "worst regret",
-            dict(zip(HIDDEN, regrets.max(axis=0).round(4).tolist(), strict=True)),
+            dict(zip(logs, regrets.max(axis=0).round(4).tolist(), strict=True)),
             flush=True,
         )
     for key, found in hits.items():
@@ -91,4 +94,9 @@ used = resource.getrusage(resource.RUSAGE_CHILDREN)
 print(f"{used.ru_utime + used.ru_stime:.1f} s, {used.ru_maxrss / 1024:.0f} MB")
 """
 
-cost() if sys.argv[1:] == ["cost"] else quality()
+{
+    "": quality,
+    "noisy": lambda: quality(["ratings"], spread=0.2),
+    "script": lambda: quality(agent="best-script", generated=0, logs=["goals, ratings", "ratings"]),
+    "cost": cost,
+}["".join(sys.argv[1:])]()
