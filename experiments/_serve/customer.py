@@ -35,10 +35,8 @@ class CustomerRole:
             return visit
         goal = int(rng.choice(len(catalog.prior), p=catalog.prior))
         loose = rng.random(len(catalog.attributes)) < talk_of(catalog, self.study.shop.population).indifferent
-        wish = [
-            catalog.any_id(a) if loose[a] else v for a, v in enumerate(catalog.combinations[goal].tolist())
-        ]
-        return self._wishing(visit, tuple(wish), goal, "card")
+        wish = np.where(loose, list(map(catalog.any_id, catalog.actions.asks)), catalog.combinations[goal])
+        return self._wishing(visit, tuple(wish.tolist()), goal, "card")
 
     def advance(self, visit: Visit, form: Form) -> Visit:
         """The visit after a form. An `InputError` says to the participant what is missing."""
@@ -63,13 +61,12 @@ class CustomerRole:
             "reply",
             courteous=move.courteous or visit.dialogue.courteous,
             confidence=move.confidence,
-            details={"failure": move.failure} if move.action is None else {},
+            details={"failure": printable(move.failure)} if move.action is None else {},
         )
         if action in actions.demands and view.turns_left == 1:
             return _after(visit, Turn(action, left=True))
-        return replace(
-            visit, move=Turn(action, shelf=self._shelf(visit) if action == actions.hand_over else ())
-        )
+        shelf = self._shelf(visit) if action == actions.hand_over else ()
+        return replace(visit, move=Turn(action, shelf=shelf))
 
     def adjustable(self, visit: Visit, move: Turn) -> dict[int, int | None]:
         """The attributes that a reply may correct, each with its answer, or may add, each with None."""
@@ -133,9 +130,8 @@ class CustomerRole:
             return Turn(action, corrected=news, warned=warned)
         unsure = form.get("answer") == "unsure"
         answer = None if unsure else self._said(action, form.get("answer"))
-        return Turn(
-            action, answer, news[0] if news else None, unsure=unsure, corrected=news[1:], warned=warned
-        )
+        added = news.pop(0) if news else None
+        return Turn(action, answer, added, unsure=unsure, corrected=news, warned=warned)
 
     def _choice(self, visit: Visit, move: Turn, form: Form) -> Visit:
         catalog, shown, choice = self.catalog, self.shown(move), form.get("do", "")

@@ -59,9 +59,8 @@ def outcome(rows: Sequence[Row], measure: Measure) -> Estimate | None:
             people.setdefault(row["participant"], []).append(row[measure.column])
     if not (means := list(map(fmean, people.values()))):
         return None
-    return (
-        estimate(means) if measure.scale else Estimate(fmean(means), share_interval(fmean(means), len(means)))
-    )
+    found = estimate(means)
+    return found if measure.scale else found._replace(interval=share_interval(found.mean, len(means)))
 
 
 def export(store: Store, role: str, path: StrPath) -> int:
@@ -72,10 +71,8 @@ def export(store: Store, role: str, path: StrPath) -> int:
         write_csv(path, rows := table(store, role))
         return len(rows)
     catalog, population, _ = store.study.shop
-    simulated, settings = (
-        population if role == "assistant" else None,
-        {"role": role, "study": store.study.title},
-    )
+    simulated = population if role == "assistant" else None
+    settings = {"role": role, "study": store.study.title}
     with open_log(path, catalog, population=simulated, settings=settings, rules="v1") as write:
         for episode, visit in enumerate(visits):
             # The shelf that stood in for a failing agent is not that agent's work.

@@ -106,9 +106,8 @@ class Staff:
             except queue.Empty:
                 worker = self._start(visit.agent)
                 worker.hear(_SECONDS_TO_START)
-            move: Move = worker.hear(
-                self._seconds, visit.seed, visit.dialogue.opening_ids, visit.dialogue.turns
-            )
+            said = visit.dialogue
+            move: Move = worker.hear(self._seconds, visit.seed, said.opening_ids, said.turns)
         except (InputError, MissingExtraError) as error:
             self._workers -= {worker for worker in list(self._workers) if worker.ended}
             return Move(failure=str(error).removeprefix(f"agent {visit.agent!r} "))

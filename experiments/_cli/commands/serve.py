@@ -31,23 +31,18 @@ _MOST, _SECONDS = 1_000, 30
 
 
 def add_arguments(parser: Parser) -> None:
-    parser.add_argument(
-        "study", nargs="?", metavar="FILE", help="a TOML file of settings, which flags overrule"
-    )
-    parser.add_argument(
-        "--db", metavar="FILE", help="the database (default: study.db, or FILE ending in .db)"
-    )
+    add = parser.add_argument
+    add("study", nargs="?", metavar="FILE", help="a TOML file of settings, which flags overrule")
+    add("--db", metavar="FILE", help="the database (default: study.db, or FILE ending in .db)")
     agents = f"{AGENT_HELP}; repeatable (default: {' and '.join(Study.agents)})"
     parser.add_list("--agent", "SPEC", agents, dest="agents")
     parser.add_list("--role", "ROLE", "customer or assistant (default: both)", dest="roles", choices=ROLES)
     parser.add_count("--rounds", f"dialogues for each customer (default: {Study.rounds})")
-    parser.add_argument("--wish", choices=WISHES, help="a goal card, their own wish, or either (default)")
-    parser.add_argument("--title", metavar="TEXT", help="the name on every page")
-    parser.add_argument("--consent", metavar="TEXT", help="what customers agree to")
-    parser.add_argument(
-        "--id-parameter", metavar="NAME", help="take a participant's id from ?NAME= in the link"
-    )
-    parser.add_argument("--completion-code", metavar="TEXT", help="shown after the last round")
+    add("--wish", choices=WISHES, help="a goal card, their own wish, or either (default)")
+    add("--title", metavar="TEXT", help="the name on every page")
+    add("--consent", metavar="TEXT", help="what customers agree to")
+    add("--id-parameter", metavar="NAME", help="take a participant's id from ?NAME= in the link")
+    add("--completion-code", metavar="TEXT", help="shown after the last round")
     parser.add_shop(seed=False, v1_only=True)
     parser.set_defaults(catalog=None, merge=None)  # None leaves a setting to the file.
     add = parser.add_argument_group("the server").add_argument
@@ -57,11 +52,7 @@ def add_arguments(parser: Parser) -> None:
     add("--max-participants", type=int, metavar="N", help=f"in each role (default: {_MOST})")
     add("--agent-timeout", type=float, metavar="SECONDS", help=f"for each move (default: {_SECONDS})")
     add = parser.add_argument_group("instead of serving").add_mutually_exclusive_group().add_argument
-    add(
-        "--export",
-        metavar="FILE",
-        help="write the customers' log, or that of --role; a table if FILE is .csv",
-    )
+    add("--export", metavar="FILE", help="write the customers' log, or that of --role; .csv gives a table")
     add("--delete", type=int, metavar="N", help="delete the participant with this number")
     add("--delete-id", metavar="ID", help="delete the participant whose link had this id")
     add("--show-secret", action="store_true", help="print the secret of the results page")

@@ -103,8 +103,8 @@ def test_a_customer_on_a_narrow_screen_by_keyboard_alone(shop, capsys):
     tab_to("Mention something", "Enter")
     tab_to("size", "b")
     go("Reply", "Is that right?")
-    page.go_back()
-    page.goto(f"{shop[1]}/customer")
+    page.go_back()  # It shows the present state, as a reload does.
+    page.get_by_text("Is that right?").wait_for()
     page.reload()
     tab_to("color", "g")
     tab_to("Say that I have to go soon", "Space")
