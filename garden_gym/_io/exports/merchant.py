@@ -10,14 +10,16 @@ from .variants import Findings, Variant, flags, price_today, variant_name
 
 _OPTIONS = "color", "size", "material", "pattern", "gender", "age group"
 _DETAILS = "condition", "size type", "energy efficiency class"
+_PRICE = re.compile(r"[\d.,'’ ]+[A-Z]{3}|[A-Z]{3}[\d.,'’ ]+", re.I)
 
 
 def as_feed(table: Table) -> Table | None:
     """The table without `g:` in its headers, if it has the columns of this format."""
     feed = replace(table, columns=[re.sub(r"^[gG]:", "", column) for column in table.columns])
-    signs = "link", "availability", "image_link", "item_group_id", "google_product_category"
-    usual = feed.find("price") is not None and sum(feed.find(sign) is not None for sign in signs) > 1
-    return feed if feed.find("id") is not None and (usual or feed.columns != table.columns) else None
+    # Any table may have an id, a price, a link and an availability, so it takes Google's own words too.
+    coded = feed.count("image_link", "product_type") and any(map(_PRICE.fullmatch, feed.named("price")))
+    own = feed.count("item_group_id", "google_product_category") or (coded and feed.count("availability"))
+    return feed if table.count("g:id") or (own and feed.count("id", "title", "price") == 3) else None
 
 
 def read_merchant(table: Table, *, every_color: bool) -> Findings:
@@ -46,13 +48,12 @@ def read_merchant(table: Table, *, every_color: bool) -> Findings:
             if (group, name) in varying and not words.issuperset(re.findall(r"\w+", fold(value)))
         ]
         start, _, end = days[r].partition("/")
+        name = variant_name(titles[r], unsaid)
         variant = Variant(
             row=r,
             product_row=r,
             product=group,
-            name=f"{variant_name(titles[r], unsaid)} ({ids[r]})"
-            if titles[r] and ids[r]
-            else titles[r] or ids[r],
+            name=f"{name} ({ids[r]})" if titles[r] and ids[r] else titles[r] or ids[r],
             sku=ids[r],
             link=links[r],
             in_stock=available(r),

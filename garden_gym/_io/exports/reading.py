@@ -77,8 +77,9 @@ def _tabulate(table: Table, found: Findings, remarks: Remarks) -> Export:
         found.maker: [v.maker for v in variants],
     }
     prices = _without_currency(table, variants, remarks)
-    options = _by_name([v.options for v in variants], {*map(name_key, own), "price", "popularity"})
-    details = _by_name([v.details for v in variants], {*map(name_key, own), "price", "popularity"})
+    reserved = {*map(name_key, own), "price", "popularity"}
+    options = _by_name([v.options for v in variants], reserved)
+    details = _by_name([v.details for v in variants], reserved)
     # A shop may keep its brands as an option, and its colours in a detail where they are no option.
     own[found.maker] = _filled(own[found.maker], options.pop(f"{found.maker} option", None))
     twins = {_key(name): name for name in details}

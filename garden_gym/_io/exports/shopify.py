@@ -8,7 +8,7 @@ from ..tables import Table, fold
 from .variants import Findings, Variant, flags, variant_name
 
 _HANDLE = "Handle", "URL handle"
-_SIGNS = "Title", "Option1 Value", "Variant SKU", "Variant Price", "Published on online store", "URL handle"
+_SIGNS = "Option1 Value", "Variant SKU", "Variant Price", "Published on online store", "URL handle"
 _TRACKER = "Variant Inventory Tracker", "Inventory tracker"
 _DETAIL = re.compile(
     r"(.+?) ?\((?:product\.)?metafields\..+\)|Google Shopping ?/ ?(Gender|Age Group|Condition)", re.I
@@ -17,7 +17,7 @@ _DETAIL = re.compile(
 
 def is_shopify(table: Table) -> bool:
     """Whether a table has the columns of this format."""
-    return table.find(*_HANDLE) is not None and sum(table.find(sign) is not None for sign in _SIGNS) > 1
+    return table.count(*_HANDLE) > 0 and table.count(*_SIGNS, "Option1 Name", "Body (HTML)", "Image Src") > 1
 
 
 def read_shopify(table: Table) -> Findings:
@@ -31,7 +31,7 @@ def read_shopify(table: Table) -> Findings:
     published = flags(table, "Published", "Published on online store", default=True)
     oversold = flags(table, "Variant Inventory Policy", "Continue selling when out of stock", default=False)
     stocked = flags(table, "Variant Inventory Qty", "Inventory quantity", default=True)
-    trackers = None if table.find(*_TRACKER) is None else table.named(*_TRACKER)
+    trackers = table.named(*_TRACKER) if table.count(*_TRACKER) else None
 
     for handle, rows in _products(table.named(*_HANDLE), titles).items():
         first = next((r for r in rows if titles[r]), rows[0])
@@ -45,7 +45,7 @@ def read_shopify(table: Table) -> Findings:
             chosen = {
                 names[first] or f"option {n}": values[r]
                 for n, (names, values) in enumerate(options, 1)
-                if values[r] and fold(values[r]) not in ("default title", fold(title))
+                if values[r] and fold(values[r]) not in ("default title", fold(title) * (len(sold) == 1))
             }
             variant = Variant(
                 row=r,

@@ -13,17 +13,7 @@ from functools import lru_cache
 from ..._support import InputError
 from ..tables import Table, yes_or_no
 
-_DATE_FORMS = [
-    "%Y-%m-%d",
-    "%Y/%m/%d",
-    "%d.%m.%Y",
-    "%d/%m/%Y",
-    "%m/%d/%Y",
-    "%d/%m/%y",
-    "%m/%d/%y",
-    "%d %b %Y",
-    "%b %d, %Y",
-]
+_DATE_FORMS = "%Y-%m-%d|%Y/%m/%d|%d.%m.%Y|%d/%m/%Y|%m/%d/%Y|%d/%m/%y|%m/%d/%y|%d %b %Y|%b %d, %Y"
 
 
 @dataclass(kw_only=True, slots=True)
@@ -95,7 +85,7 @@ def price_today(regular: str, sale: str, start: str, end: str, where: str) -> st
 def _days(cell: str) -> set[datetime.date]:
     """Each day that a date may mean, since spreadsheets rewrite it in their own order."""
     days, text = set(), re.sub(r"[ T]\d\d?:.*", "", cell)
-    for form in _DATE_FORMS:
+    for form in _DATE_FORMS.split("|"):
         with suppress(ValueError):
             days.add(datetime.datetime.strptime(text, form).date())
     return days

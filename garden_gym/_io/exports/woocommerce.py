@@ -7,16 +7,16 @@ import re
 from ..tables import Table, fold, listed
 from .variants import Findings, Variant, flags, price_today, variant_name
 
-_SIGNS = "Regular price", "In stock?", "Attribute 1 name", "Visibility in catalog"
-_TYPE = re.compile(r"simple|variable|variation|grouped|external", re.I)
+_SIGNS = "Regular price", "In stock?", "Attribute 1 name", "Visibility in catalog", "Parent"
+_TYPE = re.compile(r"(simple|variable|variation|grouped|external)(?![\w ])", re.I)
+_ATTRIBUTE = re.compile(r"attribute.?(\d+).?name", re.I)
 _COMMA = re.compile(r"(?<!\\),")
 _FORMULA_GUARD = re.compile(r"^'(?=[=+@-])")
 
 
 def is_woocommerce(table: Table) -> bool:
     """Whether a table has the columns of this format, and its product types."""
-    has_columns = table.find(*_SIGNS) is not None
-    return has_columns and sum(map(bool, map(_TYPE.search, table.named("Type")))) > len(table.rows) / 2
+    return table.count(*_SIGNS) > 1 and any(map(_TYPE.search, table.named("Type")))
 
 
 def read_woocommerce(table: Table) -> Findings:
@@ -34,10 +34,8 @@ def read_woocommerce(table: Table) -> Findings:
     regular, sale, starts, ends = map(table.named, prices)
     status, counts = table.named("Published"), table.named("Stock")
     published, available = flags(table, "Published", default=True), flags(table, "In stock?", default=True)
-    stocked, backorders = (
-        flags(table, "Stock", default=True),
-        flags(table, "Backorders allowed?", default=False),
-    )
+    stocked = flags(table, "Stock", default=True)
+    backorders = flags(table, "Backorders allowed?", default=False)
     attributes, orphans = _attributes(table), []
     variable = [r for r, kind in enumerate(types) if "variable" in kind.lower()]
     rows = {key: r for r in variable for key in (f"id:{ids[r]}", fold(skus[r])) if key}
@@ -59,14 +57,12 @@ def read_woocommerce(table: Table) -> Findings:
                 orphans.append(table.lines[r])
             keeper = first if counts[r].lower() == "parent" else r
             counted = counts[keeper].lower() not in ("", "parent")
+            chosen = [own.get(name, "").rstrip(";") for name in options if first != r]
             variant = Variant(
                 row=r,
                 product_row=first,
                 product=skus[first] or f"id:{ids[first] or names[first]}",
-                name=variant_name(
-                    names[first] or skus[first],
-                    [own.get(name, "").rstrip(";") for name in options if first != r],
-                ),
+                name=variant_name(names[first] or skus[first], chosen),
                 sku=skus[r] or (ids[r] and f"id:{ids[r]}"),
                 link=links[r] or (ids[first] and f"/?post_type=product&p={ids[first]}"),
                 in_stock=stocked(keeper) or backorders(keeper) if counted else available(r),
@@ -91,9 +87,7 @@ def read_woocommerce(table: Table) -> Findings:
 def _attributes(table: Table) -> list[dict[str, str]]:
     """Each row's attributes by name. A variation leaves one blank to come in any of its parent's values."""
     found: list[dict[str, str]] = [{} for _ in table.rows]
-    for match in filter(
-        None, (re.fullmatch(r"attribute.?(\d+).?name", c, re.I) for c in sorted(table.columns))
-    ):
+    for match in filter(None, map(_ATTRIBUTE.fullmatch, sorted(table.columns))):
         values = table.named(f"Attribute {match[1]} value(s)")
         for own, name, cell in zip(found, table.named(match[0]), values, strict=True):
             if name:

@@ -9,7 +9,7 @@ import warnings
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 from typing import Any
 
@@ -84,13 +84,10 @@ def read_catalog(
     if preset_named(source, "catalog", ["garden"]):
         source = _garden()
     if isinstance(source, Catalog):
-        if spread or any(
-            option is not None for option in (name_column, popularity_column, sheet, encoding, sales)
-        ):
+        if spread or sales is not None or (name_column, popularity_column, sheet, encoding) != (None,) * 4:
             raise InputError(
                 "each of --name-column, --popularity-column, --sheet, --encoding, --several and --sales "
-                "applies to a file, "
-                f"and the catalog {source.name!r} is already loaded: name a file, or leave that option out"
+                f"applies to a file, and the catalog {source.name!r} is already loaded: leave that option out"
             )
         return _from_catalog(source, wanted, merge)
     if sales is not None and popularity_column:
@@ -178,7 +175,7 @@ def _from_table(
     wanted: list[str] | None,
     merge: bool,
     name_column: str | None,
-    popularity_column: str | None,
+    popularity: str | None,
     several: list[str],
     sales: Table | None,
 ) -> CatalogReading:
@@ -187,13 +184,10 @@ def _from_table(
         table = export.table
     else:
         table = _without_headings(table, remarks)
-        remarks.note(
-            f"The table has {counted(len(table.rows), 'row')} and {counted(len(table.columns), 'column')}."
-        )
+        rows, width = counted(len(table.rows), "row"), counted(len(table.columns), "column")
+        remarks.note(f"The table has {rows} and {width}.")
     asked, spread = ([table.index(column) for column in given] for given in (wanted or (), several))
-    popular = (
-        table.find("popularity") if sales else _find_popularity(table, popularity_column, asked, remarks)
-    )
+    popular = table.find("popularity") if sales else _find_popularity(table, popularity, asked, remarks)
     taken = [] if popular is None else [popular]
     named = table.index(name_column) if name_column else find_name_column(table, taken + asked + spread)
     if named is None:
@@ -229,9 +223,8 @@ def _read_attributes(
         raise InputError(f"--several names {listed(unasked)}, which --attributes does not: add it there")
     given = {c: read_several(table, c, bins=not (export and c in export.options)) for c in several}
     if asked:
-        columns = [
-            given.get(c) or (export_column(export, c) if export else read_column(table, c)) for c in asked
-        ]
+        read = partial(export_column, export) if export else partial(read_column, table)
+        columns = [given.get(c) or read(c) for c in asked]
     elif export:
         columns = propose_for_export(export, list(given.values()), remarks)
     else:

@@ -52,9 +52,8 @@ def items_of(
             more = tuple((attributes[a], n) for a, v in pick.items() if (n := several[a][r][v]) is not None)
             name = names[r] and (f"{whole} ({label})" if label else whole)
             row = tuple(pick.get(a, value) for a, value in enumerate(rows[r]))
-            forms.append(
-                (name, row, weights[r] / len(picks), Listing(sku or whole, link, in_stock, amounts + more))
-            )
+            listing = Listing(sku or whole, link, in_stock, amounts + more)
+            forms.append((name, row, weights[r] / len(picks), listing))
     remarks.note(
         f"An item comes in each of its values of {', '.join(attributes[a] for a in several)}: "
         f"{counted(len(rows), 'row')} became {counted(len(forms), 'item')}."

@@ -41,7 +41,7 @@ def find_name_column(table: Table, taken: Collection[int]) -> int | None:
     for c in distinct:
         if table.columns[c].lower().endswith("name") or c == table.find(*_LIKELY_NAME_HEADERS):
             return c
-    worded = [c for c in distinct if _are_short_words(samples[c]) and unanswerable(table, c) != "links"]
+    worded = [c for c in distinct if _are_short_words(samples[c])]
     worded.sort(key=lambda c: _is_id(table.columns[c], samples[c]))
     # In a short table, a column of colours can differ in each row too.
     return worded[0] if worded and len(table.rows) > 10 and len(free) + len(taken) > 1 else None
@@ -66,10 +66,7 @@ def propose(table: Table, taken: Collection[int], given: list[Column], remarks: 
 def propose_for_export(export: Export, given: list[Column], remarks: Remarks) -> list[Column]:
     """The kind, maker, color, size and price, then the options and details that most variants have."""
     table, done = export.table, {column.position for column in given}
-    leading = {
-        *export.basics,
-        *(c for c in export.options if table.columns[c] in ("color", "colour", "size")),
-    }
+    leading = export.basics + [c for c in export.options if table.columns[c] in ("color", "colour", "size")]
     verdicts: dict[int, Column | str] = {}
     for c in sorted({*export.basics, *export.options, *export.details} - done):
         verdicts[c] = column = _judge(table, c) if c in export.details else export_column(export, c)
@@ -98,12 +95,10 @@ def _announce(
     table: Table, chosen: list[Column], verdicts: dict[int, Column | str], remarks: Remarks
 ) -> list[Column]:
     chosen = sorted(chosen, key=lambda column: column.position)
-    left_out = {table.columns[c].lower(): why for c, why in verdicts.items() if isinstance(why, str)}
-    usable = [verdict for verdict in verdicts.values() if isinstance(verdict, Column)]
     names = [column.name for column in chosen]
-    left_out |= {
-        column.name: "usable, but enough were chosen" for column in usable if column.name not in names
-    }
+    left_out = {table.columns[c].lower(): why for c, why in verdicts.items() if isinstance(why, str)}
+    spare = [v.name for v in verdicts.values() if isinstance(v, Column) and v.name not in names]
+    left_out |= dict.fromkeys(spare, "usable, but enough were chosen")
     reasons = "; ".join(
         f"{listed([name for name, reason in left_out.items() if reason == why], 12)} ({why})"
         for why in dict.fromkeys(left_out.values())

@@ -16,6 +16,7 @@ _QUANTITIES = (
     *("lineitem quantity", "net items sold", "net quantity", "items sold", "quantity (- refund)", "quantity"),
     *("qty", "quantity sold", "units sold", "units", "sold", "popularity", "orders"),
 )
+_STATES = "financial status", "order status", "status"
 SALES_HEADERS = (*_SKUS, *_QUANTITIES)
 _UNDONE = re.compile(r"(wc-)?(refunded|returned|voided|cancell?ed|failed|expired)", re.I)
 _WHOLE_NUMBER = re.compile(r"0*(\d+)(?:[.,]0+)?")
@@ -90,13 +91,13 @@ def _units(sales: Table, remarks: Remarks) -> dict[str, float]:
         quantity = 1 - key
     if quantity is None:
         remarks.warn("The sales have no column headed Quantity, so each row counts as one.")
-    # Shopify gives the state of an order on its first line only.
-    orders = sales.named("name" if sales.find("lineitem quantity") is not None else "")
-    states = (
-        sales.named("financial status", "order status", "status"),
-        sales.named("cancelled at", "canceled at"),
+    remarks.note(
+        f"Sales are read from {listed([sales.columns[c] for c in (key, quantity) if c is not None])}."
     )
-    undone = [bool(_UNDONE.fullmatch(state) or day) for state, day in zip(*states, strict=True)]
+    # Shopify gives the state of an order on its first line only.
+    orders = sales.named("name" if sales.count("lineitem quantity") else "")
+    states, days = sales.named(*_STATES), sales.named("cancelled at", "canceled at")
+    undone = [bool(_UNDONE.fullmatch(state) or day) for state, day in zip(states, days, strict=True)]
     undone_orders = {order for order, gone in zip(orders, undone, strict=True) if order and gone}
 
     units: dict[str, float] = {}

@@ -47,9 +47,8 @@ def read_several(table: Table, position: int, *, bins: bool) -> Column:
     parts = {cell: parts_of(cell) for cell in set(cells)}
     rows = [[part] for cell in cells for part in parts[cell]]
     lines = [line for cell, line in zip(cells, table.lines, strict=True) for _ in parts[cell]]
-    column = read_column(
-        replace(table, columns=[table.columns[position]], rows=rows, lines=lines), 0, bins=bins
-    )
+    spread = replace(table, columns=[table.columns[position]], rows=rows, lines=lines)
+    column = read_column(spread, 0, bins=bins)
     pairs = zip(column.values, column.amounts or itertools.repeat(None), strict=False)
     forms = [dict(itertools.islice(pairs, len(parts[cell]))) for cell in cells]
     values = [";".join(sorted(own)) for own in forms]

@@ -15,11 +15,13 @@ _PATTERNS = {
     "coordinates": rf"(point ?)?[(\[]?{_DEGREES}\d{{3,}}[,; ]+{_DEGREES}\d{{3,}}[)\]]?|\d+° ?\d+['′].*[nsew]",
     "timestamps": r"1\d{9}(\d{3}|\.\d+)?|[a-z]{3},? .*\d\d:\d\d:\d\d.*|(19|20)\d{6}T\d{4,6}Z?",
     "ids": r"[\da-f]{8}(-?[\da-f]{4}){4}[\da-f]{8,}|\d[.,]\d+E\+1[1-3]|\+\d[\d ()-]{8,}",
-    "stock": r"(in|out[ _]?of|low|no)[ _-]?stock|sold[ _]?out|(on)?[ _]?(back|pre)-?order",
 }
 _CONTENT = {why: re.compile(pattern, re.I) for why, pattern in _PATTERNS.items()}
-_PRECISE = re.compile(rf"{_DEGREES}(?!\d\d00)\d{{4,8}}")
-_STOCK = {"stock", "instock", "inventory", "availability", "available", "hand"}
+_PRECISE = re.compile(rf"{_DEGREES}(?!\d\d00)\d{{5,8}}")
+_STOCK_WORD = re.compile(r"(in|out[ _]?of|low|no)[ _-]?stock|sold[ _]?out", re.I)
+_TIME_HEADER = re.compile(r"timestamp|\b(created|updated|modified)( (at|on|date|time|utc|gmt|ms))*$")
+_PLACE_HEADER = re.compile(r"\b(latitude|longitude|easting|northing|(lat|lon|lng)( deg\w*)?$)")
+_STOCK = {"stock", "instock", "inventory", "availability", "available", "on hand"}
 _COUNT = {"qty", "quantity"}
 _FILLERS = {"variant", "total", "units", "items", "is", "in", "on", "level", "count", "status", "current"}
 
@@ -44,30 +46,27 @@ def unanswerable(table: Table, position: int) -> str | None:
         return "dates"
     if not _most(list(map(looks_numeric, cells))):
         return None
-    if (
-        words & {"timestamp", "created", "updated", "modified"} and max(map(len, cells)) > 4
-    ):  # A year is fair.
+    if _TIME_HEADER.search(" ".join(words)) and max(map(len, cells)) > 4:  # A year is fair.
         return "timestamps"
     beside = [c for c in (position - 1, position + 1) if 0 <= c < len(table.columns)]
-    if words & {"latitude", "longitude", "lat", "lon", "lng", "easting", "northing"} or (
-        _are_degrees(cells) and any(_are_degrees(sample_of(table, c)) for c in beside)
-    ):
-        return "coordinates"
+    named = _PLACE_HEADER.search(" ".join(words))
     paired = "long" in words and any("lat" in _words(table.columns[c]) for c in beside)
-    return "coordinates" if paired else None
+    precise = _are_degrees(cells) and any(_are_degrees(sample_of(table, c)) for c in beside)
+    return "coordinates" if named or paired or precise else None
 
 
 def is_stock(table: Table, position: int) -> bool:
     """Whether a column tells the stock, which "chicken" under Stock and 6, 12, 24 under Quantity do not."""
-    words, cells = _words(table.columns[position]) - _FILLERS, sample_of(table, position)
+    words, cells = set(_words(table.columns[position])) - _FILLERS, sample_of(table, position)
     if not words or not words <= _STOCK | _COUNT:
-        return _most([_CONTENT["stock"].fullmatch(cell) for cell in cells])
-    counts = bool(words & _STOCK) or "0" in cells or len(set(cells)) > 10
-    return counts and _most([yes_or_no(cell) is not None for cell in cells])
+        likely = any(map(_STOCK_WORD.fullmatch, cells))
+    else:
+        likely = bool(words & _STOCK) or "0" in cells or len(set(cells)) > 10
+    return likely and _most([yes_or_no(cell) is not None for cell in cells])
 
 
-def _words(header: str) -> set[str]:
-    return set(re.findall(r"[a-z]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", header).lower()))
+def _words(header: str) -> list[str]:
+    return re.findall(r"on hand|[a-z]+", re.sub(r"(?<=[a-z])(?=[A-Z])|_", " ", header).lower())
 
 
 def _most(verdicts: Sequence[object]) -> bool:

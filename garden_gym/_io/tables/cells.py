@@ -20,7 +20,7 @@ _DATE = re.compile(
 )
 _YES = "yes y true wahr vrai verdadero instock available availablefororder lowstock limitedavailability"
 _STILL_SOLD = "preorder backorder onbackorder buildtoorder continue notify"
-_NO = "no n false falsch faux falso outofstock soldout unavailable notavailable discontinued deny"
+_NO = "no n false falsch faux falso outofstock nostock soldout unavailable notavailable discontinued deny"
 _YES_OR_NO = dict.fromkeys(f"{_YES} {_STILL_SOLD}".split(), True) | dict.fromkeys(_NO.split(), False)
 _SURROGATE = re.compile("[\ud800-\udfff]")
 

@@ -42,6 +42,10 @@ class Table:
                 return keys.index(name_key(name))
         return None
 
+    def count(self, *names: str) -> int:
+        """How many of these columns the table has."""
+        return sum(self.find(name) is not None for name in names)
+
     def index(self, name: str) -> int:
         """The position of a column, in any letter case, with spaces, underscores and hyphens alike."""
         position = self.find(name)

@@ -192,13 +192,41 @@ def test_bad_exports_name_the_cause(saved, case, old, new, message):
         read_catalog(saved((CASES / case).read_text().replace(old, new)))
 
 
-def test_tables_that_only_resemble_an_export_are_plain():
-    for records in (
-        [{"id": n, "title": f"t{n}", "price": n, "link": "x", "frame": f"f{n}"} for n in (1, 2)],
-        [{"name": f"n{n}", "type": f"t{n}", "regular price": n, "frame": f"f{n}"} for n in (1, 2)],
-        [{"title": f"t{n}", "handle": f"wood {n}", "frame": f"f{n}"} for n in (1, 2)],
-    ):
-        assert "frame" in read_catalog(records).catalog.attributes
+@pytest.mark.parametrize(
+    ("header", "row", "fingerprint"),
+    [
+        (
+            "id,name,price,link,availability",
+            "b{n},Bike {n},{n},https://example.com/{n},in stock",
+            "b67a9f6f78ca0345",
+        ),
+        (
+            "id,title,price,link,availability",
+            "b{n},Bike {n},{n} EUR,https://example.com/{n},week {k}",
+            "332b503717c0e171",
+        ),
+        (
+            "id,title,price,link,image link",
+            "b{n},Bike {n},${k},https://example.com/{n},NA",
+            "4cde4e221ccea6cf",
+        ),
+        ("id,name,G:force", "b{n},Bike {n},{k}", "d9f80d69495553c6"),
+        ("url,stock", "https://example.com/{n},broth {k}", "2a3b972635afbef8"),
+        ("title,handle,variant price", "Knife {n},wood {k},{n}", "71114d42d06fd5e9"),
+        ("name,type,regular price", "Gear {n},simple,{n}", "947a8c52681bf7ef"),
+        ("name,type,regular price,in stock?", "Gear {n},variable speed {k},{n},yes", "e457fcf38ff85447"),
+    ],
+)
+def test_a_stored_sample_that_only_resembles_an_export_keeps_its_fingerprint(saved, header, row, fingerprint):
+    """The fingerprints are those of the first release, which stored logs and models carry."""
+    rows = [f"{row.format(n=n, k=n % 3)},f{n % 2}" for n in range(12)]
+    assert read_catalog(saved("\n".join([f"{header},frame", *rows]))).catalog.fingerprint == fingerprint
+
+
+def test_a_variant_named_like_its_product_gets_its_sales(saved):
+    text = "Handle,Title,Option1 Name,Option1 Value\nwax,Wax,Kind,Wax\nwax,,,Sample\ncap,Cap,Title,Cap"
+    sales = [{"Lineitem name": name, "Lineitem quantity": 2} for name in ("Wax - Wax", "Cap")]
+    assert [item.popularity for item in read_catalog(saved(text), sales=sales).catalog.items] == [2, 0.5, 2]
 
 
 @pytest.mark.parametrize("case", [SHOPIFY, WOO, FEED], ids=lambda path: path.stem)

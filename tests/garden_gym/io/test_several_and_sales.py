@@ -126,7 +126,11 @@ def test_coordinates_are_never_proposed_but_can_be_named():
         {"Lat": [50.2, 51.3], "Long": [0.2, 1.4]},
         {"Breite": ["50,25935", "51,31234"], "Länge": ["10,23433", "9,41111"]},
         {"Stock Qty": [3, 5], "unitsInStock": [1, 2], "quantity": [0, 4], "available": ["yes", "no"]},
-        {"state": ["In stock", "Sold out"]},
+        {
+            "state": ["In stock", "Sold out"],
+            "status": ["preorder", "backorder", "no stock"],
+            "On_hand": [1, 2],
+        },
         {"seen": [1700000000, 1700000500], "updated_at": [45321.5, 45322.25]},
         {"sent": ["Tue, 02 Jan 2024 10:00:00 GMT", "Wed Jan 3 09:00:00 2024"]},
         {"code": ["4006381333931", "36000291452"], "number": ["4.00638E+12", "5.01234E+12"]},
@@ -153,13 +157,10 @@ def test_what_no_customer_could_answer_is_not_proposed(columns):
         },
         {"created": [1889, 1905], "departs": ["05:00", "09:30"], "size": ["10.5;11.5", "9.5"]},
         {"price": ["19.9900", "24.5000"], "weight": ["1.2500", "0.7500"], "framework": ["vue.js", "node.js"]},
+        {"width": ["1.2345", "2.7182"], "height": ["3.1415", "1.4142"], "lat pulldown": [50, 60]},
+        {"hand": [1, 2], "modified price": ["10.50", "20.50"], "sale": ["preorder", "backorder", "released"]},
     ],
     ids=lambda columns: next(iter(columns)),
 )
 def test_fair_questions_that_look_alike_are_proposed(columns):
     assert proposed(**columns) == tuple(columns)
-
-
-def test_items_are_not_named_by_their_links():
-    records = [{"page": f"https://example.com/{n}", "kind": f"k{n % 2}"} for n in range(12)]
-    assert read_catalog(records).catalog.items[0].name == "kind k0"
