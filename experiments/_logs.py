@@ -30,28 +30,18 @@ def load_log(
 
     A table of events is read under `rules`. Any other log has its own, which `rules` can only `confirm`.
     """
-    log = _read(source, catalog, sheet, encoding, rules)
-    if log.rules != check_rules(rules or log.rules) and confirm:
-        raise InputError(f"the log follows the {log.rules} rules: leave out --rules {rules}")
-    return log
-
-
-def _read(
-    source: StrPath | Log,
-    catalog: CatalogSource | None,
-    sheet: str | None,
-    encoding: str | None,
-    rules: str | None,
-) -> Log:
     if isinstance(source, Log):
         if catalog is not None and load_catalog(catalog) != source.catalog:
-            raise InputError("the log holds its own catalog, which differs: leave out catalog")
-        return source
-    log = read_log(source, catalog=catalog, skip_bad=True, sheet=sheet, encoding=encoding, rules=rules)
-    if len(log.problems) > max(len(log.dialogues) - log.shortened, _TOLERATED):
+            raise InputError("the log holds its own catalog, which differs: give catalog to read_log instead")
+        log = source
+    else:
+        log = read_log(source, catalog=catalog, skip_bad=True, sheet=sheet, encoding=encoding, rules=rules)
+    if log is not source and len(log.problems) > max(len(log.dialogues) - log.shortened, _TOLERATED):
         guessed = catalog is None and log.catalog.name == "garden"
         advice = " (if this is not the garden's log, name its catalog)" * guessed
         raise InputError(f"{source}, {log.problems[0]}; {len(log.problems) - 1:,} more are bad too{advice}")
+    if log.rules != check_rules(rules or log.rules) and confirm:
+        raise InputError(f"the log follows the {log.rules} rules: leave out --rules {rules}")
     return log
 
 

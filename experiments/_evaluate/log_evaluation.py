@@ -84,11 +84,6 @@ def _result(agent: str, rows: list[Measures], best: float) -> AgentResult:
     for kinds in (2 * ending + refused, ending):
         for kind in np.unique(kinds[known]):
             success[(kinds == kind) & np.isnan(success)] = success[(kinds == kind) & known].mean()
-    means = {"success": success.mean(), "first_success": np.where(refused, 0, success).mean()}
-    intervals = {name: ends for name, ends in result.intervals.items() if name not in means}
-    return replace(
-        result,
-        success=float(means["success"]),
-        first_success=float(means["first_success"]),
-        intervals=intervals,
-    )
+    final, first = float(success.mean()), float(np.where(refused, 0, success).mean())
+    intervals = {name: ends for name, ends in result.intervals.items() if not name.endswith("success")}
+    return replace(result, success=final, first_success=first, intervals=intervals)

@@ -31,7 +31,7 @@ def add_arguments(parser: Parser) -> None:
 
 
 def run(args: argparse.Namespace) -> dict[str, Any]:
-    check_output(args.out, args.corpus, args.catalog, overwrite=args.overwrite)
+    check_output(args.out, args.corpus, args.catalog, args.sales, overwrite=args.overwrite)
     if bad := [pair for pair in args.slot if "=" not in pair]:
         raise InputError(f"--slot takes SLOT=COLUMN, not {bad[0]!r:.80}")
     reading = read_catalog_argument(args)

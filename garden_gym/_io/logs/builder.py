@@ -34,6 +34,11 @@ class Event(NamedTuple):
     attribute: str
     value: str
 
+    @property
+    def is_blank(self) -> bool:
+        """Whether it has neither an attribute nor a value."""
+        return is_missing(self.attribute) and is_missing(self.value)
+
 
 class Builder:
     """Builds one dialogue. `problems` has its bad rows, and `dropped` counts statements left out."""
@@ -55,10 +60,7 @@ class Builder:
             return None  # The opening may be incomplete, and no question has tested their patience.
         cut_short, facts = bool(self.problems), dict[str, float]()
         with self._noting_problems():
-            goals = self._facts["goal"]
-            self._read_goal(
-                [e for e in goals if e.value and not (is_missing(e.attribute) and is_missing(e.value))]
-            )
+            self._read_goal([event for event in self._facts["goal"] if event.value and not event.is_blank])
         for kind in () if cut_short else ("right", "rating"):
             with self._noting_problems():
                 facts |= self._fact(self._facts[kind])
@@ -66,10 +68,10 @@ class Builder:
             self._row = events[0].row
             if not self._turns and not self._opening:
                 raise InputError("nothing is said in this dialogue")
-            details: dict[str, object] = {"id": name} | (
-                {"right": bool(facts["right"])} if "right" in facts else {}
+            right = {"right": bool(facts["right"])} if "right" in facts else {}
+            return self._dialogue(
+                {"id": name, **right}, rating=facts.get("rating"), agent=agent, episode=episode
             )
-            return self._dialogue(details, rating=facts.get("rating"), agent=agent, episode=episode)
         return None
 
     def _sort_out(self, events: list[Event]) -> list[Event]:

@@ -68,19 +68,18 @@ class BuilderV1(Builder):
         if offer and is_missing(event.attribute) and not is_missing(event.value):
             turn = self._offer(offer)
             shown = turn.shelf or [self._catalog.actions.item(turn.action)]
-            self._row = event.row
-            if fold(event.value) not in [fold(self._catalog.items[i].name) for i in shown if i is not None]:
+            self._row, items = event.row, [self._catalog.items[i] for i in shown if i is not None]
+            if fold(event.value) not in [fold(key or "") for item in items for key in (item.name, item.sku)]:
                 raise InputError(f"{event.value!r:.80} is rejected, but it was not the last offer")
 
     def _offer(self, events: list[Event]) -> Turn:
         actions = self._catalog.actions
         if events[0].kind == "recommend":
             return Turn(actions.recommendations[self._item(events)])
-        rows = [event for event in events if not (is_missing(event.attribute) and is_missing(event.value))]
+        rows = [event for event in events if not event.is_blank]
         each = len(actions.asks) if rows and not is_missing(rows[0].attribute) else 1
-        return Turn(
-            actions.hand_over, shelf=[self._item(rows[at : at + each]) for at in range(0, len(rows), each)]
-        )
+        shelf = [self._item(rows[at : at + each]) for at in range(0, len(rows), each)]
+        return Turn(actions.hand_over, shelf=shelf)
 
     def _say(self, event: Event, *, stayed: bool) -> None:
         record, kind = self._record, event.kind

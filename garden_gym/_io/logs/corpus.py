@@ -79,9 +79,7 @@ def _glossary(
     slots = {name_key(name): a for a, name in enumerate(catalog.attributes)}
     slots |= {name_key(slot): catalog.attribute_index(attribute) for slot, attribute in renamed.items()}
     if not used:
-        raise InputError(
-            "the corpus has neither goal cards nor states, so it does not show what people wanted"
-        )
+        raise InputError("the corpus has neither goal cards nor states to show what people wanted")
     if domain is not None and name_key(domain) not in used:
         raise unknown_name("domain", domain, sorted(used))
     shown = {name: {slots[slot] for slot in own & slots.keys()} for name, own in used.items()}

@@ -49,11 +49,8 @@ class Conversation(NamedTuple):
 def read_corpus(path: StrPath) -> tuple[list[Conversation], list[str]]:
     """The dialogues of a JSON file or of a zip archive that holds one, and what is wrong with any others."""
     data, acts = _load(Path(path).expanduser())
-    records = (
-        list(data.items())
-        if isinstance(data, dict)
-        else list(enumerate(data if isinstance(data, list) else []))
-    )
+    data = dict(enumerate(data)) if isinstance(data, list) else data
+    records = data.items() if isinstance(data, dict) else ()
     keys = {key for _, record in records if isinstance(record, dict) for key in record}
     if "services" in keys:
         raise InputError(
@@ -103,9 +100,7 @@ def _load(path: Path) -> tuple[Any, Any]:
 
 def _parse(file: Path | zipfile.Path, size: int, source: Path) -> Any:
     if size > MAX_CORPUS_BYTES:
-        raise InputError(
-            f"{source} is over the limit of {MAX_CORPUS_BYTES // 2**30} GB for a corpus: split it"
-        )
+        raise InputError(f"{source} is over a corpus's limit of {MAX_CORPUS_BYTES // 2**30} GB: split it")
     try:
         return json.loads(file.read_bytes())
     except (ValueError, RecursionError) as error:

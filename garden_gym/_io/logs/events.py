@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter, defaultdict
+from contextlib import suppress
 from functools import cache
 from typing import NamedTuple
 
@@ -44,9 +45,14 @@ def read_events(table: Table, catalog: Catalog, rules: str | None = None) -> Eve
     """The table's dialogues, and the first bad row of each. Without `rules`, it is v0 if it can be."""
     if rules is not None:
         return _read(table, catalog, rules)
-    column = _position(table, "event")
-    if any(name_key(kind) in _V1_SPELLINGS for kind in {cells[column] for cells in table.rows}):
-        return _read(table, catalog, "v1")
+    names = Names(catalog, table)
+    cells = zip(*(table.cells(_position(table, name)) for name in _COLUMNS[1:]), strict=True)
+    # A bare `leave` or `warning` may be any system's word, so it must name something in the catalog.
+    for kind, attribute, value in set(cells):
+        if event := _V1_SPELLINGS.get(name_key(kind)):
+            with suppress(InputError):
+                names.item(value) if event == "hand_over" and not attribute else names.attribute(attribute)
+                return _read(table, catalog, "v1")
     plain = _read(table, catalog, "v0")
     if plain.problems and any(map(_needs_v1, (richer := _read(table, catalog, "v1")).dialogues)):
         return richer
@@ -55,10 +61,8 @@ def read_events(table: Table, catalog: Catalog, rules: str | None = None) -> Eve
 
 def _needs_v1(dialogue: Dialogue) -> bool:
     """Whether it has a refusal or an "any"."""
-    said = [
-        *dialogue.opening_ids,
-        *(v for t in dialogue.turns for v in (t.answer, t.volunteered, *t.corrected)),
-    ]
+    said = [v for t in dialogue.turns for v in (t.answer, t.volunteered, *t.corrected)]
+    said += dialogue.opening_ids
     loose = dialogue.indifferent_ids or (dialogue.goal is None and ANY in (dialogue.wanted or {}).values())
     return bool(dialogue.refused or loose) or any(map(dialogue.catalog.is_any, filter(None, said)))
 
@@ -82,6 +86,8 @@ def _read(table: Table, catalog: Catalog, rules: str) -> Events:
     if ignored:
         kinds = listed([f"{kind:.40} ({count:,})" for kind, count in ignored.most_common()])
         notes.append(f"Ignored {counted(ignored.total(), 'row')} with other events: {kinds}.")
+    if unread := [kind for kind in ignored if name_key(kind) in _V1_SPELLINGS]:
+        notes.append(f"The table was read under the v0 rules: add --rules v1 to read {listed(unread)} too.")
     if dropped:
         notes.append(f"Only the first statement after each answer is used: {dropped:,} more were left out.")
     if agents.shared:

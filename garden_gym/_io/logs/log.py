@@ -20,7 +20,7 @@ from ..._core import RULES, Catalog, Dialogue, Population, RulesName, check_rule
 from ..._support import InputError, StrPath, atomic_path, check_version
 from ..._version import __version__
 from ..shops import CatalogSource, load_catalog
-from ..tables import read_table
+from ..tables import counted, read_table
 from .events import KNOWN_COLUMNS, read_events
 from .fields import Record, folded_keys, plain_number
 from .lines import LOG_FORMAT, LogLines, is_table, objects
@@ -178,40 +178,45 @@ def _read_lines(path: StrPath, catalog: Catalog | None, skip_bad: bool) -> Log:
         stored, population, seed = read_setup(setup)
     except InputError as error:
         raise InputError(f"{path}, line {first['line']}: {error}") from error
-    if stored is None:
-        if catalog is None:
-            raise _no_catalog(lines, path)
-        stored = catalog
-    elif catalog not in (None, stored):
-        raise InputError(f"{path} holds its own catalog, which differs: leave out --catalog and its options")
+    if (shop := catalog or stored) is None:
+        raise _no_catalog(lines, path)
+    if stored and stored.attributes != shop.attributes:
+        raise InputError(
+            f"{path} holds its own catalog, with the attributes {', '.join(stored.attributes)}: "
+            "name those in --attributes, or leave out --catalog and its options"
+        )
 
     # A program that rewrote the file may have rounded the popularities, which moves the fingerprint.
-    fingerprints = (None, stored.fingerprint, first.get("catalog_fingerprint"))
-    readers = {rules: RecordReader(stored, rules) for rules in RULES}
-    dialogues, problems = list[Dialogue](), list[str]()
+    fingerprints = (None, shop.fingerprint, first.get("catalog_fingerprint") if shop == stored else None)
+    readers = {rules: RecordReader(shop, rules) for rules in RULES}
+    dialogues, problems, others = list[Dialogue](), list[str](), 0
     for number, record in _records(lines, path):
+        other = record is not None and record.get("catalog_fingerprint") not in fingerprints
         try:
             if record is None:
                 raise InputError("it is not a complete JSON object")
-            if record.get("catalog_fingerprint") not in fingerprints:
-                raise InputError("it was recorded with another catalog")
+            if other and catalog is None:
+                raise InputError("name the newest with --catalog")
             dialogues.append(readers[_rules_of(record)].read(record, len(dialogues) + len(problems)))
-            if record.get("population_fingerprint") != first.get("population_fingerprint"):
+            others += other
+            if other or record.get("population_fingerprint") != first.get("population_fingerprint"):
                 population = None
         except InputError as error:
+            problems.append(f"line {number}: {'it was recorded with another catalog; ' * other}{error}")
             if not skip_bad:
-                raise InputError(f"{path}, line {number}: {error}") from error
-            problems.append(f"line {number}: {error}")
+                raise InputError(f"{path}, {problems[-1]}") from error
     if not dialogues:
         raise InputError(f"{path}, {problems[0]}" if problems else f"{path} holds no dialogues")
     settings = setup.get("settings")
+    note = f"Read {counted(others, 'dialogue')} of another catalog by names, with the values of this one."
     return Log(
-        catalog=stored,
+        catalog=shop,
         dialogues=tuple(dialogues),
         population=population,
         seed=seed,
         settings=settings if isinstance(settings, dict) else {},
         problems=tuple(problems),
+        notes=(note,) if others else (),
     )
 
 

@@ -91,12 +91,23 @@ class Names:
                 return catalog.value_id(name, find_value(catalog, name, spelling))
         raise doubt or unknown_name(name, text, catalog.values[a])
 
+    @cached_property
+    def _skus(self) -> dict[str, list[int]]:
+        found: dict[str, list[int]] = {}
+        for index, item in enumerate(self.catalog.items):
+            found.setdefault(fold(item.sku or item.name), []).append(index)
+        return found
+
     def _item(self, text: str) -> int:
+        """By its name, or else by its SKU."""
         try:
             return self.catalog.item_index(tidy(text))
         except InputError as error:
             if str(error).startswith("unknown"):
-                raise
+                if not (owners := self._skus.get(fold(text))):
+                    raise
+                if len(set(self.catalog.combination_of[owners])) == 1:
+                    return owners[0]
             raise InputError(
                 f"several different items are named {text!r:.80}: give a row for each of the item's values"
             ) from error

@@ -123,7 +123,32 @@ def test_a_table_is_v0_until_it_needs_v1():
     plain = "ask,color,red|charge|recommend,,plum|right,,no|recommend,,plum"
     assert (talk(plain).rules, len(talk(plain).turns)) == ("v0", 2)
     assert talk("ask,color,red|recommend,,plum", rules="v1").rules == "v1"
-    assert talk("ask,color,red|Warning").warned and talk("ask,color,red|Warning", rules="v0").rules == "v0"
+    assert talk("ask,color,red|Warning", rules="v1").warned
+    for rows in ("correct,color,green", "read_back,color,red", "change,color,green", "hand_over,,plum"):
+        assert talk(f"ask,color,red|{rows}").rules == "v1"
+
+
+@pytest.mark.parametrize(
+    "row",
+    ["leave,,", "left,,", "change,language,en", "warning,,slow", "hand_over,,a person", "reject,,cookies"],
+)
+def test_rows_that_v0_ignores_leave_a_version_1_table_as_it_was(row, capsys):
+    rows = [[1, "state", "category", "fruit"], [1, "ask", "color", "red"], [1, "recommend", "", "plum"]]
+    plain, log = read(rows), read([*rows[:2], [1, *row.split(",")], rows[2]])
+    assert log.dialogues == plain.dialogues and "--rules v1" in log.notes[-1]
+    run_json(capsys, "fit", "events.csv", "--out", "fitted.toml")
+    assert load_population("fitted.toml").rules == "v0"
+
+
+def test_items_can_be_named_by_their_sku():
+    rows = [("recommend", "rj-r-s"), ("reject", "RJ-R-S"), ("hand_over", "MC-B"), ("goal", "MC-B")]
+    export = ROOT / "tests/data/exports"
+    (one,) = read(
+        [[1, kind, "", sku] for kind, sku in rows], catalog=export / "shopify-variants.csv"
+    ).dialogues
+    assert (one.steps[0].target, one.refused, one.right) == ("Ridge Jacket - Red / S", True, True)
+    with pytest.raises(InputError, match="several different items are named 'TEE-R'"):
+        read([[1, "recommend", "", "TEE-R"]], catalog=export / "woocommerce.csv")
 
 
 def test_a_read_back_and_what_follows_it():
@@ -144,7 +169,7 @@ def test_a_change_of_mind(event):
 
 
 def test_endings():
-    wrong, gone = talk("recommend,,plum|reject|leave"), talk("ask,size,big|leave")
+    wrong, gone = talk("recommend,,plum|reject|leave", rules="v1"), talk("ask,size,big|leave", rules="v1")
     assert (wrong.finished, wrong.right, wrong.refused, wrong.left) == (True, False, False, False)
     assert gone.left and not gone.lost_patience and gone.demands == 1
     third = talk("recommend,,plum|reject|right,,no|hand_over,,pear|reject|recommend,,melon|right,,yes")

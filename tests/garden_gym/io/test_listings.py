@@ -2,6 +2,7 @@
 
 import json
 import pickle
+from dataclasses import replace
 
 import gymnasium as gym
 import pytest
@@ -63,6 +64,39 @@ def test_listings_survive_storing(lamps, tmp_path):
         load_catalog(lamps, attributes="price,color"),
     ):
         assert listings(copy) == listings(lamps)
+
+
+def offers_log(path, catalog, names):
+    env, dialogues = gym.make("GardenShop-v1", catalog=catalog), []
+    for name in names:
+        env.reset(seed=0, options={"goal": name})
+        env.step(catalog.actions.recommendations[catalog.item_index(name)])
+        dialogues.append(replace(env.unwrapped.dialogue(), opening_ids=()))
+    write_log(path, dialogues)
+    return path
+
+
+def test_a_log_takes_the_stock_of_the_catalog_that_is_given(lamps, tmp_path):
+    today = load_catalog([row | {"Stock": 0} for row in RECORDS], attributes="color,price")
+    log = read_log(offers_log(tmp_path / "log", lamps, ["lamp 2"]), catalog=today)
+    assert listings(log.catalog) == listings(log.dialogues[0].catalog) == listings(today) and not log.notes
+
+
+def test_logs_of_several_days_are_read_with_the_newest_catalog(tmp_path):
+    def shop(**prices):
+        return Catalog(["kind", "price"], [Item(name, (name, price)) for name, price in prices.items()])
+
+    monday, tuesday = shop(cap="5", tee="9", bag="7"), shop(hat="6", cap="5", tee="9", bag="4")
+    days = offers_log(tmp_path / "1", monday, ["tee", "bag"]), offers_log(tmp_path / "2", tuesday, ["hat"])
+    (path := tmp_path / "all").write_text("".join(day.read_text() for day in days))
+    log = read_log(path, catalog=tuesday, skip_bad=True)
+    assert [(one.steps[0].target, one.right) for one in log.dialogues] == [("tee", True), ("hat", True)]
+    assert log.catalog is tuesday and log.notes[0].startswith("Read 1 dialogue of another catalog")
+    assert log.problems[0].startswith("line 2: it was recorded with another catalog; unknown price '7'")
+    with pytest.raises(InputError, match=r"line 3: .*name the newest with --catalog"):
+        read_log(path)
+    with pytest.raises(InputError, match="with the attributes kind, price"):
+        read_log(path, catalog="garden")
 
 
 def test_a_merged_item_is_listed_as_its_most_popular_row_in_stock(lamps):
