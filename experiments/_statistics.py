@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -36,6 +37,15 @@ def estimate(values: ArrayLike) -> Estimate:
     mean = float(numbers.mean())
     margin = _t_quantile(len(numbers) - 1) * float(numbers.std(ddof=1)) / math.sqrt(len(numbers))
     return Estimate(mean, (mean - margin, mean + margin))
+
+
+def margin_of_mean(samples: Sequence[tuple[float, int]]) -> float:
+    """The margin of the mean of several samples' means, from each one's margin and size, by Welch."""
+    parts = [((margin / _t_quantile(max(size - 1, 1))) ** 2, max(size - 1, 1)) for margin, size in samples]
+    if not (variance := sum(part for part, _ in parts)):
+        return 0.0
+    degrees = variance**2 / sum(part**2 / own for part, own in parts)
+    return _t_quantile(round(degrees)) * math.sqrt(variance) / len(samples)
 
 
 def share_interval(share: float, count: int) -> Interval:

@@ -68,4 +68,5 @@ class Ledger:
 
 def _mark(data: dict[str, Any]) -> Mark:
     method = {"exact": "exact", "sampled": "sampled"}[data["method"]]
-    return Mark(cast(Any, method), float(data["satisfaction"]), float(data["margin"]), data.get("note"))
+    figures = float(data["satisfaction"]), float(data["margin"])
+    return Mark(cast(Any, method), *figures, data.get("note"), int(data["dialogues"]))

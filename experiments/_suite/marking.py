@@ -39,12 +39,13 @@ class Scale(NamedTuple):
 
 
 class Mark(NamedTuple):
-    """One run in one shop. `margin` is half of a 95% interval, and `note` says why it is not exact."""
+    """One run in one shop. `note` says why it is not exact, and `margin` is for its `dialogues`, at 95%."""
 
     method: Method
     satisfaction: float | None = None
     margin: float = 0.0
     note: str | None = None
+    dialogues: int = 0
 
 
 class LikeliestItem:
@@ -107,7 +108,7 @@ def _mark(level: Level, tree: Tree, caller: Caller, episodes: int, seed: int) ->
             for d, _ in Player(caller).run(level.shop.env(), episodes, seed)
         ]
     )
-    return Mark("sampled", solver.bounds[0] - regret.mean, regret.margin or 0.0, note)
+    return Mark("sampled", solver.bounds[0] - regret.mean, regret.margin or 0.0, note, episodes)
 
 
 def _satisfaction(walk: Walk) -> float:

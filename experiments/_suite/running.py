@@ -151,7 +151,8 @@ class _Work:
                 cause = next(iter(result.transport_failures.values()))
                 raise _placed(AgentError(name, f"had a transport failure: {cause}"), level)
             low, high = result.intervals["regret"] or (0, 0)
-            self.marks[level.name, name] = Mark("sampled", scale.optimum - result.regret, (high - low) / 2)
+            mean, margin = scale.optimum - result.regret, (high - low) / 2
+            self.marks[level.name, name] = Mark("sampled", mean, margin, dialogues=episodes)
             self._resumed += result.resumed == episodes
             turns, unreadable = turns + result.turns, unreadable + result.unreadable_turns
         if unreadable:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass
 from typing import Any, get_args
@@ -14,7 +13,7 @@ from garden_gym._support import Floats
 
 from .._output import stamp
 from .._salvage import mishaps
-from .._statistics import Interval
+from .._statistics import Interval, margin_of_mean
 from .entrants import Entrant
 from .levels import Level
 from .marking import Mark, Method, Scale
@@ -155,7 +154,7 @@ def _result(agent: str, marks: list[list[Mark]], scale: Scale, seed: int) -> Res
         return Result(agent=agent, method=worst.method, runs=runs, note=worst.note)
     satisfaction, interval = interquartile_mean(means[:, None], seed)
     if interval is None and worst.method == "sampled":
-        margin = math.hypot(*(mark.margin for mark in marks[0])) / len(marks[0])
+        margin = margin_of_mean([(mark.margin, mark.dialogues) for mark in marks[0]])
         interval = satisfaction - margin, satisfaction + margin
     return Result(
         agent=agent,
