@@ -70,5 +70,5 @@ $(EXAMPLES_VENV)/installed: pyproject.toml docs/examples/requirements.txt
 
 $(LM_VENV)/installed: pyproject.toml
 	$(PYTHON) -m venv $(LM_VENV)
-	$(LM_VENV)/bin/pip install -q --no-compile torch==2.13.0 "trl>=1.20" pytest -e ".[local,inspect]"
+	$(LM_VENV)/bin/pip install -q --no-compile torch==2.13.0 pytest -e ".[trl,inspect]"
 	touch $@

@@ -22,7 +22,9 @@ def lessons(rounds, seed):
     """Each round has best moves from the garden, then from one generated training shop."""
     for number in range(seed * rounds, (seed + 1) * rounds):
         for shops in (None, "train"):
-            yield from training_examples("sft", BATCH * BATCHES_IN_A_SHOP, shops=shops, rules="v1", seed=number)
+            yield from training_examples(
+                "sft", BATCH * BATCHES_IN_A_SHOP, shops=shops, rules="v1", seed=number
+            )
 
 
 class SharedBriefingTrainer(SFTTrainer):
@@ -37,15 +39,17 @@ class SharedBriefingTrainer(SFTTrainer):
     def compute_loss(self, model, inputs, **_):
         rows = inputs["input_ids"].tolist()
         start = rows[0].index(self.processing_class.eos_token_id)  # It ends the system message.
+        assert all(row[:start] == rows[0][:start] for row in rows), "a batch must come from one shop"
         if rows[0][:start] != self.briefing:
             self.briefing, self.cache = rows[0][:start], DynamicCache()
             with torch.no_grad():
                 model(input_ids=inputs["input_ids"][:1, :start], cache=self.cache, logits_to_keep=1)
 
+        # A node is a path of tokens. The nodes in `before` must predict the `targets`.
         nodes, before, targets = {}, [], []
         for row, labels in zip(rows, inputs["labels"].tolist(), strict=True):
             taught = [at for at, label in enumerate(labels) if label != -100]
-            taught = taught[: [row[at] for at in taught].index(row[start]) + 1]
+            taught = taught[: [row[at] for at in taught].index(row[start]) + 1]  # Up to the move's end.
             for at in range(start + 1, taught[-1] + 1):
                 node = nodes.setdefault(tuple(row[start:at]), len(nodes))
                 if at in taught:
@@ -92,13 +96,13 @@ def main():
             args.out,
             num_train_epochs=1,
             per_device_train_batch_size=BATCH,
-            train_sampling_strategy="sequential",  # A batch must come from one shop.
+            train_sampling_strategy="sequential",
             learning_rate=1e-3,
             warmup_steps=5,
             max_length=None,
             bf16=False,
             dataloader_pin_memory=False,
-            gradient_checkpointing=False,
+            activation_checkpointing=False,
             save_strategy="no",
             seed=args.seed,
         ),

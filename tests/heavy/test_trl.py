@@ -46,7 +46,7 @@ def export(capsys, tmp_path):
 @pytest.fixture
 def settings(tmp_path):
     quiet = {"output_dir": tmp_path / "run", "report_to": "none", "save_strategy": "no", "disable_tqdm": True}
-    cheap = {"use_cpu": True, "bf16": False, "gradient_checkpointing": False}
+    cheap = {"use_cpu": True, "bf16": False, "activation_checkpointing": False}
     return quiet | cheap | {"max_steps": 2, "per_device_train_batch_size": 1, "learning_rate": 1e-3}
 
 
