@@ -13,13 +13,14 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
 from ..._core import RULES, Catalog, Dialogue, Population, RulesName, check_rules
 from ..._support import InputError, StrPath, atomic_path, check_version
 from ..._version import __version__
-from ..shops import CatalogSource, load_catalog
+from ..shops import CatalogSource, load_catalog, moved_range
 from ..tables import counted, read_table
 from .events import KNOWN_COLUMNS, read_events
 from .fields import Record, folded_keys, plain_number
@@ -197,6 +198,7 @@ def _read_lines(path: StrPath, catalog: Catalog | None, skip_bad: bool) -> Log:
                 raise InputError("it is not a complete JSON object")
             if other and catalog is None:
                 raise InputError("name the newest with --catalog")
+            record = _with_ranges_of(shop, record) if other else record
             dialogues.append(readers[_rules_of(record)].read(record, len(dialogues) + len(problems)))
             others += other
             if other or record.get("population_fingerprint") != first.get("population_fingerprint"):
@@ -218,6 +220,17 @@ def _read_lines(path: StrPath, catalog: Catalog | None, skip_bad: bool) -> Log:
         problems=tuple(problems),
         notes=(note,) if others else (),
     )
+
+
+def _with_ranges_of(shop: Catalog, data: Any, key: object = None) -> Any:
+    """Any sale may move the edges of the price ranges, which must not cost the dialogues that name one."""
+    if isinstance(data, dict):
+        about = {"answer": data.get("attribute")}
+        return {name: _with_ranges_of(shop, value, about.get(name, name)) for name, value in data.items()}
+    if key == "turns" and isinstance(data, list):
+        return [_with_ranges_of(shop, turn) for turn in data]
+    is_value = isinstance(data, str) and key in shop.attributes
+    return moved_range(shop.values[shop.attribute_index(str(key))], data) if is_value else data
 
 
 def _rules_of(record: Record) -> RulesName:

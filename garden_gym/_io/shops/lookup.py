@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 import re
+from collections.abc import Sequence
 from contextlib import suppress
 
 from ..._core import ANY, Catalog
@@ -26,6 +27,14 @@ def is_indifferent(catalog: Catalog, attribute: str, said: object) -> bool:
     return bool(_DOES_NOT_MIND.fullmatch(text)) and text not in map(fold, values)
 
 
+def moved_range(values: Sequence[str], old: str) -> str:
+    """The one of `values` that holds the middle of a range whose edges have moved. Other text stays."""
+    if old in values or (edges := _RANGE.fullmatch(old)) is None:
+        return old
+    low, high = edges["low"] or edges["last"] or "-1e300", edges["high"] or "1e300"
+    return next((value for value in values if _holds(value, (number_in(low) + number_in(high)) / 2)), old)
+
+
 def is_no_answer(catalog: Catalog, attribute: str, said: object) -> bool:
     """Whether a reply is None, or a blank, NA or "don't know" that is no value of the attribute."""
     if said is None:
@@ -44,7 +53,7 @@ def find_value(catalog: Catalog, attribute: str, said: object) -> str:
     values = catalog.values[catalog.attribute_index(attribute)]
     with suppress(InputError):
         return catalog.value_names[catalog.value_id(attribute, text)]
-    parts, number = _parts(UNKNOWN if is_missing(text) else text), _number(text)
+    parts, number = _parts(UNKNOWN if is_missing(text) else text), number_in(text)
     matches = [value for value in values if _parts(value) == parts or _holds(value, number)]
     return matches[0] if len(matches) == 1 else catalog.value_names[catalog.value_id(attribute, text)]
 
@@ -53,7 +62,7 @@ def _parts(text: str) -> set[str]:
     return {fold(part) for part in text.split(";")}
 
 
-def _number(text: str) -> float:
+def number_in(text: str) -> float:
     """NaN unless the text is one number. A point is a decimal point; 1,234 is ambiguous."""
     digits = split_unit(text)[1]
     found = readings(digits)
@@ -65,10 +74,10 @@ def _number(text: str) -> float:
 def _holds(value: str, number: float) -> bool:
     edges = _RANGE.fullmatch(value)
     if edges is None:
-        return _number(value) == number
+        return number_in(value) == number
     low = edges["low"] or edges["last"]
     return (
-        (_number(low) if low else -math.inf)
+        (number_in(low) if low else -math.inf)
         <= number
-        < (_number(edges["high"]) if edges["high"] else math.inf)
+        < (number_in(edges["high"]) if edges["high"] else math.inf)
     )

@@ -99,6 +99,22 @@ def test_logs_of_several_days_are_read_with_the_newest_catalog(tmp_path):
         read_log(path, catalog="garden")
 
 
+def test_a_range_whose_edges_moved_keeps_its_dialogues(tmp_path):
+    old = ["under $10", "$10 to under $20", "$20 or more"]
+    new = ["under $8", "$8 to under $25", "$25 or more"]
+    monday, tuesday = (Catalog(["price"], map(Item, "abc", zip(ranges))) for ranges in (old, new))
+    path = offers_log(tmp_path / "log", monday, "abc")
+    lines = [json.loads(line) for line in path.read_text().splitlines()]
+    for line, label in zip(lines, old, strict=True):
+        line["opening"] = {"price": label}
+        line["turns"].insert(0, {"action": "ask", "attribute": "price", "answer": label})
+    path.write_text("\n".join(map(json.dumps, lines)))
+    dialogues = read_log(path, catalog=tuesday).dialogues
+    assert [(d.opening["price"], d.steps[0].answer, d.wanted["price"]) for d in dialogues] == list(
+        zip(new, new, new, strict=True)
+    )
+
+
 def test_a_merged_item_is_listed_as_its_most_popular_row_in_stock(lamps):
     for source in (RECORDS, lamps):
         red, blue = load_catalog(source, attributes="color", merge=True).items
