@@ -1,6 +1,6 @@
 """The question selector, policies, the advisor and personalizers."""
 
-from ._advisor import Advice, Advisor, Step
+from ._advisor import Advice, Advisor, Conversation, Relaxation, Step
 from ._best_script import best_script, best_shared_script
 from ._checklist import Checklist
 from ._endpoint import ChatEndpoint, TransportError
@@ -36,6 +36,7 @@ __all__ = [
     "ChatEndpoint",
     "Chatty",
     "Checklist",
+    "Conversation",
     "Direct",
     "Fixed",
     "Forgetful",
@@ -47,6 +48,7 @@ __all__ = [
     "Personalizer",
     "Planner",
     "Random",
+    "Relaxation",
     "RuleOfThumb",
     "SB3Agent",
     "SB3Personalizer",

@@ -6,11 +6,37 @@ from .plan import budget_of_each, solve_plan
 from .profiles import LEAVING, Menu, Profile, Types, bands, profiling_tree, sampled_profile, walked_profile
 from .solver import DEFAULT_BUDGET, DEFAULT_LOOKAHEAD, Solver, pooled_tree, shared_solver, tree_of, with_types
 from .tree import VIEWS_A_BATCH, BudgetExceeded, Tree, Walk
-from .v1 import ROUGH_CELLS, AppraisalV1, Graph, PooledTree, after_refusal
+from .v1 import ROUGH_CELLS, AppraisalV1, Estimate, Graph, Limits, PooledTree, after_refusal
 
 __all__ = [
-    "DEFAULT_BUDGET", "DEFAULT_LOOKAHEAD", "LEAVING", "ROUGH_CELLS", "VIEWS_A_BATCH", "Appraisal",
-    "AppraisalV1", "BudgetExceeded", "Graph", "Menu", "MixedPlan", "PooledTree", "Profile", "Solver",
-    "Tree", "Types", "Walk", "after_refusal", "bands", "budget_of_each", "pooled_tree", "profiling_tree",
-    "sampled_profile", "shared_solver", "solve_plan", "tree_of", "walked_profile", "with_types",
+    "DEFAULT_BUDGET",
+    "DEFAULT_LOOKAHEAD",
+    "LEAVING",
+    "ROUGH_CELLS",
+    "VIEWS_A_BATCH",
+    "Appraisal",
+    "AppraisalV1",
+    "BudgetExceeded",
+    "Estimate",
+    "Graph",
+    "Limits",
+    "Menu",
+    "MixedPlan",
+    "PooledTree",
+    "Profile",
+    "Solver",
+    "Tree",
+    "Types",
+    "Walk",
+    "after_refusal",
+    "bands",
+    "budget_of_each",
+    "pooled_tree",
+    "profiling_tree",
+    "sampled_profile",
+    "shared_solver",
+    "solve_plan",
+    "tree_of",
+    "walked_profile",
+    "with_types",
 ]  # fmt: skip

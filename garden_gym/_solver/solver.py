@@ -14,7 +14,7 @@ from .appraisal import Appraisal
 from .planner import Planner
 from .tree import Tree
 from .v0 import PlannerV0, TreeV0
-from .v1 import PlannerV1, PooledTree, TreeV1
+from .v1 import Estimate, PlannerV1, PooledTree, TreeV1
 
 DEFAULT_BUDGET = 200_000
 DEFAULT_LOOKAHEAD = 1_000
@@ -96,7 +96,9 @@ class Solver:
             if len(self._appraisals) >= self._max_appraisals:
                 self._appraisals.clear()
             self._check(view)
-            appraisal = self._appraisals[view] = self._planner.appraise(view)
+            appraisal = self._planner.appraise(view)
+            if not isinstance(appraisal, Estimate):  # That is quick to make and large to keep.
+                self._appraisals[view] = appraisal
         return appraisal
 
     def __getstate__(self) -> dict[str, object]:

@@ -100,7 +100,7 @@ def test_not_minding_is_told_from_a_value_named_any():
 
 def test_bounded_advice_says_so():
     advice = Advisor(grid_catalog(300, [3] * 6), lookahead=100, rules="v1").advise({"a0": "v0", "a1": "v0"})
-    assert not advice.exact and advice.value < advice.upper and "By the lower bounds" in advice.reason
+    assert not advice.exact and advice.value < advice.upper and "By the estimates" in advice.reason
 
 
 def test_the_command_takes_every_sign(capsys):

@@ -4,7 +4,8 @@ examples:
   garden-gym advise --rules v1 --said category=fruit --answer color=green
   garden-gym advise --rules v1 --said category=fruit --answer color=green --read-back color
   garden-gym advise --rules v1 --answer size=any --corrected color=red --warned --refused plum
-  garden-gym advise --said category=fruit --told
+  garden-gym advise --rules v1 --catalog shop.csv --said "color=red or blue" --said "price=under 100"
+  garden-gym advise --said category=fruit --told --out-of-stock plum
   garden-gym advise --catalog shop.csv --export policy.json --picture policy.png
 """
 
@@ -15,7 +16,9 @@ from typing import Any
 
 from garden_gym import InputError
 from garden_gym._io.logs import read_said, said_record
+from garden_gym._io.tables import listed, read_table
 from garden_gym._solver import shared_solver
+from garden_gym._support import unknown_name
 from garden_gym.agents import Advice, Advisor, policy_tree
 
 from ..._output import between, check_output, check_plot_path, draw_policy, figure, write_json
@@ -27,16 +30,26 @@ from ..terminal import say, show_table, warn, with_progress
 
 def add_arguments(parser: Parser) -> None:
     pair: dict[str, Any] = {"action": "append", "default": [], "type": _pair, "metavar": "ATTRIBUTE=VALUE"}
-    parser.add_argument("--said", help="what the customer said unprompted; repeatable", **pair)
+    parser.add_argument(
+        "--said",
+        help='what they said unprompted: a value, "any", "a or b" or "under 100"; repeatable',
+        **pair,
+    )
     parser.add_argument("--answer", help="a reply to a question, or ? for don't know; repeatable", **pair)
     text = "the customer has heard the plan; under v1, repeat it for each tell"
     parser.add_argument("--told", action="count", default=False, help=text)
-    group = parser.add_argument_group("under the v1 rules, where a value can also be any")
+    text = "the SKU or name of an offer that they turned down; repeatable"
+    parser.add_argument("--refused", action="append", default=[], metavar="ITEM", help=text)
+    text = "an item that has sold out since the catalog was written; repeatable"
+    parser.add_argument("--out-of-stock", action="append", default=[], metavar="SKU", help=text)
+    parser.add_argument(
+        "--stock", metavar="FILE", help="today's stock: a table with the columns sku and quantity"
+    )
+    group = parser.add_argument_group("under the v1 rules")
     text = "an answer that was read back and stood; repeatable"
     group.add_argument("--read-back", action="append", default=[], metavar="ATTRIBUTE", help=text)
     group.add_argument("--corrected", help="what they put right when it was read back; repeatable", **pair)
     group.add_argument("--warned", action="store_true", help="they said that they have to go soon")
-    group.add_argument("--refused", metavar="ITEM", help="the offer that they turned down")
     parser.add_argument("--export", metavar="FILE.json", help="write the policy as a JSON tree")
     parser.add_argument("--picture", metavar="FILE.png", help="draw it as PNG, SVG or PDF, from --said on")
     parser.add_count("--max-nodes", "decisions to export", 5_000)
@@ -50,13 +63,24 @@ def run(args: argparse.Namespace) -> dict[str, Any]:
     shop = load_shop(args)
     data, exporting = shop.stamp(None), args.export or args.picture
     signs = flags(args, "told", "read_back", "warned", "refused")
-    if args.said or args.answer or args.corrected or any(signs.values()) or not exporting:
+    if (
+        args.said
+        or args.answer
+        or args.corrected
+        or args.stock
+        or args.out_of_stock
+        or any(signs.values())
+        or not exporting
+    ):
         for flag, pairs in flags(args, "said", "corrected").items():
             if len(dict(pairs)) < len(pairs):
                 raise InputError(f"--{flag} names an attribute twice: give each once")
         answers = {name: [value for asked, value in args.answer if asked == name] for name, _ in args.answer}
         advisor = Advisor(shop.catalog, shop.population, max_turns=shop.max_turns)
-        advice = advisor.advise(dict(args.said), answers=answers, corrected=dict(args.corrected), **signs)
+        stock = _stock(shop, args.stock, args.out_of_stock)
+        advice = advisor.advise(
+            dict(args.said), answers=answers, corrected=dict(args.corrected), stock=stock, **signs
+        )
         _show(advice)
         if advice.action == "tell" and args.answer and shop.population.rules == "v1":
             say(
@@ -76,16 +100,38 @@ def _pair(text: str) -> tuple[str, str]:
     return name.strip(), value.strip()
 
 
+def _stock(shop: Shop, path: str | None, sold_out: list[str]) -> dict[str, float]:
+    known = {item.sku or item.name for item in shop.catalog.items}
+    for sku in set(sold_out) - known:
+        raise unknown_name("SKU", sku, known)
+    quantities = {}
+    if path is not None:
+        table = read_table(path, expect=("sku", "quantity"))
+        rows = zip(*(table.cells(table.index(name)) for name in ("sku", "quantity")), strict=True)
+        quantities = {sku: count for sku, cell in rows if (count := table.number(cell)) is not None}
+    return quantities | dict.fromkeys(sold_out, 0.0)
+
+
 def _show(advice: Advice) -> None:
     say(f"Next: {advice}", "bold")
     say(advice.reason)
+    if advice.options:
+        say(f"The options: {listed(advice.options, 30)}.")
     if advice.action == "hand_over":
         say(f"The shelf: {', '.join(advice.shelf)}.")
     say()
+    groups = {"show": advice.items, "next best": advice.next_best} | {
+        str(way): way.items for way in advice.relax[:3]
+    }
+    items = [(role, item) for role, group in groups.items() for item in group]
+    if advice.relax or any(item.sku for _, item in items):
+        columns = [key for key in ("name", "sku", "link") if any(getattr(item, key) for _, item in items)]
+        cells = [[role, *(getattr(item, key) or "" for key in columns)] for role, item in items]
+        show_table("", ["", *columns], cells, text_columns=4)
     rows = [[str(step), figure(step.value)] for step in (advice, *advice.alternatives)]
-    show_table("", ["step", "satisfaction" if advice.exact else "satisfaction, at least"], rows)
+    show_table("", ["step", "satisfaction" if advice.exact else "satisfaction, about"], rows)
     if not advice.exact:
-        say(f"From a bounded lookahead: the best step is worth {between((advice.value, advice.upper))}.")
+        say(f"These values are not exact. No step is worth more than {figure(advice.upper)}.")
 
 
 def _export(shop: Shop, args: argparse.Namespace) -> dict[str, Any]:

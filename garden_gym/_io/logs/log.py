@@ -9,6 +9,7 @@ from __future__ import annotations
 import json
 import os
 import re
+import tempfile
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass, field
@@ -142,6 +143,41 @@ def write_log(
     with open_log(path, listed[0].catalog, population=population, seed=seed) as write:
         for dialogue in listed:
             write(dialogue)
+
+
+def add_to_log(path: StrPath, dialogue: Dialogue) -> Path:
+    """Add one dialogue while other processes add theirs. Only the first line holds the catalog.
+
+    If the file is the log of another catalog, the dialogue goes beside it. Returns the file written.
+    """
+    catalog, target = dialogue.catalog, Path(path)
+    stamp = {"format": LOG_FORMAT, "version": _VERSIONS[dialogue.rules]}
+    try:
+        if not target.exists():
+            target.parent.mkdir(parents=True, exist_ok=True)
+            with tempfile.TemporaryDirectory(dir=target.parent) as folder, suppress(FileExistsError):
+                write_log(Path(folder, target.name), [dialogue])
+                os.link(Path(folder, target.name), target)  # Whole at once, and only for the first to try.
+                return target
+        with target.open("r+b") as file:
+            start = file.read(200).decode(errors="replace")
+        ours = json.dumps(stamp | {"catalog_fingerprint": catalog.fingerprint})[:-1]
+        if not start:
+            with open_log(target, catalog, append=True) as write:
+                write(dialogue)
+        elif start.startswith(ours):
+            line = ours + ", " + _line(to_record(dialogue))[1:]
+            with target.open("ab", buffering=0) as file:
+                file.write(line.encode(errors="backslashreplace"))  # One write, which no other splits.
+        elif start.startswith(json.dumps(stamp)[:-1]):
+            return add_to_log(target.with_stem(f"{target.stem}-{catalog.fingerprint}"), dialogue)
+        else:
+            raise InputError(
+                f"{path} exists and is not a log under the {dialogue.rules} rules: name another file"
+            )
+    except OSError as error:
+        raise InputError(f"cannot write {path}: {error.strerror}") from error
+    return target
 
 
 def read_log(

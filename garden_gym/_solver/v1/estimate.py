@@ -147,7 +147,7 @@ class Estimate(AppraisalV1):
         shown = longer[: self._population.shelf]
         self.on_shelf, self._on_longer = (_any_of(keys[rows], suits[rows]) for rows in (shown, longer))
         self._shown, self._shown_keys = tried[shown], keys[shown]
-        useful = self._offerable[tried] | ~self._offerable[tried].any()
+        useful = np.flatnonzero(self._offerable[tried]) if suits.any() else longer  # Else the nearest.
         values = self._worth(tried, keys, suits)[useful]
         self.offers, self.right = tried[useful], suits.sum(axis=1)[useful]
         self._offer, self._offering = self.offers.item(first_best(values)), float(values.max())

@@ -1,0 +1,117 @@
+"""The next step, from all that a customer has said and today's stock."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Collection, Mapping, Sequence
+from functools import cached_property
+from pathlib import Path
+from typing import ClassVar
+
+from garden_gym import InputError, Solver, View
+from garden_gym._io.logs import add_to_log
+from garden_gym._io.shops import CatalogSource, PopulationSource
+from garden_gym._support import StrPath, check_number
+
+from .advice import Advice
+from .conversation import Conversation, Talk, by_attribute, talk_in
+from .inventory import Inventory, Stock
+from .record import dialogue_of
+from .situation import Situation
+from .wishes import view_of
+
+ADVISOR_LOOKAHEAD = 20_000
+
+
+class Advisor:
+    """Plans from whatever a customer has said, spending up to `lookahead` nodes on each new situation.
+
+    It keeps nothing of a call, so one serves all conversations and threads.
+    """
+
+    pure: ClassVar[bool] = True
+
+    def __init__(
+        self,
+        catalog: CatalogSource = "garden",
+        population: PopulationSource | None = None,
+        *,
+        max_turns: int | None = None,
+        lookahead: int = ADVISOR_LOOKAHEAD,
+        rules: str | None = None,
+    ) -> None:
+        self._solver = Solver(
+            catalog, population, max_turns=max_turns, budget=0, lookahead=lookahead, rules=rules
+        )
+        self.catalog, self.population = self._solver.catalog, self._solver.population
+        self._inventory.in_stock(None)  # Built now, so that the first customer does not wait for it.
+
+    def advise(
+        self,
+        said: Mapping[str, object] | Conversation | None = None,
+        *,
+        answers: Mapping[str, object] | None = None,
+        told: int = False,
+        read_back: Sequence[str] = (),
+        corrected: Mapping[str, object] | None = None,
+        warned: bool = False,
+        refused: str | int | Collection[str | int] | None = None,
+        stock: Stock | None = None,
+    ) -> Advice:
+        """The next step, in a `Conversation` or after what the arguments say.
+
+        `said` is what the customer said unprompted, which is trusted. `answers` are replies to
+        questions, which may be wrong. An attribute that was asked twice has a list, and one that they
+        did not know has None, and is not asked again. `told` says whether they have heard the plan.
+        A value can also be "any", a set of values, or a bound such as "under 100".
+
+        `refused` is an item that they turned down, or several. `stock` holds all the SKUs in stock, or
+        maps those that changed to their quantities.
+
+        Under v1 `told` can count the tells. Of the answers that were read back, `read_back` lists those
+        that stood and `corrected` gives the new values. `warned` says that they have to go soon.
+        """
+        rules, inventory = self.population.rules, self._inventory
+        if isinstance(said, Conversation):
+            if answers or told or read_back or corrected or warned or refused is not None:
+                raise InputError("a Conversation holds all that was said: give only stock beside it")
+            talk = talk_in(said, rules)
+            talk = talk._replace(refused=[sku for sku in talk.refused if sku in inventory.by_key])
+        else:
+            if rules == "v0" and (corrected or read_back or warned):
+                raise InputError('read-backs, corrections and warnings need rules="v1" or --rules v1')
+            talk = Talk(
+                by_attribute("said", said),
+                by_attribute("answers", answers),
+                by_attribute("corrected", corrected),
+                told or bool(corrected or read_back),
+                [read_back] if isinstance(read_back, str) else list(read_back),
+                warned,
+                list(refused)
+                if isinstance(refused, Collection) and not isinstance(refused, str)
+                else [refused],
+            )
+        turned_down = [row for item in talk.refused if item is not None for row in inventory.named(item)]
+        view, bounds = view_of(
+            talk, turned_down, inventory, self._solver, strict=not isinstance(said, Conversation)
+        )
+        return Situation(
+            self._solver, inventory, view, bounds, turned_down, inventory.in_stock(stock)
+        ).advice()
+
+    def act(self, view: View) -> int:
+        """The advised action, so that the advisor can be evaluated like any policy. All is in stock there."""
+        return self._solver.best_action(view)
+
+    def log(self, conversation: Conversation, path: StrPath, *, rating: float | None = None) -> Path:
+        """Add a conversation that is over to a log that `fit` reads. Many processes may share the file.
+
+        Returns the file, which is a new one beside `path` if that is the log of another catalog.
+        """
+        rating = None if rating is None else check_number("rating", rating, -math.inf)
+        rules, max_turns = self.population.rules, self._solver.max_turns
+        return add_to_log(path, dialogue_of(conversation, self._inventory, rules, max_turns, rating))
+
+    @cached_property
+    def _inventory(self) -> Inventory:
+        return Inventory(self.catalog)

@@ -1,0 +1,149 @@
+"""The state of one conversation, by names and SKUs."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Mapping
+from typing import Any, NamedTuple
+
+from garden_gym import InputError
+from garden_gym._io.tables import fold
+from garden_gym._support import check_version
+
+from .advice import Advice
+
+_FORMAT, _VERSION = "garden-gym-conversation", 1
+_MOVES = {"ask": {"attribute": str}, "tell": {}, "recommend": {"items": list}, "hand_over": {"items": list}}
+_REPLY = {"answer": str | list, "said": dict, "warned": bool, "refused": bool, "chose": str}
+
+
+class Talk(NamedTuple):
+    """The arguments of `advise`. Here `corrected` holds all that replaced an answer, at a tell or not."""
+
+    said: Mapping[str, object]
+    answers: Mapping[str, object]
+    corrected: Mapping[str, object]
+    told: int
+    read_back: list[str]
+    warned: bool
+    refused: list[Any]
+
+
+class Conversation:
+    """What a customer `said` at first, and each move since. It holds no catalog, so any advisor can go on."""
+
+    def __init__(self, said: Mapping[str, object] | None = None) -> None:
+        self._said = _words(said)
+        self._turns: list[dict[str, Any]] = []
+
+    def take(self, advice: Advice) -> None:
+        """Note the move that the shop makes. It replaces one that has had no reply, as on a reloaded page."""
+        if self._turns and "reply" not in self._turns[-1]:
+            self._turns.pop()
+        details = {"attribute": advice.target, "items": [item.sku or item.name for item in advice.items]}
+        self._turns.append({"action": advice.action} | {key: details[key] for key in _MOVES[advice.action]})
+
+    def hear(
+        self,
+        answer: object = None,
+        *,
+        said: Mapping[str, object] | None = None,
+        warned: bool = False,
+        refused: bool = False,
+        chose: str | None = None,
+    ) -> None:
+        """Note the reply to the last move: a question's `answer`, and all else that they `said` or corrected.
+
+        They may have `warned` that they have to go soon, `refused` what was shown, or `chose` its SKU.
+        """
+        turn = self._turns[-1] if self._turns else {"action": "the opening"}
+        if answer is not None and turn["action"] != "ask":
+            raise InputError("an answer needs a question: take() one first, or give said={attribute: value}")
+        if (refused or chose) and "items" not in turn:
+            raise InputError("refused and chose need a recommendation or a hand-over: take() one first")
+        if not self._turns:
+            self._said |= _words(said)
+            return
+        reply = turn.get("reply", {})
+        new = {
+            "answer": None if answer is None else _word(answer),
+            "said": reply.get("said", {}) | _words(said),
+            "warned": bool(warned),
+            "refused": bool(refused),
+            "chose": chose and str(chose),
+        }
+        turn["reply"] = reply | {key: value for key, value in new.items() if value}
+
+    def to_json(self) -> str:
+        """The state as text, for a session or a cookie."""
+        return json.dumps({"format": _FORMAT, "version": _VERSION, "said": self._said, "turns": self._turns})
+
+    @classmethod
+    def from_json(cls, text: str | bytes) -> Conversation:
+        """The inverse of `to_json`."""
+        try:
+            data = json.loads(text)
+        except (TypeError, ValueError, RecursionError) as error:
+            raise InputError(f"the conversation is not valid JSON ({error})") from error
+        if not isinstance(data, dict) or data.get("format") != _FORMAT:
+            raise InputError("this is not a conversation: give the text that to_json() returned")
+        check_version(data.get("version"), _VERSION, "the conversation")
+        _check(data, {"said": dict, "turns": list})
+        conversation = cls(data["said"])
+        for turn in data["turns"]:
+            _check(turn, {"action": str})
+            if turn["action"] not in _MOVES:
+                raise InputError(f"the conversation is damaged: {turn['action']!r:.80} is no action")
+            _check(
+                turn, _MOVES[turn["action"]] | {"reply": dict} if "reply" in turn else _MOVES[turn["action"]]
+            )
+            _check(
+                reply := turn.get("reply", {}), {key: kind for key, kind in _REPLY.items() if key in reply}
+            )
+            if not all(isinstance(sku, str) for sku in turn.get("items", [])) or turn.get("items") == []:
+                raise InputError("the conversation is damaged: 'items' must list SKUs")
+            conversation._turns.append(turn)
+        return conversation
+
+
+def talk_in(conversation: Conversation, rules: str) -> Talk:
+    """All that has had a reply. The latest word on an attribute counts."""
+    said = {fold(name): word for name, word in conversation._said.items()}
+    answers, corrected, read_back, refused = dict[str, list[object]](), {}, [], []
+    replied = [turn for turn in conversation._turns if "reply" in turn]
+    for turn in replied:
+        reply = turn["reply"]
+        stated = {fold(name): word for name, word in reply.get("said", {}).items()}
+        if turn["action"] == "ask":
+            name, answer = fold(turn["attribute"]), reply.get("answer")
+            if answer is not None and (name in said | corrected or (name in answers and rules != "v0")):
+                stated = {name: answer} | stated
+            answers.setdefault(name, []).append(answer)
+        elif turn["action"] == "tell" and rules != "v0":
+            read_back = list(answers)
+        refused += turn.get("items", []) * reply.get("refused", False)
+        for name, word in stated.items():
+            (corrected if name in answers else said)[name] = word
+    told, warned = sum(t["action"] == "tell" for t in replied), any(t["reply"].get("warned") for t in replied)
+    return Talk(said, answers, corrected, told, read_back, warned, refused)
+
+
+def by_attribute(argument: str, given: Mapping[str, object] | None) -> Mapping[str, object]:
+    """The mapping, checked."""
+    if given is not None and not isinstance(given, Mapping):
+        raise InputError(f'{argument} must be a mapping such as {{"color": "red"}}, not {given!r:.80}')
+    return given or {}
+
+
+def _words(said: Mapping[str, object] | None) -> dict[str, object]:
+    return {str(name): _word(word) for name, word in by_attribute("said", said).items() if word is not None}
+
+
+def _word(word: object) -> object:
+    return sorted(map(str, word)) if isinstance(word, set | frozenset | list | tuple) else str(word)
+
+
+def _check(record: object, kinds: Mapping[str, Any]) -> None:
+    for key, kind in kinds.items():
+        if not isinstance(record, dict) or not isinstance(record.get(key), kind):
+            raise InputError(f"the conversation is damaged: {key!r} is missing or of the wrong type")
