@@ -37,6 +37,8 @@ benchmark: $(VENV)/core-installed
 	$(BIN)/python tests/benchmarks/exactness.py
 	$(BIN)/python tests/benchmarks/export_variety.py
 	$(BIN)/python tests/benchmarks/generated_training.py
+	$(BIN)/python tests/benchmarks/leaderboard_cost.py
+	$(BIN)/python tests/benchmarks/live_advisor.py
 	$(BIN)/python tests/benchmarks/lookahead.py
 	$(BIN)/python tests/benchmarks/regret_estimate.py
 	$(BIN)/python tests/benchmarks/suite_cost.py

@@ -14,7 +14,7 @@ from garden_gym.agents import SB3Agent
 
 from .._logs import load_log
 from .._shop import Shop, parse_shops
-from .terminal import warn, warn_of
+from .terminal import busy, warn, warn_of
 
 UNPICKLED = "(which is unpickled, so it can run any code)"
 AGENT_HELP = f"name, name:key=value,..., module:Class, file.py:Class or sb3:model.zip {UNPICKLED}"
@@ -142,7 +142,8 @@ def read_catalog_argument(args: argparse.Namespace) -> CatalogReading:
     """Read `args.catalog` as the reading options say."""
     options = flags(args, "attributes", "merge", "name_column", "popularity_column", "sheet", "encoding")
     options |= flags(args, "several", "sales")
-    return read_catalog("garden" if args.catalog is None else args.catalog, **options)
+    with busy("reading the catalog"):
+        return read_catalog("garden" if args.catalog is None else args.catalog, **options)
 
 
 def load_shop(args: argparse.Namespace) -> Shop:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager, nullcontext, suppress
 from typing import Any, TypeVar
 
 from rich import box
@@ -99,6 +99,13 @@ def progress_bar() -> Iterator[Progress]:
             bar.update(task, completed=done, total=total)
 
         yield report
+
+
+@contextmanager
+def busy(task: str) -> Iterator[None]:
+    """Show on a terminal what is under way, for work that has no steps to count."""
+    with err.status(Text(printable(task))) if err.is_terminal else nullcontext():
+        yield
 
 
 def with_progress(work: Callable[..., _Result], *args: Any, **options: Any) -> _Result:

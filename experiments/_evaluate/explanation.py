@@ -14,7 +14,7 @@ from garden_gym._solver import shared_solver
 class TurnRegret:
     """What a turn lost, in expected satisfaction, against the best action given what had been said.
 
-    Unless `exact`, it is measured against the lower bounds of a bounded lookahead.
+    Unless `exact`, it is measured against a lookahead's values: lower bounds, or under v1 estimates.
     """
 
     action: int | None

@@ -26,7 +26,7 @@ class RegretReward(
     Info gains `regret`, and `satisfaction`, which is the reward that was replaced.
 
     `population` is the one to plan for, by default the environment's. Beyond the solver's `budget`,
-    `exact` is False and regret is measured against the lower bound of a bounded lookahead.
+    `exact` is False and regret is measured against the values of a bounded lookahead.
     """
 
     def __init__(

@@ -120,9 +120,8 @@ def _show(advice: Advice) -> None:
     if advice.action == "hand_over":
         say(f"The shelf: {', '.join(advice.shelf)}.")
     say()
-    groups = {"show": advice.items, "next best": advice.next_best} | {
-        str(way): way.items for way in advice.relax[:3]
-    }
+    groups = {"show": advice.items} | {str(way): way.items for way in advice.relax[:3]}
+    groups |= {"next best": advice.next_best} if advice.items and not advice.relax else {}
     items = [(role, item) for role, group in groups.items() for item in group]
     if advice.relax or any(item.sku for _, item in items):
         columns = [key for key in ("name", "sku", "link") if any(getattr(item, key) for _, item in items)]

@@ -18,7 +18,7 @@ from garden_gym._io.tables import counted, listed
 from ..._evaluate import QuestionWorth, lookalikes, question_worths
 from ..._output import figure, stamp
 from ..arguments import POPULATION_HELP, RULES_HELP, Parser, read_catalog_argument
-from ..terminal import say, show_table
+from ..terminal import busy, say, show_table
 
 _GROUPS_SHOWN = 10
 
@@ -38,7 +38,8 @@ def run(args: argparse.Namespace) -> dict[str, Any]:
     args.catalog = args.catalog if args.file is None else args.file
     population, reading = load_population(args.population, rules=args.rules), read_catalog_argument(args)
     catalog = reading.catalog
-    worths, groups = question_worths(catalog, population), lookalikes(catalog)
+    with busy("weighing the questions"):
+        worths, groups = question_worths(catalog, population), lookalikes(catalog)
     combinations = counted(len(catalog.prior), "combination")
     say(f"{catalog.name}: {counted(len(catalog), 'item')}, {combinations} of values", "bold")
     for note in reading.notes:

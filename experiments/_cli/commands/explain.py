@@ -68,7 +68,7 @@ def run(args: argparse.Namespace) -> dict[str, Any]:
     say(title, "bold")
     exact = all(turn.exact for _, turns in explained for turn in turns)
     if not exact:
-        say("This shop is beyond the solver's budget: regret is measured against a lookahead's lower bound.")
+        say("This shop is beyond the solver's budget: regret is measured against a lookahead's values.")
     for dialogue, turns in explained:
         _show(dialogue, turns)
     warn_of(notes)
@@ -82,7 +82,13 @@ def run(args: argparse.Namespace) -> dict[str, Any]:
 
 def _play(spec: str, shop: Shop, episodes: int, args: argparse.Namespace) -> list[Dialogue]:
     player = Player(Caller(shop.policy(spec, args.budget), spec))
-    return [dialogue for dialogue, _ in player.run(shop.env(), episodes, args.seed)]
+    dialogues = list[Dialogue]()
+    with progress_bar() as progress:
+        progress(f"playing {spec}", 0, episodes)
+        for dialogue, _ in player.run(shop.env(), episodes, args.seed):
+            dialogues.append(dialogue)
+            progress(f"playing {spec}", len(dialogues), episodes)
+    return dialogues
 
 
 def _total(turns: list[TurnRegret]) -> float:
