@@ -69,7 +69,8 @@ class RuleOfThumb:
         actions = np.where(handing_over > offering, catalog.actions.hand_over, offers)
         ending = np.maximum(offering, handing_over)
 
-        has_value = (catalog.combinations[:, :, None] == np.arange(catalog.n_values)).any(axis=1)
+        has_value = np.zeros((len(catalog.prior), catalog.n_values), dtype=np.bool_)
+        np.put_along_axis(has_value, catalog.combinations, True, axis=1)
         belief = right @ has_value / np.maximum(right.sum(axis=1, keepdims=True), 1e-300)
         unsure = (1 - np.maximum.reduceat(belief, catalog.offsets, axis=1)) * (words == OPEN)
         questions = unsure * np.subtract(1, talk.noise) ** 2 * np.subtract(1, talk.indifferent)

@@ -13,7 +13,12 @@ from garden_gym._support import check_version
 from .advice import Advice
 
 _FORMAT, _VERSION = "garden-gym-conversation", 1
-_MOVES = {"ask": {"attribute": str}, "tell": {}, "recommend": {"items": list}, "hand_over": {"items": list}}
+_MOVES: dict[str, dict[str, type]] = {
+    "ask": {"attribute": str},
+    "tell": {},
+    "recommend": {"items": list},
+    "hand_over": {"items": list},
+}
 _REPLY = {"answer": str | list, "said": dict, "warned": bool, "refused": bool, "chose": str}
 
 
@@ -56,7 +61,7 @@ class Conversation:
 
         They may have `warned` that they have to go soon, `refused` what was shown, or `chose` its SKU.
         """
-        turn = self._turns[-1] if self._turns else {"action": "the opening"}
+        turn: dict[str, Any] = self._turns[-1] if self._turns else {"action": None}
         if answer is not None and turn["action"] != "ask":
             raise InputError("an answer needs a question: take() one first, or give said={attribute: value}")
         if (refused or chose) and "items" not in turn:
@@ -109,7 +114,7 @@ class Conversation:
 def talk_in(conversation: Conversation, rules: str) -> Talk:
     """All that has had a reply. The latest word on an attribute counts."""
     said = {fold(name): word for name, word in conversation._said.items()}
-    answers, corrected, read_back, refused = dict[str, list[object]](), {}, [], []
+    answers, corrected, read_back, refused = dict[str, list[object]](), dict[str, object](), [], []
     replied = [turn for turn in conversation._turns if "reply" in turn]
     for turn in replied:
         reply = turn["reply"]

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from itertools import islice
+from typing import cast
 
 import numpy as np
 
@@ -44,7 +45,8 @@ class Inventory:
         """The items that have one of these values."""
         catalog, chosen = self.catalog, np.zeros(self.catalog.n_values, np.bool_)
         chosen[[catalog.value_id(catalog.attributes[attribute], value) for value in values]] = True
-        return chosen.take(self.columns[attribute])
+        items: Bools = chosen.take(self.columns[attribute])
+        return items
 
     def in_stock(self, stock: Stock | None) -> Bools:
         """From all the SKUs in stock, or from the quantities of those that changed."""
@@ -54,7 +56,9 @@ class Inventory:
             raise InputError(
                 f"stock must list the SKUs in stock, or map SKUs to quantities, not {stock!r:.80}"
             )
-        if len(stock) and self.by_key.keys().isdisjoint(stock):
+        # A few unknown SKUs are new products. A whole list of them is written in another way.
+        suspect = 2 * len(stock) > len(self.keys) or not isinstance(next(iter(stock), ""), str)
+        if suspect and self.by_key.keys().isdisjoint(stock):
             raise InputError(f"stock names no SKU of this catalog, such as {self.keys[0]!r}")
         if not isinstance(stock, Mapping):
             known = stock if isinstance(stock, set | frozenset) else set(stock)
@@ -74,6 +78,10 @@ class Inventory:
         index = check_count("an item's index", index, 0, len(self.keys) - 1)
         return self.by_key.get(self.catalog.items[index].sku or "", [index])
 
+    def misses(self, wishes: Mapping[int, Bools]) -> Ints:
+        """How many of the wishes each item misses."""
+        return cast(Ints, sum((~met for met in wishes.values()), np.zeros(len(self.keys), np.int8)))
+
     def nearest(self, misses: Ints, allowed: Bools, *, by_rules: bool = False) -> Ints:
         """In the shelf's order. Among equal items the best seller leads, or by the rules the first."""
         order = self._by_rules if by_rules else self._by_sales
@@ -81,7 +89,7 @@ class Inventory:
         return order[np.argsort(misses[order], kind="stable")]
 
     def distinct(
-        self, items: Ints, *, shown: Sequence[int] = (), combinations: bool = False
+        self, items: Iterable[int], *, shown: Sequence[int] = (), combinations: bool = False
     ) -> Iterator[int]:
         """Each product once, less those `shown`, and perhaps each combination once."""
         products, seen = set(self._products[list(shown)].tolist()), set[int]()

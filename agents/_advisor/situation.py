@@ -35,14 +35,10 @@ class Situation:
         for value in (*view.answer_ids, *view.stated_ids):
             attribute = view.catalog.about(value)
             self._wishes[attribute] = (inventory.columns[attribute] == value) & bounds.get(attribute, True)
-        self._misses, outside = (
-            sum((~met for met in wishes.values()), np.zeros(len(owners), np.int8))
-            for wishes in (self._wishes, bounds)
-        )
+        self._misses, outside = inventory.misses(self._wishes), inventory.misses(bounds)
         within, fits = outside == outside.min(), self._misses == 0
-        self._plain = (
-            not bounds and len(set(owners[refused])) <= (view.rules != "v0") and bool(in_stock.all())
-        )
+        by_rules = not bounds and len(set(owners[refused])) <= (view.rules != "v0")
+        self._plain = by_rules and bool(in_stock.all())
 
         # A refusal speaks against all items with the same values, unless nothing else fits.
         wrong = np.unique(owners[refused][within[refused]])
@@ -52,22 +48,17 @@ class Situation:
             self._plain = False
             if (allowed & fits).any() or not others.any():
                 wrong, others = wrong[:0], allowed
-        self._ranked = inventory.nearest(self._misses, others)
-        self._nearest = (
-            inventory.nearest(self._misses, others, by_rules=True) if self._plain else self._ranked
-        )
-        self._shelf = list(
-            islice(inventory.distinct(self._nearest, combinations=True), solver.population.shelf + 1)
-        )
+        self._ranked = self._nearest = inventory.nearest(self._misses, others)
+        if self._plain:
+            self._nearest = inventory.nearest(self._misses, others, by_rules=True)
+        shelf = inventory.distinct(self._nearest, combinations=True)
+        self._shelf = list(islice(shelf, solver.population.shelf + 1))
         if self._plain:
             self._appraisal = solver.appraise(view)
         else:
-            share = np.bincount(owners, inventory.popularity * within) / np.bincount(
-                owners, inventory.popularity
-            )
-            limits = Limits(
-                share, np.bincount(owners, others & within) > 0, wrong.tolist(), owners[self._shelf].tolist()
-            )
+            kept, whole = (np.bincount(owners, inventory.popularity * part) for part in (within, 1))
+            offerable = np.bincount(owners, others & within) > 0
+            limits = Limits(kept / whole, offerable, wrong.tolist(), owners[self._shelf].tolist())
             self._appraisal = Estimate(view, solver.population, (), solver.appraise, limits=limits)
 
     def advice(self) -> Advice:
@@ -78,17 +69,17 @@ class Situation:
             useful = np.flatnonzero(appraisal.demands > -np.inf).tolist()
         else:
             useful = [a for a in actions.demands if view.action_mask()[a] and a not in view.unanswered]
-        useful += [*islice(chances, ITEMS_LISTED)] + [actions.hand_over] * (view.rules != "v0")
-        best = self._step(chosen)
-        others = sorted(
-            (self._step(action) for action in useful if action != chosen), key=lambda step: -step.value
-        )
+        offers = {self._item(action): action for action in (chosen, *chances) if action in chances}
+        useful += [offers[item] for item in islice(inventory.distinct(offers), ITEMS_LISTED)]
+        useful += [actions.hand_over] * (view.rules != "v0")
+        best, others = self._step(chosen), [self._step(action) for action in useful if action != chosen]
+        others.sort(key=lambda step: -step.value)
         reason = reason_for(appraisal, best, others, chances, on_shelf)
         if best.action == "tell" and view.rules == "v0" and self._plain:
             reason += f" Then {view.action_name(self._solver.best_action(view.after(view.tell())))}."
 
         shelf = self._shelf[: self._solver.population.shelf * (view.rules != "v0")]
-        shown = shelf if best.action == "hand_over" else self._offered(chosen)
+        shown = [self._item(chosen)] if best.action == "recommend" else shelf * (best.action == "hand_over")
         fitting = ranked[self._misses[ranked] == self._misses[ranked[0]]]
         if relax := inventory.relaxations(self._wishes, fitting) if self._misses[ranked[0]] else ():
             lacking = "No item" if self._misses.min() else "Nothing that is left"
@@ -107,20 +98,15 @@ class Situation:
             relax=relax,
         )
 
-    def _offered(self, action: int) -> list[int]:
-        """The item that stands for the combination which an action offers, if it offers one."""
+    def _item(self, offer: int) -> int:
+        """The item that stands for the combination which an action offers."""
         catalog = self._view.catalog
-        if catalog.offered(action) is None:
-            return []
-        items: list[int] = self._nearest[catalog.combination_of[self._nearest] == catalog.offered(action)][
-            :1
-        ].tolist()
-        return items
+        return self._nearest.item((catalog.combination_of[self._nearest] == catalog.offered(offer)).argmax())
 
     def _step(self, action: int) -> Step:
         catalog = self._view.catalog
         kind, target = name_action(catalog, action)
-        target = catalog.items[self._offered(action)[0]].name if kind == "recommend" else target
+        target = catalog.items[self._item(action)].name if kind == "recommend" else target
         return Step(action=kind, target=target, value=self._appraisal.action_value(action))
 
     def _chances(self) -> tuple[dict[int, float], float]:
@@ -134,10 +120,9 @@ class Situation:
             right[goals], on_shelf = belief, 0.0
             if view.rules != "v0":
                 right, on_shelf, _ = prospects_in([view], population)[0]
-        if view.indifferent_ids and not isinstance(appraisal, Estimate):
-            goals = np.unique(lookalikes(catalog, sum(1 << a for a in view.indifferent_ids))[goals])
+                goals = np.unique(lookalikes(catalog, sum(1 << a for a in view.indifferent_ids))[goals])
         goals = goals[goals != refused_in(view)] if self._plain else goals
         listed = goals[np.argsort(-right[goals], kind="stable")[:ITEMS_LISTED]].tolist()
         listed = listed or [catalog.combination_of.item(self._shelf[0])]
-        listed += {catalog.offered(appraisal.best_action)} - {None}
+        listed += [] if (chosen := catalog.offered(appraisal.best_action)) is None else [chosen]
         return {catalog.offer(goal): right.item(goal) for goal in listed}, on_shelf

@@ -133,7 +133,8 @@ def read_wish(inventory: Inventory, attribute: str, said: object, *, strict: boo
         raise unknown[0] if unknown else InputError(f"no value is given for {attribute}")
     # "Under 50" may be just one of the ranges.
     value = catalog.items[int(within.argmax())].values[position]
-    return Wish(value) if (within == inventory.having(position, [value])).all() else Wish(within=within)
+    alone = not unknown and (within == inventory.having(position, [value])).all()
+    return Wish(value) if alone else Wish(within=within)
 
 
 def _value(inventory: Inventory, attribute: str, said: object) -> str:

@@ -158,6 +158,8 @@ def test_an_item_that_comes_in_several_values_appears_once():
     advisor = Advisor(shop([*ROWS, ("A", "T-shirt", "green", 20, 9)]), rules="v1")
     advice = advisor.advise({"type": "T-shirt"}, warned=True)
     assert advice.action == "hand_over" and skus(advice.items + advice.next_best) == "BADECFH"
+    offers = [str(step) for step in advisor.advise({"price": "under 50"}, warned=True).alternatives]
+    assert len(set(offers)) == len(offers) and advisor.advise(stock={"new": 1}).exact
     assert "A" not in skus(advisor.advise({"color": "green"}, refused="A").items)
 
 
@@ -250,6 +252,16 @@ def test_the_log_keeps_a_bound_apart_from_the_words(tmp_path):
     assert first.details["wishes"] == [{"turn": 1, "attribute": "price", "said": "under 46"}]
     assert (first.warned, first.refused, first.right, first.turns[-1].shelf) == (True, True, True, (1, 3))
     assert (second.opening, second.questions, second.lost_patience) == ({"type": "Boot"}, 1, True)
+
+
+def test_an_answer_that_was_widened_is_not_logged_as_having_stood(tmp_path):
+    talk = Conversation()
+    talk.take(move("ask", "color"))
+    talk.hear("red")
+    talk.take(move("tell"))
+    talk.hear(said={"color": "blue or green"})
+    (dialogue,) = read_log(ADVISOR.log(talk, tmp_path / "log.jsonl")).dialogues
+    assert dialogue.details["changed_mind"] == 1 and dialogue.turns[1].corrected == ()
 
 
 def test_writers_share_a_log_whose_catalog_stands_once(tmp_path):

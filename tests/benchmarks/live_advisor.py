@@ -28,7 +28,7 @@ POPULATIONS = {
     "everyday": EVERYDAY,
     "patient": replace(EVERYDAY, types=_PATIENT.types, weights=_PATIENT.weights),
 }
-TUNING, TESTING, TESTING_THE_SLOWEST = 150, 400, 100
+TUNING, TESTING = 150, 400
 
 
 @functools.cache
@@ -92,20 +92,20 @@ def rivals(name, population):
         return max(agents, key=lambda agent: ratings(agent, TUNING, 1).mean())
 
     found = [best_script(catalog, population), best_script(export(5_000), population)]
-    script = tuned([*found, Checklist(ask="entropy", questions=8, sure=0.7, hand_over=0.5)])
+    by_entropy = Checklist(ask="entropy", questions=8, sure=0.7, hand_over=0.5)
+    script = tuned([*found, by_entropy])
     script = tuned(replace(script, questions=n) for n in {max(script.questions, 1), 2, 3, 4, 8})
     script = tuned(replace(script, sure=sure) for sure in {script.sure, 0.3, 0.5, 0.7, 0.9})
     script = tuned(replace(script, hand_over=share) for share in {script.hand_over, 0.2, 0.4, 0.6})
-    voi = tuned(SharingVOI(population=population, threshold=t) for t in (0, 0.01, 0.03, 0.08))
+    voi = tuned(SharingVOI(population=population, threshold=t) for t in (0, 0.02, 0.05, 0.09, 0.14))
     own = ratings(Advisor(catalog, population), TESTING, 2)
     print(f"{name}: advisor {own.mean():.3f} ±{estimate(own).margin:.3f}")
-    for label, agent, count in (
-        (script.spec(), script, TESTING),
-        (f"voi:threshold={voi.threshold}", voi, TESTING),
-        ("rule-of-thumb", RuleOfThumb(population), TESTING_THE_SLOWEST),
-    ):
-        theirs = ratings(agent, count, 2)
-        lead = estimate(own[:count] - theirs)
+    # So few customers may pick a poor script, so two that were not tuned on them also run.
+    others = {one.spec(): one for one in (script, found[1], by_entropy)}
+    others |= {f"voi:threshold={voi.threshold}": voi, "rule-of-thumb": RuleOfThumb(population)}
+    for label, agent in others.items():
+        theirs = ratings(agent, TESTING, 2)
+        lead = estimate(own - theirs)
         print(f"  {label} {theirs.mean():.3f}, lead {lead.mean:+.3f} ±{lead.margin:.3f}", flush=True)
 
 

@@ -31,7 +31,8 @@ from ..._core import (
 )
 from ..._support import Bools, Floats, Ints, first_best
 from .appraisal import AppraisalV1, Recall
-from .lists import Goals, Layer, grow, play
+from .lists import Goals, grow, leaders, play
+from .values import most_demands
 
 _OFFER_CELLS, _OFFERS_TRIED = 200_000, (6, 40)
 _SHELF_COUNTED = 32
@@ -72,8 +73,8 @@ class Estimate(AppraisalV1):
         if stayers.share(standing_in(view)).weight <= 0:
             stayers = Stayers(about_to_leave(population, standing_in(view)), view.max_turns)
         super().__init__(view, population, stayers, without, recall)
-        self._depth = min(view.turns_left - 1, np.count_nonzero(stayers.stay[view.demands + 1 :]))
-        self._depth = max(1, self._depth) if depth is None else min(max(1, self._depth), depth)
+        most = max(1, min(view.turns_left - 1, most_demands(stayers) - view.demands))
+        self._depth = most if depth is None else min(most, depth)
         self._talk, self._word = talk_of(catalog, population), np.array(word_of(view))
         self._flexible = flexibility(self._word, self._talk.flexible)
         self._columns, self._salts = _tables(catalog)
@@ -97,18 +98,13 @@ class Estimate(AppraisalV1):
 
     @property
     def expected_confidence(self) -> Floats:
-        return self._one_step[0]
+        confidence: Floats = self._one_step[0, :-1] + self.right.max()
+        return confidence
 
     @property
     def information(self) -> Floats:
-        browse = self._population.browse
-        now, told = (
-            np.maximum(layer.best[0], layer.best[2] - browse * layer.mass).sum()
-            for (layer,) in (
-                self._grow(goals, np.zeros(0, np.int64), 0) for goals in (self._unread, self._read)
-            )
-        )
-        return np.append(self._one_step[1] - now, told - now)
+        gains: Floats = self._one_step[1]
+        return gains
 
     def _believe(self, share: Floats) -> None:
         """The goals that are left. Those that differ only where any value will do count as one."""
@@ -205,7 +201,8 @@ class Estimate(AppraisalV1):
         if self._depth:
             tells = view.rules != "v0" and "tell" not in self._without
             goals = goals if tells else self._unread
-            layers, stands = self._grow(goals, firsts, self._depth), goals.mass[goals.group == 0].sum()
+            layers = grow(goals, firsts, self._population.shelf, self._depth, self._cost)
+            stands = goals.mass[goals.group == 0].sum()
             view = view.after(view.tell()) if self._telling_free else view
             asking, telling = (
                 part.reshape(max(1, len(firsts)), -1) / self._share.weight
@@ -219,17 +216,32 @@ class Estimate(AppraisalV1):
 
     @cached_property
     def _one_step(self) -> Floats:
-        """After each question: the best offer's chance, and the worth of the best ending."""
-        values = np.full((2, self.view.tell()), -np.inf)
-        if len(self._open):
-            after = self._grow(self._unread, np.arange(len(self._open)), 1)[1]
-            one, _, shelf, _ = after.success(after.trust[0])
-            endings = one, np.maximum(one, shelf - self._population.browse * after.mass)
-            values[:, self._open] = [np.bincount(after.parent, ending) for ending in endings]
-        return values
+        """By demand, the rise in the best offer's chance and in the best ending, if they mind the rest."""
+        catalog, shelf, browse = self.view.catalog, self._population.shelf, self._population.browse
 
-    def _grow(self, goals: Goals, firsts: Ints, depth: int) -> list[Layer]:
-        return grow(goals, firsts, self._population.shelf, depth, self._cost)
+        def ending(wins: Floats, mass: Floats | float) -> Floats:
+            best = -np.sort(-np.atleast_2d(wins))[:, :shelf]
+            return np.array(
+                [best[:, 0].sum(), np.maximum(best[:, 0], best.sum(axis=1) - browse * mass).sum()]
+            )
+
+        after, read = np.full((2, len(catalog.actions.demands)), -np.inf), self._read
+        after[:, -1] = ending(leaders(read.group, read.win, shelf), np.bincount(read.group, read.mass))
+        keys = self._salts[self._values[self._word != INDIFFERENT]].sum(axis=0)
+        for a in self._open:
+            values, (hit, miss) = self._values[a], answer_chances(catalog.sizes[a], self._talk.noise[a])
+            answers = np.arange(catalog.sizes[a]) + catalog.offsets[a]
+            table = leaders(values, self._win, shelf, catalog.n_values)
+            top = np.argsort(-table, axis=None)[: 2 * shelf]
+            others = table.ravel()[top] * (top // table.shape[1] != answers[:, None])
+            mass = np.bincount(values, self._mass, catalog.n_values)[answers]
+            answered = ending(
+                np.hstack([hit * table[answers], miss * others]), hit * mass + miss * (1 - mass)
+            )
+            merged = np.bincount(np.unique(keys - self._salts[values], return_inverse=True)[1], self._win)
+            after[:, a] = answered + self._flexible[a] * (ending(merged, 1.0) - answered)
+        gains: Floats = after - ending(self._win, 1.0)[:, None]
+        return gains
 
     @cached_property
     def _open(self) -> Ints:

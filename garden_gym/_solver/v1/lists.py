@@ -151,6 +151,16 @@ def play(
     ) if tells else asking - np.inf
 
 
+def leaders(groups: Ints, wins: Floats, count: int, rows: int = 0) -> Floats:
+    """Groups × the `count` highest wins of each."""
+    order = np.argsort(-wins)
+    order = order[np.argsort(groups[order], kind="stable")]
+    rank = np.arange(len(order)) - groups[order].searchsorted(groups[order])
+    table = np.zeros((max(rows, int(groups.max()) + 1), min(count, int(rank.max()) + 1)))
+    table[groups[order][rank < count], rank[rank < count]] = wins[order][rank < count]
+    return table
+
+
 def _promise(values: Ints, mass: Floats, starts: Ints, true: Floats) -> Floats:
     """Questions × groups: about how many times each raises the success, by how often neighbours differ."""
     differing = np.zeros(values.shape, dtype=np.float32)
