@@ -44,7 +44,8 @@ def dialogue_of(
     opening = tuple(sorted(ids(conversation._said, None, stated)))
     for at, move in enumerate(conversation._turns):
         reply, kind, silent = move.get("reply", {}), move["action"], "reply" not in move
-        added, signs = ids(reply.get("said", {}), at, stated), {"warned": "warned" in reply, "left": silent}
+        added = ids(reply.get("said", {}), at, stated)
+        signs: dict[str, Any] = {"warned": "warned" in reply, "left": silent}
         if kind == "ask":
             asked = catalog.attribute_index(move["attribute"])
             answers = [value for value in added if catalog.about(value) == asked]

@@ -26,7 +26,7 @@ _BOUNDS = [
     for pattern in (
         r"(under|below|(less|cheaper|smaller) than|<) ?(?P<under>[^=]+)",
         r"(up to|at most|no more than|max(imum|\.)?|<=|≤) ?(?P<most>.+)",
-        r"(?P<most>.+) (or (less|under|below)|max)",
+        r"(?P<most>.+) or (less|under|below)",
         r"(over|above|(more|larger|bigger) than|>) ?(?P<over>[^=]+)",
         r"(at least|no less than|from|min(imum|\.)?|>=|≥) ?(?P<least>.+)",
         r"(?P<least>.+?)( (or|and) (more|over|above|up)| ?\+)",
@@ -113,6 +113,7 @@ def read_wish(inventory: Inventory, attribute: str, said: object, *, strict: boo
     catalog, several = inventory.catalog, isinstance(said, set | frozenset | list | tuple)
     position = catalog.attribute_index(attribute)
     if not several:
+        said = re.sub(r"(?i)(?<=\d) ?max\.?$", " or less", str(said))  # Else "max" would pass for a unit.
         if is_indifferent(catalog, attribute, said):
             return Wish()
         with suppress(InputError):

@@ -63,6 +63,7 @@ def fitting(advisor=ADVISOR, **said):
         ({"price": "under 100"}, "ABCDEH"),
         ({"price": "Up to $100."}, "ABCDEFH"),
         ({"price": "<=45"}, "AB"),
+        ({"price": "60 max"}, "ABCD"),
         ({"price": "at least 100"}, "FG"),
         ({"price": "over 1,000"}, "G"),
         ({"price": "75+"}, "EFGH"),

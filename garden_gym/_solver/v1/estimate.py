@@ -4,9 +4,10 @@ from __future__ import annotations
 
 from collections.abc import Collection, Sequence
 from functools import cached_property, lru_cache
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from ..._core import (
     ANSWERED,
@@ -219,7 +220,7 @@ class Estimate(AppraisalV1):
         """By demand, the rise in the best offer's chance and in the best ending, if they mind the rest."""
         catalog, shelf, browse = self.view.catalog, self._population.shelf, self._population.browse
 
-        def ending(wins: Floats, mass: Floats | float) -> Floats:
+        def ending(wins: NDArray[Any], mass: NDArray[Any] | float) -> Floats:
             best = -np.sort(-np.atleast_2d(wins))[:, :shelf]
             return np.array(
                 [best[:, 0].sum(), np.maximum(best[:, 0], best.sum(axis=1) - browse * mass).sum()]
