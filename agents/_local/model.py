@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 
 from garden_gym import InputError
-from garden_gym._support import Floats, StrPath, check_count
+from garden_gym._support import Floats, StrPath, check_count, pretrained
 from garden_gym._text import Messages
 
 from .._endpoint import without_system
@@ -41,7 +41,7 @@ class LocalModel:
         self.system_role, self.max_tokens = bool(system_role), check_count("max_tokens", max_tokens, 1)
         if isinstance(model, str | os.PathLike):
             self.model = str(model)
-            network, own = load(self.model, device)
+            network, own = pretrained(self.model, "a causal language model", lambda at: load(at, device))
             self._reader = Reader(network, own if tokenizer is None else tokenizer)
         elif tokenizer is None:
             raise InputError("a model that is already loaded needs its tokenizer")

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from garden_gym import InputError
-from garden_gym._support import Floats, require
+from garden_gym._support import Floats, describe_exception, require
 from garden_gym._text import Messages
 
 Tokens = tuple[int, ...]
@@ -17,23 +17,19 @@ _MARK = "\ue000"
 """A private-use character, which stands for the reply while a template is rendered."""
 
 
-def load(name: str, device: str | None) -> tuple[Any, Any]:
+def load(path: str, device: str | None) -> tuple[Any, Any]:
     """The network and the tokenizer of a folder, or of a name on the Hugging Face Hub."""
-    path = os.path.expanduser(name)
-    if not name.strip() or (not os.path.isdir(path) and (name[0] in "./~" or os.path.exists(path))):
-        raise InputError(f"{name!r:.200} is not a folder: give a model's folder, or its name")
     torch, library = require("torch", "local"), require("transformers", "local")
     if os.path.isfile(os.path.join(path, "adapter_config.json")):
         require("peft", "trl")
-    try:
-        place = torch.device(device or torch.accelerator.current_accelerator(check_available=True) or "cpu")
-        # Half precision is slow on most CPUs.
-        dtype = torch.float32 if place.type == "cpu" else "auto"
-        network = library.AutoModelForCausalLM.from_pretrained(path, dtype=dtype).to(place)
-        return network, library.AutoTokenizer.from_pretrained(path)
-    except Exception as error:  # The hub, Transformers and torch each raise their own kinds.
-        cause = (str(error).strip().splitlines() or [type(error).__name__])[0]
-        raise InputError(f"cannot load {name!r:.200} as a causal language model: {cause:.200}") from error
+    place = torch.device(device or torch.accelerator.current_accelerator(check_available=True) or "cpu")
+    dtype = torch.float32 if place.type == "cpu" else "auto"  # Half precision is slow on most CPUs.
+    network, report = library.AutoModelForCausalLM.from_pretrained(
+        path, dtype=dtype, trust_remote_code=False, output_loading_info=True
+    )
+    if missing := report["missing_keys"]:  # They would be drawn at random, and so would the score.
+        raise InputError(f"it has no weights for {min(missing)}")
+    return network.to(place), library.AutoTokenizer.from_pretrained(path, trust_remote_code=False)
 
 
 class Reader:
@@ -52,6 +48,7 @@ class Reader:
 
     def frame(self, messages: Messages, replies: Sequence[str]) -> tuple[Tokens, list[Tokens]]:
         """The tokens before the assistant's next words, and those of each reply with the one that ends it."""
+        fix = ": try --no-system-role (system_role=False)" * (messages[0]["role"] == "system")
         try:
             # Rendering a finished turn, as training does, also closes a reasoning model's thoughts.
             text = self.tokenizer.apply_chat_template(
@@ -59,9 +56,10 @@ class Reader:
                 chat_template=None if self.tokenizer.chat_template else _PLAIN_TEMPLATE,
                 tokenize=False,
             )
-        except require("jinja2", "local").TemplateError as error:
-            fix = ": try --no-system-role (system_role=False)" * (messages[0]["role"] == "system")
+        except Exception as error:  # A template is a program, and may raise anything.
             raise InputError(f"the model's chat template refuses this chat ({error}){fix}") from error
+        if messages[0]["content"].strip().partition("\n")[0] not in text:
+            raise InputError(f"the model's chat template drops the first message{fix}")
         before, _, after = text.rpartition(_MARK)
         prompt = before.rstrip(" ")
         # A reply's first token depends on what precedes it.
@@ -84,14 +82,15 @@ class Reader:
         elif kept < len(self._read):
             self._cache.crop(kept - len(self._read))
         self._read = ()  # An interruption leaves the cache half written.
-        with self._torch.inference_mode():
-            logits = self._network(
-                input_ids=self._torch.tensor([tokens[kept:]], device=self._network.device),
-                cache=self._cache,
-                use_cache=self._rewinds,
-                logits_to_keep=last,
-            ).logits
-            chances: Floats = logits[0, -last:].float().log_softmax(-1).cpu().double().numpy()
+        try:
+            with self._torch.inference_mode():
+                ids = self._torch.tensor([tokens[kept:]], device=self._network.device)
+                out = self._network(
+                    input_ids=ids, cache=self._cache, use_cache=self._rewinds, logits_to_keep=last
+                )
+                chances: Floats = out.logits[0, -last:].float().log_softmax(-1).cpu().double().numpy()
+        except (RuntimeError, IndexError) as error:  # Too little memory, or another model's tokenizer
+            raise InputError(f"the model cannot read this chat: {describe_exception(error)}") from error
         self._read = tokens * self._rewinds
         return chances
 

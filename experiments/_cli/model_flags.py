@@ -5,6 +5,7 @@ from __future__ import annotations
 import argparse
 import inspect
 import json
+import os
 from typing import cast
 
 from garden_gym import InputError
@@ -13,6 +14,7 @@ from garden_gym._text import Chat
 from garden_gym.agents import ChatEndpoint, LocalModel
 
 from .arguments import Parser
+from .terminal import err
 
 _ENDPOINT_OPTIONS = (
     "base_url",
@@ -82,6 +84,9 @@ def load_model(args: argparse.Namespace, shop: dict[str, object] | None = None) 
     if args.device and args.local is None:
         raise InputError("--device applies to a model that runs here: add --local")
     if args.local is not None and options.keys() <= {"system_role"}:
+        os.environ.setdefault("TRANSFORMERS_VERBOSITY", "error")
+        if not err.is_terminal:  # A download's bar is for a person to watch.
+            os.environ.setdefault("HF_HUB_DISABLE_PROGRESS_BARS", "1")
         return LocalModel(args.local, device=args.device, **options)
     if args.model is not None:
         if "base_url" not in options:

@@ -56,7 +56,11 @@ def _text(completion: str | Sequence[Json]) -> str:
     """The first message alone, since a trainer that runs tools appends their results."""
     if isinstance(completion, str):
         return completion
-    message = completion[0]
-    functions = [call["function"] for call in message.get("tool_calls") or ()]
-    calls = [call_text(function["name"], function.get("arguments") or {}) for function in functions]
-    return "\n".join(calls) or message.get("content") or ""
+    try:
+        functions = [call["function"] for call in completion[0].get("tool_calls") or ()]
+        calls = [call_text(function["name"], function.get("arguments") or {}) for function in functions]
+        return "\n".join(calls or [completion[0].get("content") or ""])
+    except (LookupError, TypeError, AttributeError) as error:
+        raise InputError(
+            f"a completion is text or a list of chat messages, not {completion!r:.200}"
+        ) from error

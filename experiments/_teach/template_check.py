@@ -4,10 +4,11 @@ from __future__ import annotations
 
 import json
 from collections import Counter
+from functools import partial
 from typing import Any
 
 from garden_gym import InputError
-from garden_gym._support import describe_exception, require
+from garden_gym._support import describe_exception, pretrained, require
 from garden_gym._text import Json
 
 _TRAINER_LENGTH = 1_024
@@ -20,7 +21,7 @@ class TemplateCheck:
     """Looks at each record through a model's tokenizer, or without one at its size."""
 
     def __init__(self, model: str | None) -> None:
-        self._tokenizer = None if model is None else _load(model)
+        self._tokenizer: Any = None if model is None else _load(model)
         self._faults, self._records, self._too_long, self._longest = Counter[str](), 0, 0, 0
 
     def add(self, record: Json) -> None:
@@ -71,16 +72,12 @@ class TemplateCheck:
         return len(tokens), [fault for fault, found in faults.items() if found]
 
     def _render(self, chat: list[Json], tools: list[Json] | None) -> str:
-        assert self._tokenizer is not None
         return str(self._tokenizer.apply_chat_template(chat, tools=tools, tokenize=False))
 
 
 def _load(model: str) -> Any:
-    loader = require("transformers", "local").AutoTokenizer
-    try:
-        tokenizer = loader.from_pretrained(model)
-    except (OSError, ValueError) as error:
-        raise InputError(f"cannot load the tokenizer {model!r}: {describe_exception(error)}") from error
+    loader = partial(require("transformers", "local").AutoTokenizer.from_pretrained, trust_remote_code=False)
+    tokenizer = pretrained(model, "a tokenizer", loader)
     if not tokenizer.chat_template:
         raise InputError(f"the tokenizer {model!r} has no chat template: name an instruction-tuned model")
     return tokenizer

@@ -67,12 +67,35 @@ def test_free_text_is_that_of_greedy_generation():
         assert model(chat) == tokenizer.decode(ids[0, prompt["input_ids"].shape[1] :], True).strip()
 
 
-def test_a_template_that_refuses_a_system_message_names_the_fix():
-    strict = "{% if messages[0].role == 'system' %}{{ raise_exception('no system') }}{% endif %}" + TEMPLATE
-    parts, chat = (tiny_network(), tiny_tokenizer(strict)), next(chats())
-    with pytest.raises(InputError, match=r"no system.*--no-system-role"):
+@pytest.mark.parametrize(
+    ("handling", "cause"),
+    [("{{ raise_exception('no system') }}", "no system"), ("{{ m.role + 1 }}", "refuses"), ("", "drops")],
+)
+def test_a_template_that_takes_no_system_message_names_the_fix(handling, cause):
+    template = TEMPLATE.replace(
+        "{{ m.content }}", "{% if m.role == 'system' %}#{% else %}{{ m.content }}{% endif %}"
+    )
+    parts, chat = (tiny_network(), tiny_tokenizer(template.replace("#", handling))), next(chats())
+    with pytest.raises(InputError, match=f"{cause}.*--no-system-role"):
         LocalModel(*parts).choose(chat, OPTIONS)
     assert LocalModel(*parts, system_role=False).choose(chat, OPTIONS) in OPTIONS
+
+
+def test_a_folder_that_would_give_a_meaningless_score_is_refused(tmp_path):
+    tiny_tokenizer().save_pretrained(tmp_path)
+    tiny_network().model.save_pretrained(tmp_path)
+    with pytest.raises(InputError, match="has no weights for lm_head"):
+        LocalModel(tmp_path)
+    with pytest.raises(InputError, match="cannot read this chat: IndexError"):
+        LocalModel(tiny_network(vocab_size=9), tiny_tokenizer())(next(chats()))
+
+
+def test_a_models_own_code_is_not_offered_to_run(tmp_path, capsys):
+    config = {"model_type": "mine", "auto_map": {"AutoConfig": "x.C", "AutoModelForCausalLM": "x.M"}}
+    (tmp_path / "config.json").write_text(json.dumps(config))
+    with pytest.raises(InputError, match="custom code"):
+        LocalModel(tmp_path)
+    assert capsys.readouterr().out == ""
 
 
 def test_a_briefing_beyond_the_context_is_refused():

@@ -9,8 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from garden_gym import InputError
-from garden_gym._support import StrPath, require
+from garden_gym._support import StrPath, pretrained, require
 
 from ..._evaluate import Progress
 from .tokens import terms
@@ -94,15 +93,7 @@ def dense(vectors: Vectors) -> Any:
 @lru_cache(maxsize=1)
 def load_model(name: str) -> Any:
     """A sentence-transformers model, from a folder or by its name on the Hugging Face Hub."""
-    path = os.path.expanduser(name)
-    if not name.strip() or (not os.path.isdir(path) and (name[0] in "./~" or os.path.exists(path))):
-        raise InputError(f"{name!r:.200} is not a folder: give a model's folder, or its name")
-    library = require("sentence_transformers", "embeddings")
-    try:
-        return library.SentenceTransformer(path)
-    except Exception as error:  # The hub, transformers and torch each raise their own kinds.
-        cause = (str(error).strip().splitlines() or [type(error).__name__])[0]
-        raise InputError(
-            f"cannot load the model {name!r:.200} ({cause:.200}): give the folder or the name of a "
-            f"sentence-transformers model, such as {ENGLISH_MODEL}"
-        ) from error
+    kind = f"a sentence-transformers model, such as {ENGLISH_MODEL}"
+    return pretrained(
+        name, kind, lambda at: require("sentence_transformers", "embeddings").SentenceTransformer(at)
+    )

@@ -40,5 +40,5 @@ def test_embeddings_compare_a_models_behaviours_within_each_sign(model):
 
 def test_a_folder_without_a_model_is_refused(tmp_path):
     pytest.importorskip("sentence_transformers")
-    with pytest.raises(InputError, match="cannot load the model"):
+    with pytest.raises(InputError, match="as a sentence-transformers model"):
         induce_metrics(["slow"], model=tmp_path)

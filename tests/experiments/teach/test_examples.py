@@ -168,6 +168,13 @@ def test_the_reward_refuses_a_bad_key(keys, cause):
         advantage_reward(["tell"], keys)
 
 
+@pytest.mark.parametrize("completion", [None, [], {"content": "tell"}, [{"content": [{"text": "tell"}]}]])
+def test_the_reward_refuses_what_is_no_completion(completion):
+    key = next(training_examples("grpo", 1, catalog=HATS))["answer_key"]
+    with pytest.raises(InputError, match="text or a list of chat messages"):
+        advantage_reward([completion], [key])
+
+
 def stored(form):
     lines = (ROOT / f"tests/data/formats/{form}-v1.jsonl").read_text(encoding="utf-8").splitlines()
     return list(map(json.loads, lines))

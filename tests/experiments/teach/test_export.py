@@ -112,6 +112,7 @@ def test_a_tokenizer_shows_what_its_template_loses(capsys, tmp_path, template, f
 def test_a_tokenizer_that_cannot_serve_is_refused(capsys, tmp_path):
     pytest.importorskip("transformers")
     command = "export", "--out", tmp_path / "a", "--tokenizer", tmp_path
-    assert "cannot load the tokenizer" in refusal(capsys, *command)
+    assert "as a tokenizer" in refusal(capsys, *command)
+    assert "is not a folder" in refusal(capsys, *command[:-1], "./absent")
     tiny_tokenizer(None).save_pretrained(tmp_path)
     assert "no chat template" in refusal(capsys, *command) and not (tmp_path / "a").exists()
