@@ -4,11 +4,13 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterable
+from dataclasses import replace
 from itertools import chain
 from typing import Any, NamedTuple
 
 from garden_gym import (
     Catalog,
+    Dialogue,
     GardenShopEnv,
     GardenShopTextEnv,
     InputError,
@@ -92,6 +94,16 @@ class Shop(NamedTuple):
         catalog, customers = self.catalog, self.population.name
         rules = ", v1 rules" * (self.population.rules == "v1")
         return f"{catalog.name} ({len(catalog):,} items) with simulated {customers} customers{rules}"
+
+
+def next_visit(env: GardenShopEnv) -> Dialogue:
+    """The next simulated customer's opening, and their goal, which shows once the dialogue is over."""
+    env.reset()
+    start = env.dialogue()
+    while not env.step(env.catalog.offer(0))[2]:
+        pass
+    end = env.dialogue()
+    return replace(start, goal=end.goal, indifferent_ids=end.indifferent_ids)
 
 
 def parse_shops(text: str) -> tuple[int, ...]:

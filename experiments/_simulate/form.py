@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 
+from garden_gym import Catalog
 from garden_gym._core import said_id
 
 from .moves import TALKING, Move, Prompt
@@ -21,12 +22,12 @@ correct: you put it right, in "wishes"
 take: you buy an item; add its number, as in "item": 1
 refuse: you turn the offer down and wait for another
 decline: you take nothing, and go
-The value "any" means that you don't mind. Add "hurry": true to say that you have to go soon."""
+The value "{}" means that you don't mind. Add "hurry": true to say that you have to go soon."""
 
 
-def form_rules(rules: str) -> str:
+def form_rules(catalog: Catalog, rules: str) -> str:
     """How to fill in the form."""
-    return _FORM + _FORM_V1 * (rules != "v0")
+    return _FORM + _FORM_V1.format(_not_minding(catalog)) * (rules != "v0")
 
 
 def read_move(prompt: Prompt, text: str) -> Move | None:
@@ -39,7 +40,9 @@ def read_move(prompt: Prompt, text: str) -> Move | None:
             *(form.pop(key, None) for key in ("wishes", "hurry", "item")),
         )
         # A null could mean "any" or "I don't know".
-        wishes = [said_id(catalog, name, str(value), rules) for name, value in (said or {}).items()]
+        values = {name: str(value).strip() for name, value in (said or {}).items()}
+        loose = rules != "v0" and _not_minding(catalog)
+        wishes = [said_id(catalog, a, None if v.casefold() == loose else v, rules) for a, v in values.items()]
     except (ValueError, LookupError, TypeError, AttributeError, RecursionError):
         return None
     about = set(map(catalog.about, wishes))
@@ -59,6 +62,14 @@ def read_move(prompt: Prompt, text: str) -> Move | None:
     if not fits.get(act, True) or not isinstance(hurry, bool | None):
         return None
     return move._replace(hurry=move.hurry and act in TALKING and rules != "v0")
+
+
+def _not_minding(catalog: Catalog) -> str:
+    """The word "any", unless that is a value's name."""
+    word, names = "any", {name.strip().casefold() for name in catalog.value_names}
+    while word in names:
+        word += " at all"
+    return word
 
 
 def _once_each(pairs: list[tuple[str, object]]) -> dict[str, object]:

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import numpy as np
 
-from garden_gym import Dialogue, GardenShopEnv, InputError, Log, Turn, read_log
+from garden_gym import Dialogue, InputError, Log, Turn, read_log
 from garden_gym._core import Caller, shelf_items, wish_words
 from garden_gym._io.logs import open_log
 from garden_gym._io.shops import CatalogSource, PopulationSource
@@ -21,7 +21,7 @@ from garden_gym.agents import TransportError
 from .._asking import MOST_LOST_IN_A_ROW, ask_model, chat_name
 from .._evaluate import Agent, Progress, agent_name, no_progress
 from .._model_logs import is_models
-from .._shop import Shop
+from .._shop import Shop, next_visit
 from .choosing import choose_move, phrase_book
 from .form import form_rules, read_move
 from .interviewer import Interviewer
@@ -61,11 +61,12 @@ def simulate_customers(
     settings = {"model": name, "persona": persona, "agent": caller.name, "max_turns": shop.max_turns}
     settings |= {key: getattr(model, key) for key in _MODEL_SETTINGS if hasattr(model, key)}
     settings |= {"rules": shop.population.rules, "population": shop.population.fingerprint}
-    start, env, lost = _next_episode(log, settings | {"seed": seed}), shop.env(), list[str]()
+    env, lost = shop.env(), list[str]()
     env.reseed(seed)
     with open_log(log, shop.catalog, seed=seed, settings=settings, append=True, rules=env.rules) as write:
+        start = _next_episode(log, settings | {"seed": seed})
         for episode in range(episodes):
-            card = _next_card(env)
+            card = replace(next_visit(env), opening_ids=())
             if episode < start:
                 continue
             progress(name, episode, episodes)
@@ -90,7 +91,7 @@ class _Visit:
         self.replies: list[str] = []
         self.unreadable: list[str] = []
         self._heard: list[str] = []  # The agent's words since the last reply.
-        how = (phrase_book if hasattr(model, "chances") else form_rules)(card.rules)
+        how = phrase_book(card.rules) if hasattr(model, "chances") else form_rules(card.catalog, card.rules)
         wishes = "; ".join(wish_words(card.catalog, value) for value in card_of(card))
         self._messages = [{"role": "system", "content": f"{persona}\n{how}\nWhat you want: {wishes}."}]
 
@@ -136,19 +137,9 @@ def _agents_turn(caller: Caller, dialogue: Dialogue, shelf: int) -> Prompt:
     return Prompt(dialogue, Turn(action, shelf=shown))
 
 
-def _next_card(env: GardenShopEnv) -> Dialogue:
-    """A dialogue with nothing but a simulated customer's goal, which shows once their own is over."""
-    env.reset()
-    blank = replace(env.dialogue(), opening_ids=())
-    while not env.step(env.catalog.offer(0))[2]:
-        pass
-    end = env.dialogue()
-    return replace(blank, goal=end.goal, indifferent_ids=end.indifferent_ids)
-
-
 def _next_episode(path: StrPath, settings: Mapping[str, object]) -> int:
     """Where earlier runs of this simulation stopped."""
-    if not Path(path).is_file() or not Path(path).stat().st_size:
+    if not Path(path).stat().st_size:
         return 0
     if not is_models(log := read_log(path, skip_bad=True)):
         raise InputError(f"{path} holds dialogues that no model played as the customer: name another log")

@@ -16,7 +16,7 @@ from dataclasses import replace
 from statistics import fmean
 from typing import Any
 
-from garden_gym import Dialogue, GardenShopEnv, InputError
+from garden_gym import Dialogue, InputError
 from garden_gym._core import Caller
 from garden_gym._io.logs import open_log
 from garden_gym._io.tables import counted
@@ -24,6 +24,7 @@ from garden_gym._solver import shared_solver
 from garden_gym._support import check_count
 
 from ..._output import figure, stamp
+from ..._shop import next_visit
 from ..arguments import AGENT_HELP, Parser, load_shop
 from ..play_assistant import brief_assistant, serve_customer
 from ..play_customer import brief_customer, visit_shop
@@ -92,7 +93,7 @@ def run(args: argparse.Namespace) -> dict[str, Any]:
                 if caller is None:
                     serve_customer(env, coach, keep)
                 else:
-                    visit_shop(caller, _next_visit(env), population.shelf, keep)
+                    visit_shop(caller, next_visit(env), population.shelf, keep)
     say()
     say(f"Added {counted(len(ratings), 'dialogue')} to {path}.")
     rated = [rating for rating in ratings if rating is not None]
@@ -101,13 +102,3 @@ def run(args: argparse.Namespace) -> dict[str, Any]:
         say(f"Mean {measure}: {figure(mean, digits=2)} over {counted(len(rated), 'dialogue')}.")
     played = {"max_turns": max_turns, "role": role, "log": path, "episodes": len(ratings), measure: mean}
     return stamp(catalog, simulated, seed) | played
-
-
-def _next_visit(env: GardenShopEnv) -> Dialogue:
-    """A simulated customer lends the person an opening, and a goal, which shows once the dialogue is over."""
-    env.reset()
-    start = env.dialogue()
-    while not env.step(env.catalog.offer(0))[2]:
-        pass
-    end = env.dialogue()
-    return replace(start, goal=end.goal, indifferent_ids=end.indifferent_ids)

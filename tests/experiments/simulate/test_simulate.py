@@ -2,6 +2,7 @@ import json
 import re
 import runpy
 from collections import Counter
+from functools import partial
 
 import numpy as np
 import pytest
@@ -9,7 +10,7 @@ from chat_server import chat_server, completion, failure
 from command_line import refusal, run_json
 from shops import ROOT
 
-from garden_gym import InputError, Turn, load_catalog, read_log
+from garden_gym import Catalog, InputError, Item, Turn, load_catalog, read_log
 from garden_gym._core import talk_of
 from garden_gym.experiments import evaluate_log, fit_population, sample_dialogues, simulate_customers
 from garden_gym.experiments._cli.entry import main
@@ -183,6 +184,30 @@ def test_an_unreadable_opening_leaves_no_dialogue_and_is_counted(path):
         assert "The last 1 opening" in log.notes[0]
 
 
+@pytest.mark.parametrize(
+    ("rules", "wishes", "opening"),
+    [
+        ("v1", {"fit": "Any"}, [0]),
+        ("v1", {"fit": "any at all", "trim": "any"}, [4, 5]),
+        ("v0", {"fit": "any"}, [0]),
+        ("v0", {"trim": "any at all"}, None),
+    ],
+)
+def test_not_minding_has_another_word_where_a_value_is_named_any(path, rules, wishes, opening):
+    hats = Catalog(["fit", "trim"], [Item("fez", ("any", "none")), Item("cap", ("tight", "wool"))])
+
+    def model(messages):
+        assert ('"any at all" means' in messages[0]["content"]) == (rules == "v1")
+        return json.dumps({"act": "open", "wishes": wishes})
+
+    run = partial(simulate_customers, model, path, catalog=hats, rules=rules, episodes=1)
+    if opening is None:
+        with pytest.raises(InputError, match="unreadable"):
+            run()
+    else:
+        assert list(run().dialogues[0].opening_ids) == opening
+
+
 class Chooser:
     """Gives each reply the weight of the first pattern that it holds."""
 
@@ -285,3 +310,9 @@ def test_another_log_is_left_alone(tmp_path, capsys):
     before = log.read_bytes()
     assert "no model played" in refusal(capsys, "simulate", "--chat", "json:dumps", "--log", log)
     assert log.read_bytes() == before
+
+
+def test_a_file_that_is_no_log_is_left_alone(path, capsys):
+    path.write_text("name,color\nfez,red")
+    assert "name another file" in refusal(capsys, "simulate", "--chat", "json:dumps", "--log", path)
+    assert path.read_text() == "name,color\nfez,red"
