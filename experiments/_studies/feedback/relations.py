@@ -11,9 +11,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from numpy.typing import NDArray
 
-from garden_gym._support import Floats, Ints, require
+from garden_gym._support import Bools, Floats, Ints, require
 
 from ..._statistics import Interval, estimate
 
@@ -22,10 +21,9 @@ FEWEST_UNITS = 5
 
 _ALPHA = 0.05
 _SHUFFLES = 999
+_STRATUM = 10  # Units
 _CELLS = 1_000_000  # Of one batch of shuffles
 _ROUNDING = 1 + 1e-9  # A tie with the shuffles must leave zero inside.
-
-Mask = NDArray[np.bool_]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -38,7 +36,7 @@ class Relation:
     interval: Interval | None
 
 
-def relate(scores: Floats, themes: Sequence[Mask], units: Ints, seed: int) -> list[Relation]:
+def relate(scores: Floats, themes: Sequence[Bools], units: Ints, seed: int) -> list[Relation]:
     """A relation for each theme. Entries of different `units` are independent; NaN is a missing score."""
     scored = np.isfinite(scores)
     scores, units, themes = scores[scored], units[scored], [has[scored] for has in themes]
@@ -69,21 +67,26 @@ def _own_margin(scores: Floats, units: Ints, alpha: float) -> float:
     return float(quantile * sums.std(ddof=1) * math.sqrt(len(sums)) / len(scores))
 
 
-def _chance_margins(scores: Floats, themes: Sequence[Mask], units: Ints, seed: int) -> list[float]:
+def _chance_margins(scores: Floats, themes: Sequence[Bools], units: Ints, seed: int) -> list[float]:
     """The differences that no theme exceeds in 95% of shuffles (Westfall and Young's max-T)."""
-    sizes = np.bincount(units)[units]
-    order = np.lexsort((units, sizes))
-    # A unit's scores stay together, and so can only change places with those of a unit as large.
-    centred = (scores - scores.mean())[order]
-    blocks = [centred[sizes[order] == size].reshape(-1, size) for size in np.unique(sizes)]
+    order = np.lexsort((units, np.bincount(units)[units]))
+    starts = np.flatnonzero(np.diff(units[order], prepend=-1))
+    sizes, scores = np.diff(starts, append=len(order)), scores[order]
+    owner = np.repeat(np.arange(len(sizes)), sizes)
+    within = np.arange(len(order)) - starts[owner]
+    # A unit takes the scores of another as large. One of a rare size would keep its own, and with them the
+    # effect, so it takes those of a similar one, repeated or cut to fit.
+    rank = np.minimum(np.searchsorted(sizes, sizes), len(sizes) - _STRATUM).clip(min=0)
+    strata = np.split(np.arange(len(sizes)), np.flatnonzero(np.diff(rank // _STRATUM)) + 1)
     members = require("scipy.sparse", "studies").csr_matrix(np.array(themes)[:, order])
     counts = np.array([has.sum() for has in themes])
     scales = np.sqrt(1 / counts + 1 / (len(scores) - counts))
     rng, largest = np.random.default_rng(seed), list[float]()
     while len(largest) < _SHUFFLES:
         batch = min(_SHUFFLES - len(largest), 1 + _CELLS // len(scores))
-        places = (rng.permuted(np.tile(np.arange(len(block)), (batch, 1)), axis=1) for block in blocks)
-        shuffled = np.hstack([block[to].reshape(batch, -1) for block, to in zip(blocks, places, strict=True)])
+        donors = np.hstack([rng.permuted(np.tile(own, (batch, 1)), axis=1) for own in strata])[:, owner]
+        shuffled = scores[starts[donors] + within % sizes[donors]]
+        shuffled -= shuffled.mean(axis=1, keepdims=True)
         # With centred scores, a theme's difference is its sum times its scale squared.
         largest += (np.abs(members @ shuffled.T).T * scales).max(axis=1).tolist()
     critical = sorted(largest)[-round(_ALPHA * (_SHUFFLES + 1))]

@@ -8,11 +8,10 @@ from dataclasses import asdict, dataclass, field
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from garden_gym import InputError
 from garden_gym._io.tables import is_missing
-from garden_gym._support import Floats, Ints, StrPath, check_count, check_number
+from garden_gym._support import Bools, Floats, Ints, StrPath, check_count, check_number
 from garden_gym._text import Chat
 
 from ..._evaluate import Progress, no_progress
@@ -243,7 +242,7 @@ def _unit_numbers(units: list[str]) -> Ints:
     return np.array([first.setdefault(unit, entry) if unit else entry for entry, unit in enumerate(units)])
 
 
-def _group_members(groups: list[str], written: NDArray[np.bool_]) -> dict[str, list[int]]:
+def _group_members(groups: list[str], written: Bools) -> dict[str, list[int]]:
     members: dict[str, list[int]] = {}
     for entry in np.flatnonzero(written).tolist():
         members.setdefault(groups[entry] or "(blank)", []).append(entry)
@@ -252,7 +251,7 @@ def _group_members(groups: list[str], written: NDArray[np.bool_]) -> dict[str, l
     return members
 
 
-def _score_column(name: str, values: Iterable[float | None], written: NDArray[np.bool_]) -> Floats:
+def _score_column(name: str, values: Iterable[float | None], written: Bools) -> Floats:
     """The scores, with NaN wherever there is no text to relate them to."""
     try:
         column = np.array(list(values), dtype=np.float64)
@@ -269,7 +268,7 @@ def _cut(tree: Dendrogram, threshold: float, min_size: int, top: int) -> Cut:
     return Cut(threshold=threshold, clusters=clusters.count, placed=placed, explained=clusters.explained(top))
 
 
-def _notes(texts: list[str], written: NDArray[np.bool_], clusters: int, top: int) -> Iterable[str]:
+def _notes(texts: list[str], written: Bools, clusters: int, top: int) -> Iterable[str]:
     if blank := int((~written).sum()):
         yield f"Entries without words were left out: {blank:,}."
     if len(texts) > MAX_CLUSTERED:

@@ -18,6 +18,7 @@ SIZES = [30, 40, 25, 20, 15, 12, 10, 8, 6, 5, 5, 2]
 THEMES = [np.repeat(range(13), [*SIZES, 200 - sum(SIZES)]) == theme for theme in range(12)]
 ALONE = np.arange(200)
 SHARING = np.repeat(range(80), [1, 2, 3, 4] * 20)
+UNEQUAL = np.repeat(range(20), range(1, 21))
 
 
 def draws(shape, count):
@@ -49,6 +50,23 @@ def test_a_planted_effect_is_found_and_covered(shape):
         found.append(relations[0].interval[1] < 0)
         missed.append(any(misses(relations, truths)))
     assert np.mean(found) >= 0.8 and np.mean(missed) <= 0.05
+
+
+@pytest.mark.parametrize("shape", STARS)
+def test_units_that_all_differ_in_size_keep_the_level(shape):
+    found = []
+    for rng, stars in draws(shape, 20):
+        tastes = rng.beta(0.3, 1.2, (4, 20))  # Each person has their own themes, and their own rating.
+        themes = rng.random((4, len(UNEQUAL))) < tastes[:, UNEQUAL]
+        found.append(any(misses(relate(stars[UNEQUAL], list(themes), UNEQUAL, 0), (0,) * 4)))
+    assert np.mean(found) <= 0.05
+
+
+def test_units_that_all_differ_in_size_do_not_hide_an_effect():
+    rng = np.random.default_rng(0)
+    has = rng.random(len(UNEQUAL)) < 0.2
+    [relation] = relate(np.where(has, 2.0, rng.integers(4, 6, len(has))), [has], UNEQUAL, 0)
+    assert relation.interval[0] < -2.5 < relation.interval[1] < -1
 
 
 def test_the_file_of_random_stars_gives_no_finding(capsys):
