@@ -1,6 +1,9 @@
-"""Putting a question to a language model in a role other than the assistant's."""
+"""Putting questions to a language model in a role other than the assistant's."""
 
 from __future__ import annotations
+
+from collections.abc import Callable
+from typing import TypeVar
 
 from garden_gym import InputError
 from garden_gym._support import describe_exception
@@ -11,8 +14,10 @@ from garden_gym.agents import ChatEndpoint, TransportError
 MOST_LOST_IN_A_ROW = 10
 """Calls cost, so a run gives up on a model after so many that gave nothing."""
 
+_Answer = TypeVar("_Answer")
 
-def chat_name(chat: Chat, given: str | None) -> str:
+
+def chat_name(chat: Chat, given: str | None = None) -> str:
     """What to call a model. Anything that cannot be one is refused."""
     if not callable(chat) or isinstance(chat, type):
         raise InputError(f"a model must be a function from chat messages to text, not {chat!r:.80}")
@@ -26,12 +31,43 @@ def ask_model(chat: Chat, messages: Messages) -> tuple[str, str]:
         reply = chat.complete(messages) if isinstance(chat, ChatEndpoint) else Reply(chat(messages) or "")
     except (TransportError, InputError):
         raise
-    except (ConnectionError, TimeoutError) as error:
-        raise TransportError(describe_exception(error)) from error
-    except (Exception, SystemExit) as error:
-        raise InputError(f"the model raised {describe_exception(error)}") from error
+    except (Exception, SystemExit) as error:  # Each provider's client has its own kinds.
+        raise TransportError(f"the model raised {describe_exception(error)}") from error
     if not isinstance(reply.text, str):
         raise InputError(f"the model returned {reply.text!r:.80} instead of text")
     if reply.cut_off:
-        return f"[cut off] {reply.text}", ""
+        return f"[{'filtered' if reply.filtered else 'cut off at the token limit'}] {reply.text}", ""
     return reply.text, (spoken_part(reply.text) or "").strip()
+
+
+class Asker:
+    """Asks questions that stand alone, and counts those that were `answered`, `unreadable` or `failed`."""
+
+    def __init__(self, chat: Chat) -> None:
+        self.chat, self._problem = chat, ""
+        self.answered = self.unreadable = self.failed = self._lost_in_a_row = 0
+
+    def ask(self, messages: Messages, read: Callable[[str], _Answer | None]) -> _Answer | None:
+        """What `read` finds in the reply, if anything."""
+        if self._lost_in_a_row == MOST_LOST_IN_A_ROW:
+            self.failed += 1
+            return None
+        try:
+            reply, spoken = ask_model(self.chat, messages)
+        except TransportError as error:
+            self.failed, self._problem = self.failed + 1, str(error)
+            self._lost_in_a_row += 1
+            return None
+        if (answer := read(spoken)) is None:
+            self.unreadable, self._problem = self.unreadable + 1, f"it replied {reply!r:.200}"
+        else:
+            self.answered += 1
+        # One that has given an answer may give more.
+        self._lost_in_a_row = 0 if self.answered else self._lost_in_a_row + 1
+        return answer
+
+    def trouble(self) -> str:
+        """What went wrong last, if anything did."""
+        stopped = f" After {MOST_LOST_IN_A_ROW} in a row it was asked no more, and the rest count as failed."
+        stopped *= self._lost_in_a_row == MOST_LOST_IN_A_ROW
+        return self._problem and f"In the last case, {self._problem}.{stopped}"

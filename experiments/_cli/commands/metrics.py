@@ -58,18 +58,20 @@ def run(args: argparse.Namespace) -> dict[str, Any]:
     feedback = read_feedback(args.file, scores=args.score or (), **reading)
     if args.base_url is None and args.embeddings is None:  # The meaning that --model was released with
         args.embeddings, args.model = args.model, None
-    quiet_model_loading(args.embeddings or args.local)
+    quiet_model_loading(args.embeddings)
     options = flags(args, "threshold", "top", "seed") | {"model": args.embeddings, "chat": load_model(args)}
     options |= {"groups": feedback.groups, "scores": feedback.scores, "units": feedback.units}
     themes = with_progress(induce_metrics, feedback.texts, **options)
     labeller = model_name(args) if themes.model_labelled else None
     _show(themes, feedback, labeller)
     notes = [*feedback.notes, *themes.notes]
-    warn_of(notes)
+    errors = [f"{labeller} labelled no sentence"] if labeller and not any(themes.behaviours) else []
+    warn_of(notes, errors)
     if args.out:
         write_csv(args.out, _entry_rows(themes, feedback))
         say(f"Wrote {args.out}.")
-    return themes.to_dict() | {"column": feedback.column, "labelled_by": labeller, "notes": notes}
+    own = {"column": feedback.column, "labelled_by": labeller, "notes": notes, "errors": errors}
+    return themes.to_dict() | own
 
 
 def _show(themes: Themes, feedback: Feedback, labeller: str | None) -> None:

@@ -4,17 +4,17 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator, Mapping, Sequence
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 
-from garden_gym import InputError
 from garden_gym._io.tables import tidy
-from garden_gym._support import describe_exception, require
+from garden_gym._support import require
 from garden_gym._text import Chat, Messages
-from garden_gym._text.parser import spoken_part
 from garden_gym.agents import LocalModel
 
+from ..._asking import Asker, ask_model, chat_name
 from ..._evaluate import Progress
 from .tokens import has_words
 from .vectors import Encoder, Similarity, Vectors
@@ -40,7 +40,6 @@ _NAME = (
 _LABEL_REPLY = re.compile(rf"([^|\n]{{1,100}})\| *({'|'.join(SIGNS)})\.?", re.IGNORECASE | re.ASCII)
 _NAME_REPLY = re.compile(r"Name: *(.{1,70})", re.IGNORECASE)
 _LONGEST_SENTENCE = 1_000
-_FAILURES_IN_A_ROW = 10  # Then the server is taken to be down, rather than waited for at each sentence.
 
 
 class Label(NamedTuple):
@@ -68,26 +67,18 @@ class Labeller:
     """Asks `chat`, and `counts` what became of each distinct sentence and each name."""
 
     def __init__(self, chat: Chat, progress: Progress) -> None:
-        if not callable(chat):
-            raise InputError(f"chat must be a callable from messages to text, not {chat!r:.80}")
-        self._chat, self._progress, self._failures = chat, progress, 0
-        self._first: dict[str, str] = {}
-        self.counts = dict.fromkeys(("labelled", "unreadable", "failed", "named", "unnamed"), 0)
+        chat_name(chat)
+        self._asker = Asker(partial(_with_likeliest_sign, chat) if isinstance(chat, LocalModel) else chat)
+        self._progress, self.counts = progress, dict[str, int]()
 
     def label(self, texts: Sequence[str]) -> dict[str, Label]:
         """A label for each distinct sentence."""
-        labels = {text: Label(text) for text in texts}
+        labels, asker = {text: Label(text) for text in texts}, self._asker
         for done, text in enumerate(labels):
             self._progress("labelling sentences", done, len(labels))
-            reply = self._ask(_LABEL, text[:_LONGEST_SENTENCE])
-            if reply is None:
-                self.counts["failed"] += 1
-            elif (read := _LABEL_REPLY.fullmatch(reply)) and has_words(behaviour := tidy(read[1])):
-                labels[text] = Label(behaviour, read[2].lower())
-                self.counts["labelled"] += 1
-            else:
-                self._first.setdefault("unreadable reply", repr(reply))
-                self.counts["unreadable"] += 1
+            if read := self._ask(_LABEL, text[:_LONGEST_SENTENCE], _LABEL_REPLY):
+                labels[text] = Label(tidy(read[1]), read[2].lower())
+        self.counts |= {"labelled": asker.answered, "unreadable": asker.unreadable, "failed": asker.failed}
         return labels
 
     def name(self, themes: Sequence[tuple[str, Sequence[str]]]) -> list[str]:
@@ -96,49 +87,34 @@ class Labeller:
         for done, (name, examples) in enumerate(themes):
             self._progress("naming themes", done, len(themes))
             listed = "\n".join(f"- {example[:_LONGEST_SENTENCE]}" for example in examples)
-            read = _NAME_REPLY.fullmatch(self._ask(_NAME, listed) or "")
-            own = tidy(read[1]) if read else ""
-            self.counts["named" if has_words(own) else "unnamed"] += 1
-            names.append(own if has_words(own) else name)
+            names.append(tidy(read[1]) if (read := self._ask(_NAME, listed, _NAME_REPLY)) else name)
+        named = self._asker.answered - self.counts["labelled"]
+        self.counts |= {"named": named, "unnamed": len(names) - named}
         return names
 
     def notes(self) -> Iterator[str]:
         """Whose the labels are, and where the model gave none."""
         counts = self.counts
-        if counts["labelled"] or counts["named"]:
+        if self._asker.answered:
             yield "Behaviours, signs and names are model-labelled: check them against the examples."
-        if counts["unreadable"] or counts["failed"]:
+        if trouble := self._asker.trouble():
             yield (
                 f"Distinct sentences kept as written, without a sign: {counts['unreadable']:,} for an "
-                f"unreadable reply, and {counts['failed']:,} for a failed call."
+                f"unreadable reply, and {counts['failed']:,} for a failed call. Themes that the model did "
+                f"not name: {counts['unnamed']}. {trouble}"
             )
-        if counts["unnamed"]:
-            yield f"Themes named by a sentence of theirs, as the model gave no name: {counts['unnamed']}."
-        yield from (f"The first {kind}: {text:.300}" for kind, text in self._first.items())
-        if self._failures == _FAILURES_IN_A_ROW:
-            yield f"After {_FAILURES_IN_A_ROW} failures in a row, the model was asked no more."
 
-    def _ask(self, task: Sequence[str], text: str) -> str | None:
-        """The reply without its thoughts, or None if the call failed."""
-        if self._failures == _FAILURES_IN_A_ROW:
-            return None
+    def _ask(self, task: Sequence[str], text: str, form: re.Pattern[str]) -> re.Match[str] | None:
         roles = ("system", *("user", "assistant") * len(task))
         messages = [{"role": role, "content": said} for role, said in zip(roles, (*task, text), strict=False)]
-        try:
-            reply: object = self._chat(messages)
-        except InputError:  # A wrong key or name, which no further call would cure
-            raise
-        except Exception as error:
-            self._first.setdefault("failure", describe_exception(error))
-            self._failures += 1
-            return None
-        self._failures = 0
-        spoken = (spoken_part(reply) or "").strip() if isinstance(reply, str) else ""
-        return self._signed(messages, spoken) if task is _LABEL else spoken
+        return self._asker.ask(
+            messages, lambda reply: read if (read := form.fullmatch(reply)) and has_words(read[1]) else None
+        )
 
-    def _signed(self, messages: Messages, reply: str) -> str:
-        """A local model's behaviour with the sign that it finds likeliest, whatever it wrote after it."""
-        if not isinstance(self._chat, LocalModel):
-            return reply
-        behaviour = re.split(r"[|\n]", reply)[0].strip()
-        return self._chat.choose(messages, [f"{behaviour} | {sign}" for sign in SIGNS])
+
+def _with_likeliest_sign(model: LocalModel, messages: Messages) -> str:
+    """A behaviour gets the sign that the model finds likeliest, whatever it wrote after it."""
+    if messages[0]["content"] != _LABEL[0]:
+        return model(messages)
+    behaviour = re.split(r"[|\n]", ask_model(model, messages)[1])[0].strip()
+    return model.choose(messages, [f"{behaviour} | {sign}" for sign in SIGNS])

@@ -261,10 +261,10 @@ def _agreement(scores: Mapping[str, Floats], truth: Mapping[str, Floats]) -> tup
     truth = {agent: np.where(np.isnan(own), np.nan, truth[agent]) for agent, own in scores.items()}
     pooled = np.array([np.concatenate(list(side.values())) for side in (scores, truth)])
     pooled = pooled[:, ~np.isnan(pooled[0])]
-    varies = pooled.size and np.ptp(pooled, axis=1).all()
-    return kendall_tau(_means(scores), _means(truth)), float(
-        np.corrcoef(pooled)[0, 1]
-    ) if varies else math.nan
+    correlation = (
+        float(np.corrcoef(pooled)[0, 1]) if pooled.size and np.ptp(pooled, axis=1).all() else math.nan
+    )
+    return kendall_tau(_means(scores), _means(truth)), correlation
 
 
 def _means(scores: Mapping[str, Floats]) -> dict[str, float]:

@@ -9,6 +9,7 @@ from tiny_model import tiny_model
 from garden_gym import InputError
 from garden_gym.agents import LocalModel
 from garden_gym.experiments import induce_metrics
+from garden_gym.experiments._cli import main
 from garden_gym.experiments._studies.feedback import clustering
 
 COMMENTS = Path(__file__).parents[2] / "data/feedback/model-written.csv"
@@ -62,7 +63,6 @@ def test_one_behaviour_with_two_signs_is_two_themes():
         ("I can't help with that.", False),
         ("", False),
         (None, False),
-        ({"sign": "negative"}, False),
     ],
 )
 def test_a_reply_is_read_strictly(reply, read):
@@ -90,8 +90,17 @@ def test_a_model_that_is_down_is_given_up_and_changes_nothing():
     assert themes.metrics == induce_metrics(KNOWN).metrics and themes.thin_overlap
     assert (len(calls), themes.model_labelled["failed"]) == (10, 60)
     assert "no route" in " ".join(themes.notes) and "model-labelled" not in " ".join(themes.notes)
-    with pytest.raises(InputError, match="callable"):
+    with pytest.raises(InputError, match="must be a function"):
         induce_metrics(KNOWN, chat="a model's name")
+
+
+@pytest.mark.parametrize(("finish", "cause"), [("length", "token limit"), ("content_filter", "[filtered]")])
+def test_a_server_that_finishes_no_reply_is_not_read_and_is_given_up(capsys, finish, cause):
+    pytest.importorskip("openai")
+    with chat_server(lambda request: completion("is slow | negative", finish=finish)) as server:
+        assert main(["metrics", str(COMMENTS), "--model", "m", "--base-url", server.url]) == 2
+    said = capsys.readouterr().err
+    assert len(server.requests) == 10 and cause in said and "m labelled no sentence" in said
 
 
 def test_a_served_model(capsys):

@@ -84,6 +84,14 @@ def test_a_model_that_gives_no_grade_is_given_up(capsys):
     assert len(server.requests) == 10 and "It went well." in printed.err and "zero-shot" in printed.out
 
 
+def test_a_clients_own_error_loses_only_that_grade():
+    calls = iter(range(100))
+    audit = audit_judges(
+        [], model={"m": lambda m: "3" if next(calls) != 1 else {}["rate"]}, agents="direct", episodes=9
+    )
+    assert (audit["m"].failed, audit["m"].scores) == (1, {"direct": 3}) and "KeyError" in audit.notes[0]
+
+
 def test_a_long_log_is_sampled_for_a_model_unless_more_is_asked_for():
     dialogues = tuple(sample_dialogues("direct", 60))
     options = {"model": lambda messages: "3", "log": Log(catalog=dialogues[0].catalog, dialogues=dialogues)}
