@@ -125,13 +125,6 @@ class Parser(argparse.ArgumentParser):
         self.add_argument("--out", metavar="DIR", help="also write JSON, CSV and plots to this folder")
         self.add_overwrite("--out")
 
-    def add_model(self) -> None:
-        self.add_argument(
-            "--model",
-            metavar="NAME",
-            help="a sentence-transformers model or its folder (default: use TF-IDF)",
-        )
-
 
 def flags(args: argparse.Namespace, *names: str) -> dict[str, Any]:
     """These flags' values, for a function whose arguments have the same names."""

@@ -16,7 +16,7 @@ from inspect_ai.model import (
     ModelOutput,
     get_model,
 )
-from inspect_ai.scorer import Score, Scorer, Target, mean, scorer, stderr
+from inspect_ai.scorer import Score, Target, mean, scorer, stderr
 from inspect_ai.solver import Generate, Solver, TaskState, solver
 from inspect_ai.tool import ToolInfo
 
@@ -60,7 +60,7 @@ def exam(
     return Task(
         dataset=[_sample(number, counter, tools) for number, counter in enumerate(counters, 1)],
         solver=_serving(counters, tools, check_count("budget", budget, 1)),
-        scorer=[regret(), satisfaction(), unreadable_turns()],
+        scorer=[make() for make in _SCORERS],
         # Shops differ, so their dialogues are not independent draws.
         metrics=[mean(), stderr(cluster="shop" if len(chosen) > 1 else None)],
         config=GenerateConfig(parallel_tool_calls=False) if tools else GenerateConfig(),
@@ -120,29 +120,15 @@ def _text(output: ModelOutput) -> str:
     return "\n".join(calls) or output.message.text
 
 
-def _scoring(name: str) -> Scorer:
+def _scoring(name: str) -> Any:
     async def score(state: TaskState, target: Target) -> Score:
         if (result := state.store.get("exam")) is None:
             return Score.unscored(explanation="A limit ended the dialogue, so its regret is not known.")
         verdicts = "\n".join(f"{number}. {turn['verdict']}" for number, turn in enumerate(result["turns"], 1))
         return Score(value=result[name], explanation=verdicts if name == "regret" else None)
 
-    return score
+    return scorer([mean(), stderr()], name)(lambda: score)
 
 
-@scorer(metrics=[mean(), stderr()])
-def regret() -> Scorer:
-    """What the dialogue's turns lost against the best moves. Lower is better."""
-    return _scoring("regret")
-
-
-@scorer(metrics=[mean(), stderr()])
-def satisfaction() -> Scorer:
-    """The dialogue's reward."""
-    return _scoring("satisfaction")
-
-
-@scorer(metrics=[mean(), stderr()])
-def unreadable_turns() -> Scorer:
-    """How many replies named no single move."""
-    return _scoring("unreadable_turns")
+# Registered on import, so that `inspect score` finds them.
+_SCORERS = [_scoring(name) for name in ("regret", "satisfaction", "unreadable_turns")]

@@ -53,10 +53,8 @@ def _starts(prompt: Prompt, act: str, generator: np.random.Generator) -> list[Mo
         return [Move(act)]
     assert prompt.turn is not None and prompt.turn.action is not None
     asked = prompt.turn.action
-    wanted, own = (
-        card_of(dialogue)[asked],
-        catalog.offsets[asked] + generator.permutation(catalog.sizes[asked]),
-    )
+    wanted = card_of(dialogue)[asked]
+    own = catalog.offsets[asked] + generator.permutation(catalog.sizes[asked])
     values = sorted(own.tolist(), key=lambda value: value != wanted)[:_MOST_VALUES]
     return [Move(act, (value,)) for value in values + [catalog.any_id(asked)] * (dialogue.rules != "v0")]
 

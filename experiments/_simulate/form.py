@@ -35,17 +35,16 @@ def read_move(prompt: Prompt, text: str) -> Move | None:
     catalog, rules = prompt.dialogue.catalog, prompt.dialogue.rules
     try:
         form = json.loads(text, object_pairs_hook=_once_each)
-        act, said, hurry, number = (
-            form.pop("act"),
-            *(form.pop(key, None) for key in ("wishes", "hurry", "item")),
-        )
-        # A null could mean "any" or "I don't know".
-        values = {name: str(value).strip() for name, value in (said or {}).items()}
+        act, said, hurry, number = (form.pop(key, None) for key in ("act", "wishes", "hurry", "item"))
         loose = rules != "v0" and _not_minding(catalog)
-        wishes = [said_id(catalog, a, None if v.casefold() == loose else v, rules) for a, v in values.items()]
+        wishes = [
+            said_id(catalog, name, None if str(value).strip().casefold() == loose else str(value), rules)
+            for name, value in (said or {}).items()
+        ]
     except (ValueError, LookupError, TypeError, AttributeError, RecursionError):
         return None
     about = set(map(catalog.about, wishes))
+    # A null could mean "any" or "I don't know".
     if form or act not in prompt.acts or None in (said or {}).values() or len(about) < len(wishes):
         return None
     items = {str(place): item for place, item in enumerate(prompt.items, 1)}

@@ -29,9 +29,5 @@ class Interviewer:
                 return int(random.choice(still_open))
         if view.rules == "v0":
             return view.recommend()
-        endings = [
-            view.recommend(),
-            view.hand_over(),
-            view.recommend(int(random.integers(len(view.catalog)))),
-        ]
+        endings = view.recommend(), view.hand_over(), view.recommend(int(random.integers(len(view.catalog))))
         return int(random.choice(endings if view.refused_index is None else endings[:2]))

@@ -64,11 +64,9 @@ class Prompt:
         if self.turn is None:
             return _GREETING
         catalog, lines = self.dialogue.catalog, [self.with_turn(self.turn).exchanges()[-1][0]]
-        for number, item in enumerate(self.items, 1):
-            values = ", ".join(
-                map(" ".join, zip(catalog.attributes, catalog.items[item].values, strict=True))
-            )
-            lines.append(f"{number}. {catalog.items[item].name}: {values}")
+        for number, item in enumerate((catalog.items[at] for at in self.items), 1):
+            values = map(" ".join, zip(catalog.attributes, item.values, strict=True))
+            lines.append(f"{number}. {item.name}: {', '.join(values)}")
         return "\n".join(lines)
 
     def after(self, move: Move) -> Dialogue:

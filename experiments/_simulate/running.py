@@ -15,7 +15,7 @@ from garden_gym._io.logs import open_log
 from garden_gym._io.shops import CatalogSource, PopulationSource
 from garden_gym._io.tables import counted
 from garden_gym._support import StrPath, check_count
-from garden_gym._text import Chat, Messages
+from garden_gym._text import Chat
 from garden_gym.agents import TransportError
 
 from .._asking import MOST_LOST_IN_A_ROW, ask_model, chat_name
@@ -115,19 +115,16 @@ class _Visit:
             move = choose_move(prompt, partial(chances, messages), self._generator)
             reply = spoken = prompt.words(move)
         else:
-            reply, spoken = self._ask(messages)
+            try:
+                reply, spoken = ask_model(self._model, messages)
+            except TransportError as error:
+                if not error.permanent:
+                    raise
+                reply, spoken = f"[rejected] {error}", ""  # Resuming would stop at this visit for ever.
             move = read_move(prompt, spoken)
         (self.unreadable if move is None else self.replies).append(reply)
         self._messages = [*messages, {"role": "assistant", "content": spoken}]
         return prompt.dialogue if move is None else prompt.after(move)
-
-    def _ask(self, messages: Messages) -> tuple[str, str]:
-        try:
-            return ask_model(self._model, messages)
-        except TransportError as error:
-            if not error.permanent:
-                raise
-            return f"[rejected] {error}", ""  # Resuming would stop at this visit for ever.
 
 
 def _agents_turn(caller: Caller, dialogue: Dialogue, shelf: int) -> Prompt:

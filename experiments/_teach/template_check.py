@@ -21,7 +21,7 @@ class TemplateCheck:
     """Looks at each record through a model's tokenizer, or without one at its size."""
 
     def __init__(self, model: str | None) -> None:
-        self._tokenizer: Any = None if model is None else _load(model)
+        self._tokenizer = None if model is None else _load(model)
         self._faults, self._records, self._too_long, self._longest = Counter[str](), 0, 0, 0
 
     def add(self, record: Json) -> None:
@@ -50,15 +50,14 @@ class TemplateCheck:
     def _look(self, chat: list[Json], tools: list[Json] | None) -> tuple[int, list[str]]:
         """A chat's length in tokens, and its faults."""
         if self._tokenizer is None:
-            unsure = (
-                "a chat template without tool support would drop the calls. --tokenizer MODEL checks one."
-            )
+            unsure = "a chat template without tool support would drop the calls. --tokenizer MODEL checks it."
             characters = len(json.dumps([chat, tools], ensure_ascii=False))
             return round(characters / _CHARACTERS_FOR_EACH_TOKEN), [unsure] * bool(tools)
+        render = partial(self._tokenizer.apply_chat_template, tools=tools, tokenize=False)
         try:
-            text = self._render(chat, tools)
+            text = render(chat)
             no_calls = [{key: m[key] for key in m if key != "tool_calls"} for m in chat]
-            calls_lost = no_calls != chat and self._render(no_calls, tools) == text
+            calls_lost = no_calls != chat and render(no_calls) == text
         except Exception as error:  # A template is a program, and may raise anything.
             return 0, [f"the chat template fails with {describe_exception(error)}"]
         # Some templates trim a message, and some write a tool's result as JSON.
@@ -70,9 +69,6 @@ class TemplateCheck:
         }
         tokens = self._tokenizer(text, add_special_tokens=False, verbose=False)["input_ids"]
         return len(tokens), [fault for fault, found in faults.items() if found]
-
-    def _render(self, chat: list[Json], tools: list[Json] | None) -> str:
-        return str(self._tokenizer.apply_chat_template(chat, tools=tools, tokenize=False))
 
 
 def _load(model: str) -> Any:

@@ -27,30 +27,16 @@ from ..terminal import progress_bar, say, warn, warn_of
 def add_arguments(parser: Parser) -> None:
     parser.add_argument("--out", required=True, metavar="FILE", help="the JSON Lines file to write")
     parser.add_overwrite("--out")
-    parser.add_argument(
-        "--form",
-        type=str.lower,
-        choices=FORMS,
-        help="single moves for this trainer (default: whole dialogues)",
-    )
-    parser.add_argument(
-        "--episodes",
-        "--examples",
-        type=int,
-        default=1_000,
-        metavar="N",
-        help="lines to write (default: 1000)",
-    )
+    text = "single moves for this trainer (default: whole dialogues)"
+    parser.add_argument("--form", type=str.lower, choices=FORMS, help=text)
+    text = "lines to write (default: 1000)"
+    parser.add_argument("--episodes", "--examples", type=int, default=1_000, metavar="N", help=text)
     parser.add_argument(
         "--shops", metavar="SEEDS", help="with --form: train, or seeds such as 0-199,350, of generated shops"
     )
     parser.add_argument("--tools", action="store_true", help="write the actions as tool calls")
-    parser.add_argument(
-        "--tool-form",
-        type=str.lower,
-        choices=TOOL_FORMS,
-        help="default: transformers with --form, else openai",
-    )
+    text = "default: transformers with --form, else openai"
+    parser.add_argument("--tool-form", type=str.lower, choices=TOOL_FORMS, help=text)
     parser.add_argument(
         "--tokenizer", metavar="MODEL", help="warn of what this model's chat template would drop or TRL cut"
     )

@@ -29,7 +29,8 @@ def add_arguments(parser: Parser) -> None:
     parser.add_count("--customers", "for each agent (default: 600)")
     parser.add_argument("--from-log", metavar="FILE", help="simulate feedback on a log's dialogues instead")
     parser.add_number("--threshold", "θ", "the least similarity to merge", 0.2)
-    parser.add_model()
+    text = "a sentence-transformers model or its folder (default: use TF-IDF)"
+    parser.add_argument("--model", metavar="NAME", help=text)
     parser.add_argument("--plot", metavar="FILE", help="draw the sweep over θ as PNG, SVG or PDF")
     parser.add_shop(log=True)
 

@@ -70,11 +70,9 @@ def _is_log(path: StrPath) -> bool:
 def _log_table(path: StrPath) -> Table:
     log = read_log(path, skip_bad=True)
     if not any(dialogue.comment.strip() for dialogue in log.dialogues):
-        simulating = ", and garden-gym feedback --from-log simulates them"
-        advice = "garden-gym play collects comments" + simulating * all(
-            d.rules == "v0" for d in log.dialogues
-        )
-        raise InputError(f"no dialogue in {path} has a comment: {advice}")
+        is_v0 = all(dialogue.rules == "v0" for dialogue in log.dialogues)
+        also = ", and garden-gym feedback --from-log simulates them" * is_v0
+        raise InputError(f"no dialogue in {path} has a comment: garden-gym play collects comments{also}")
     columns = {
         "comment": [d.comment for d in log.dialogues],
         "agent": [d.agent for d in log.dialogues],

@@ -93,7 +93,8 @@ def dense(vectors: Vectors) -> Any:
 @lru_cache(maxsize=1)
 def load_model(name: str) -> Any:
     """A sentence-transformers model, from a folder or by its name on the Hugging Face Hub."""
-    kind = f"a sentence-transformers model, such as {ENGLISH_MODEL}"
     return pretrained(
-        name, kind, lambda at: require("sentence_transformers", "embeddings").SentenceTransformer(at)
+        name,
+        f"a sentence-transformers model, such as {ENGLISH_MODEL}",
+        lambda path: require("sentence_transformers", "embeddings").SentenceTransformer(path),
     )

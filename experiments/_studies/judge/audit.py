@@ -183,7 +183,12 @@ def audit_judges(
     }
     hearing = _Hearing(scored, material.paired, seed, progress)
     verdicts = tuple(hearing.verdict(name, judge) for name, judge in callables.items())
-    losses = [judge.notes(name) for name, judge in callables.items() if isinstance(judge, ModelJudge)]
+    losses = [
+        f"{name} graded {own.answered:,} transcripts. Left out: {own.unreadable:,} unreadable and "
+        f"{own.failed:,} failed. {own.trouble()}"
+        for name, own in callables.items()
+        if isinstance(own, ModelJudge) and own.trouble()
+    ]
     return Audit(
         catalog=material.catalog,
         population=material.population,
@@ -194,7 +199,7 @@ def audit_judges(
         intervals={agent: estimate(scores).interval for agent, scores in hearing.truth.items()},
         verdicts=verdicts,
         judges=callables,
-        notes=(*material.notes, *chain(*losses)),
+        notes=(*material.notes, *losses),
         truth=material.truth,
     )
 
@@ -261,9 +266,8 @@ def _agreement(scores: Mapping[str, Floats], truth: Mapping[str, Floats]) -> tup
     truth = {agent: np.where(np.isnan(own), np.nan, truth[agent]) for agent, own in scores.items()}
     pooled = np.array([np.concatenate(list(side.values())) for side in (scores, truth)])
     pooled = pooled[:, ~np.isnan(pooled[0])]
-    correlation = (
-        float(np.corrcoef(pooled)[0, 1]) if pooled.size and np.ptp(pooled, axis=1).all() else math.nan
-    )
+    varies = pooled.size and np.ptp(pooled, axis=1).all()
+    correlation = float(np.corrcoef(pooled)[0, 1]) if varies else math.nan
     return kendall_tau(_means(scores), _means(truth)), correlation
 
 

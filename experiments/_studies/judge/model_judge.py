@@ -28,11 +28,3 @@ class ModelJudge(Asker):
             return float(np.dot(self.chat.chances(messages, _GRADES), list(map(int, _GRADES))))
         grade = self.ask(messages, lambda reply: _GRADE.fullmatch(reply.replace("*", "")))
         return float(grade[1]) if grade else math.nan
-
-    def notes(self, name: str) -> list[str]:
-        """What was left out, if anything."""
-        note = (
-            f"{name} graded {self.answered:,} transcripts. Left out: {self.unreadable:,} unreadable and "
-            f"{self.failed:,} failed. {self.trouble()}"
-        )
-        return [note] if self.trouble() else []
