@@ -27,7 +27,7 @@ def show_exam(result: ExamResult, shop: str) -> None:
     else:
         low, high = result.optimum_bounds
         say(f"This shop is beyond the solver's budget: the optimum lies between {low:.3f} and {high:.3f}.")
-        say("Per-turn regret is measured against a lookahead's lower bound, and may be too low.")
+        say("Per-turn regret is measured against a lookahead's values, and is not exact.")
     say()
 
     def row(label: str, key: str, value: float, share: float | None = None) -> list[str]:

@@ -54,7 +54,7 @@ def serve_customer(env: GardenShopEnv, coach: Solver | None, keep: Callable[[Dia
             say(f"You say: {words}")  # The command does not show what was read back, or what is on the shelf.
         if coach is not None:
             turn = judge_turn(coach, view, action)
-            method = "" if turn.exact else " (against a lookahead's lower bound)"
+            method = "" if turn.exact else " (against a lookahead's values)"
             say(f"Coach: {turn.verdict}{method}", "yellow" if turn.regret else "green")
         if reply:
             say(f"Customer: {reply}", "cyan")

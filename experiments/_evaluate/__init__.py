@@ -11,7 +11,7 @@ from .evaluation import (
     no_progress,
     unused_name,
 )
-from .explanation import TurnRegret, describe_outcome, explain, judge_turn
+from .explanation import TurnRegret, describe_outcome, explain, judge_turn, regret_against
 from .log_evaluation import evaluate_log
 from .measures import initiative_entropy, measure_dialogue, measure_walk
 from .policy_check import check_policy
@@ -24,6 +24,6 @@ __all__ = [
     "AgentResult", "Agents", "Difference", "Evaluation", "NotPure", "Player", "Progress", "QuestionWorth",
     "Script", "TurnRegret", "agent_name", "check_policy", "describe_outcome", "evaluate", "evaluate_log",
     "exact_result", "explain", "initiative_entropy", "judge_turn", "lookalikes", "measure_dialogue",
-    "measure_walk", "named_agents", "no_progress", "pure_walk", "question_worths", "sample_dialogues",
-    "unused_name",
+    "measure_walk", "named_agents", "no_progress", "pure_walk", "question_worths", "regret_against",
+    "sample_dialogues", "unused_name",
 ]  # fmt: skip

@@ -51,6 +51,8 @@ EPISODES_BEYOND_BUDGET = 1_000
 _SMALL_SHOP = 100, 10_000
 """The most combinations, or the most ways to state some attributes, of a small shop."""
 _LARGE_SHOP_SHARE = 100
+_LARGE_SHOP_EPISODES = 500
+"""Half as many under v1, too."""
 
 
 def no_progress(task: str, done: int, total: int) -> None:
@@ -118,7 +120,7 @@ def evaluate(
         named[script.agent], named["optimal"] = found, named.pop("optimal")
         if env.rules != "v0" and not shared_solver(env.catalog, env.population, env.max_turns, budget).exact:
             del named["voi"], named["lookahead:depth=1"]  # Each would search afresh at every turn.
-    run = _Run(env, named, budget, salvage, progress)
+    run, halving = _Run(env, named, budget, salvage, progress), 1 if env.rules == "v0" else 2
     with (
         nullcontext()
         if log is None
@@ -126,16 +128,17 @@ def evaluate(
         salvage.keeping(run.results),
     ):
         run.solve()
+        quick = agents is None and not _is_small(env.catalog)
         if episodes is None:
-            run.sum_exactly(
-                budget if agents is not None or _is_small(env.catalog) else budget // _LARGE_SHOP_SHARE
-            )
+            run.sum_exactly(budget // _LARGE_SHOP_SHARE if quick else budget)
         if write is not None or run.callers.keys() - run.results:
-            default = (
-                EPISODES_BEYOND_BUDGET // (1 if env.rules == "v0" else 2)
-                if run.looks_ahead
-                else DEFAULT_EPISODES
-            )
+            if episodes is None and quick and write is None:
+                episodes = _LARGE_SHOP_EPISODES // halving
+                run.notes.append(
+                    f"This shop is large, so the leaderboard samples only {episodes} dialogues: raise "
+                    "--episodes for narrower intervals, or name an --agent to give it the whole budget."
+                )
+            default = EPISODES_BEYOND_BUDGET // halving if run.looks_ahead else DEFAULT_EPISODES
             run.sample(episodes or default, seed, write)
     evaluation = Evaluation(
         catalog=env.catalog,

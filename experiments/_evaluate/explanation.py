@@ -100,3 +100,8 @@ def _circumstance(view: View, action: int) -> str:
     if view.action_mask()[action]:
         return ""
     return " when they had already said it" if action in view.catalog.actions.asks else " again"
+
+
+def regret_against(exact: bool, rules: str) -> str:
+    """What a turn's regret is measured against, as reports name it."""
+    return "optimum" if exact else f"lookahead {'lower bound' if rules == 'v0' else 'estimate'}"

@@ -13,7 +13,7 @@ import numpy as np
 from garden_gym import Catalog, Dialogue, Population, Solver
 from garden_gym._io.logs import to_record
 
-from .._evaluate import Progress, TurnRegret, explain
+from .._evaluate import Progress, TurnRegret, explain, regret_against
 from .._output import stamp
 from .._statistics import Interval, estimate, share_interval
 from .causes import Causes, causes_under, split_regret
@@ -28,7 +28,7 @@ class ExamResult:
 
     `regret` is the sum of per-turn regrets, and `regret_split` adds up to it. `regret_from_rewards`
     is the noisier optimum minus satisfaction. Beyond the solver's budget, the first is measured
-    against a lookahead's lower bound, as `regret_against` says, and the second against the upper bound.
+    against a lookahead's values, as `regret_against` says, and the second against the upper bound.
     `regret_of_format` is that of the unreadable turns, which `unreadable_causes` counts by cause, and
     `regret_of_judgement` that of the moves which were read.
     `transport_failures` gives the cause for each dialogue that this run had to leave unfinished.
@@ -125,7 +125,7 @@ def grade(dialogues: Sequence[Dialogue], solver: Solver, worst: int, progress: P
         "cut_off": usage["cut_off"] or 0,
         "optimum": solver.optimum,
         "optimum_bounds": solver.bounds,
-        "regret_against": "optimum" if solver.exact else "lookahead lower bound",
+        "regret_against": regret_against(solver.exact, solver.population.rules),
         "regret_split": {name: found.mean for name, found in split.items()},
         "intervals": intervals,
         "turns": sum(len(dialogue.turns) for dialogue in dialogues),

@@ -16,7 +16,7 @@ from garden_gym._core import ANY, Caller
 from garden_gym._solver import shared_solver
 from garden_gym._support import check_count
 
-from ..._evaluate import Player, TurnRegret, describe_outcome, explain
+from ..._evaluate import Player, TurnRegret, describe_outcome, explain, regret_against
 from ..._exam import explained_record
 from ..._logs import assumed_population, assumption_notes, log_notes
 from ..._shop import Shop
@@ -75,7 +75,7 @@ def run(args: argparse.Namespace) -> dict[str, Any]:
     return shop.stamp(args.seed) | {
         "max_turns": shop.max_turns,
         "notes": notes,
-        "regret_against": "optimum" if exact else "lookahead lower bound",
+        "regret_against": regret_against(exact, shop.population.rules),
         "dialogues": [explained_record(*pair) for pair in explained],
     }
 

@@ -172,9 +172,10 @@ def test_the_command_agrees_with_evaluate(capsys, tmp_path):
 
 def test_beyond_the_budget_the_bound_is_named(capsys):
     arguments = "exam", "--agent", "direct", "--episodes", 5, "--budget", 5
-    assert "measured against a lookahead's lower bound" in run_text(capsys, *arguments)
+    assert "measured against a lookahead's values" in run_text(capsys, *arguments)
     report = run_json(capsys, *arguments)
     assert (report["optimum"], report["regret_against"]) == (None, "lookahead lower bound")
+    assert run_json(capsys, *arguments, "--rules", "v1")["regret_against"] == "lookahead estimate"
 
 
 def test_a_models_words_cannot_steer_the_terminal(capsys, tmp_path):
