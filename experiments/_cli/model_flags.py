@@ -83,7 +83,10 @@ def load_model(args: argparse.Namespace, shop: dict[str, object] | None = None) 
     options = {key: value for key in _ENDPOINT_OPTIONS if (value := getattr(args, key, None)) is not None}
     if args.device and args.local is None:
         raise InputError("--device applies to a model that runs here: add --local")
-    if args.local is not None and options.keys() <= {"system_role"}:
+    local = (
+        {"system_role"} if "tools" in args else {"system_role", "max_tokens"}
+    )  # An assistant only chooses.
+    if args.local is not None and options.keys() <= local:
         os.environ.setdefault("TRANSFORMERS_VERBOSITY", "error")
         if not err.is_terminal:  # A download's bar is for a person to watch.
             os.environ.setdefault("HF_HUB_DISABLE_PROGRESS_BARS", "1")
@@ -96,7 +99,7 @@ def load_model(args: argparse.Namespace, shop: dict[str, object] | None = None) 
         options["request_fields"] = dict(map(_read_field, args.request_fields or ()))
         return ChatEndpoint(model=args.model, **options)
     if options:
-        flag = next(key for key in options if args.local is None or key != "system_role")
+        flag = next(key for key in options if args.local is None or key not in local)
         flag = {"system_role": "no-system-role", "request_fields": "field"}.get(flag, flag.replace("_", "-"))
         raise InputError(f"--{flag} applies to a server: add --model instead")
     return None if args.chat is None else _load_chat(args.chat, shop or {})

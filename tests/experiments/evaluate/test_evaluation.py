@@ -254,9 +254,10 @@ def test_one_episode_has_a_mean_and_no_interval():
 
 
 def test_only_the_leaderboard_of_a_large_shop_gives_up_on_exact_sums_early(monkeypatch):
-    monkeypatch.setattr("garden_gym.experiments._evaluate.evaluation.DEFAULT_EPISODES", 20)
+    monkeypatch.setattr("garden_gym.experiments._evaluate.evaluation._LARGE_SHOP_EPISODES", 20)
     shop = {"catalog": grid_catalog(120, [4] * 6), "population": "ideal", "max_turns": 4, "budget": 20_000}
     board, named = evaluate(**shop), evaluate("max-entropy", **shop)
     assert (board["direct"].method, board["max-entropy"].method) == ("exact", "sampled")
     assert any("max-entropy reaches more than the budget of 200 nodes" in note for note in board.notes)
+    assert board["max-entropy"].episodes == 20 and "samples only 20 dialogues" in board.notes[-1]
     assert named["max-entropy"].method == "exact"
