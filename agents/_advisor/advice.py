@@ -44,7 +44,8 @@ class Advice(Step):
     Unless `exact`, values are lower bounds or estimates, and no step is worth more than `upper`.
     `confidence` is the chance that the likeliest item is right. A question has its `options`, and a
     recommendation or a hand-over its `items`, which `next_best` follows. Under v1, `shelf` names the items
-    that a hand-over would show. `relax` is empty unless nothing in stock has all that was said.
+    that a hand-over would show. `unmet` has the wishes that each of `items + next_best` misses, and
+    `relax` is empty unless nothing in stock has all that was said.
     """
 
     reason: str
@@ -56,6 +57,7 @@ class Advice(Step):
     options: tuple[str, ...] = ()
     items: tuple[Item, ...] = ()
     next_best: tuple[Item, ...] = ()
+    unmet: tuple[tuple[str, ...], ...] = ()
     relax: tuple[Relaxation, ...] = ()
 
     def to_dict(self) -> dict[str, Any]:
@@ -66,6 +68,11 @@ class Advice(Step):
             "next_best": _listed(self.next_best),
             "relax": [asdict(way) | {"items": _listed(way.items)} for way in self.relax],
         }
+
+
+def key_of(item: object) -> str:
+    """An item without a SKU goes by its name."""
+    return item.sku or item.name if isinstance(item, Item) else str(item)
 
 
 def _listed(items: Iterable[Item]) -> list[dict[str, str | None]]:

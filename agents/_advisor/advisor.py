@@ -4,11 +4,10 @@ from __future__ import annotations
 
 import math
 from collections.abc import Collection, Mapping, Sequence
-from functools import cached_property
 from pathlib import Path
-from typing import ClassVar
+from typing import Any, ClassVar
 
-from garden_gym import InputError, Solver, View
+from garden_gym import InputError, Item, Solver, View
 from garden_gym._io.logs import add_to_log
 from garden_gym._io.shops import CatalogSource, PopulationSource
 from garden_gym._support import StrPath, check_number
@@ -44,7 +43,7 @@ class Advisor:
             catalog, population, max_turns=max_turns, budget=0, lookahead=lookahead, rules=rules
         )
         self.catalog, self.population = self._solver.catalog, self._solver.population
-        self._inventory.in_stock(None)  # Built now, so that the first customer does not wait for it.
+        self._inventory = Inventory(self.catalog)
 
     def advise(
         self,
@@ -55,7 +54,7 @@ class Advisor:
         read_back: Sequence[str] = (),
         corrected: Mapping[str, object] | None = None,
         warned: bool = False,
-        refused: str | int | Collection[str | int] | None = None,
+        refused: str | int | Item | Collection[str | int | Item] | None = None,
         stock: Stock | None = None,
     ) -> Advice:
         """The next step, in a `Conversation` or after what the arguments say.
@@ -76,28 +75,18 @@ class Advisor:
             if answers or told or read_back or corrected or warned or refused is not None:
                 raise InputError("a Conversation holds all that was said: give only stock beside it")
             talk = talk_in(said, rules)
-            talk = talk._replace(refused=[sku for sku in talk.refused if sku in inventory.by_key])
+            rows = [row for sku in talk.refused for row in inventory.rows(sku)]
+            # A refusal ends the questions, as a warning does, even if the item is gone.
+            talk = talk._replace(warned=talk.warned or bool(talk.refused and not rows))
         else:
             if rules == "v0" and (corrected or read_back or warned):
                 raise InputError('read-backs, corrections and warnings need rules="v1" or --rules v1')
-            talk = Talk(
-                by_attribute("said", said),
-                by_attribute("answers", answers),
-                by_attribute("corrected", corrected),
-                told or bool(corrected or read_back),
-                [read_back] if isinstance(read_back, str) else list(read_back),
-                warned,
-                list(refused)
-                if isinstance(refused, Collection) and not isinstance(refused, str)
-                else [refused],
-            )
-        turned_down = [row for item in talk.refused if item is not None for row in inventory.named(item)]
-        view, bounds = view_of(
-            talk, turned_down, inventory, self._solver, strict=not isinstance(said, Conversation)
-        )
-        return Situation(
-            self._solver, inventory, view, bounds, turned_down, inventory.in_stock(stock)
-        ).advice()
+            said, answers = by_attribute("said", said), by_attribute("answers", answers)
+            corrected, told = by_attribute("corrected", corrected), told or bool(corrected or read_back)
+            talk = Talk(said, answers, corrected, told, _several(read_back), warned, _several(refused))
+            rows = [row for item in talk.refused for row in inventory.named(item)]
+        view, bounds = view_of(talk, rows, inventory, self._solver, strict=not isinstance(said, Conversation))
+        return Situation(self._solver, inventory, view, bounds, rows, inventory.in_stock(stock)).advice()
 
     def act(self, view: View) -> int:
         """The advised action, so that the advisor can be evaluated like any policy. All is in stock there."""
@@ -112,6 +101,7 @@ class Advisor:
         rules, max_turns = self.population.rules, self._solver.max_turns
         return add_to_log(path, dialogue_of(conversation, self._inventory, rules, max_turns, rating))
 
-    @cached_property
-    def _inventory(self) -> Inventory:
-        return Inventory(self.catalog)
+
+def _several(given: object) -> list[Any]:
+    listed = given if isinstance(given, Collection) and not isinstance(given, str) else [given]
+    return [one for one in listed if one is not None]

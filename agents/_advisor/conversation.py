@@ -6,11 +6,11 @@ import json
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
-from garden_gym import InputError
+from garden_gym import InputError, Item
 from garden_gym._io.tables import fold
 from garden_gym._support import check_version
 
-from .advice import Advice
+from .advice import Advice, key_of
 
 _FORMAT, _VERSION = "garden-gym-conversation", 1
 _MOVES: dict[str, dict[str, type]] = {
@@ -45,7 +45,7 @@ class Conversation:
         """Note the move that the shop makes. It replaces one that has had no reply, as on a reloaded page."""
         if self._turns and "reply" not in self._turns[-1]:
             self._turns.pop()
-        details = {"attribute": advice.target, "items": [item.sku or item.name for item in advice.items]}
+        details = {"attribute": advice.target, "items": list(map(key_of, advice.items))}
         self._turns.append({"action": advice.action} | {key: details[key] for key in _MOVES[advice.action]})
 
     def hear(
@@ -55,7 +55,7 @@ class Conversation:
         said: Mapping[str, object] | None = None,
         warned: bool = False,
         refused: bool = False,
-        chose: str | None = None,
+        chose: str | Item | None = None,
     ) -> None:
         """Note the reply to the last move: a question's `answer`, and all else that they `said` or corrected.
 
@@ -75,7 +75,7 @@ class Conversation:
             "said": reply.get("said", {}) | _words(said),
             "warned": bool(warned),
             "refused": bool(refused),
-            "chose": chose and str(chose),
+            "chose": chose and key_of(chose),
         }
         turn["reply"] = reply | {key: value for key, value in new.items() if value}
 
@@ -99,13 +99,10 @@ class Conversation:
             _check(turn, {"action": str})
             if turn["action"] not in _MOVES:
                 raise InputError(f"the conversation is damaged: {turn['action']!r:.80} is no action")
-            _check(
-                turn, _MOVES[turn["action"]] | {"reply": dict} if "reply" in turn else _MOVES[turn["action"]]
-            )
-            _check(
-                reply := turn.get("reply", {}), {key: kind for key, kind in _REPLY.items() if key in reply}
-            )
-            if not all(isinstance(sku, str) for sku in turn.get("items", [])) or turn.get("items") == []:
+            _check({"reply": {}} | turn, _MOVES[turn["action"]] | {"reply": dict})
+            reply = turn.get("reply", {})
+            _check(reply, {key: kind for key, kind in _REPLY.items() if key in reply})
+            if not all(isinstance(sku, str) for sku in turn.get("items", [])):
                 raise InputError("the conversation is damaged: 'items' must list SKUs")
             conversation._turns.append(turn)
         return conversation
@@ -113,12 +110,11 @@ class Conversation:
 
 def talk_in(conversation: Conversation, rules: str) -> Talk:
     """All that has had a reply. The latest word on an attribute counts."""
-    said = {fold(name): word for name, word in conversation._said.items()}
-    answers, corrected, read_back, refused = dict[str, list[object]](), dict[str, object](), [], []
+    said, answers = dict(conversation._said), dict[str, list[object]]()
+    corrected, read_back, refused = dict[str, object](), [], []
     replied = [turn for turn in conversation._turns if "reply" in turn]
     for turn in replied:
-        reply = turn["reply"]
-        stated = {fold(name): word for name, word in reply.get("said", {}).items()}
+        reply, stated = turn["reply"], _words(turn["reply"].get("said"))
         if turn["action"] == "ask":
             name, answer = fold(turn["attribute"]), reply.get("answer")
             if answer is not None and (name in said | corrected or (name in answers and rules != "v0")):
@@ -141,7 +137,9 @@ def by_attribute(argument: str, given: Mapping[str, object] | None) -> Mapping[s
 
 
 def _words(said: Mapping[str, object] | None) -> dict[str, object]:
-    return {str(name): _word(word) for name, word in by_attribute("said", said).items() if word is not None}
+    return {
+        fold(str(key)): _word(word) for key, word in by_attribute("said", said).items() if word is not None
+    }
 
 
 def _word(word: object) -> object:

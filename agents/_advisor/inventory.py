@@ -4,16 +4,17 @@ from __future__ import annotations
 
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
-from itertools import islice
+from itertools import islice, repeat
 from typing import cast
 
 import numpy as np
 
 from garden_gym import Catalog, InputError, Item
 from garden_gym._io.shops import number_in
+from garden_gym._io.tables import fold
 from garden_gym._support import Bools, Floats, Ints, check_count
 
-from .advice import Relaxation
+from .advice import Relaxation, key_of
 
 Stock = Mapping[str, float] | Collection[str]
 
@@ -21,20 +22,17 @@ ITEMS_LISTED = 3
 
 
 class Inventory:
-    """It never changes. An item without a SKU goes by its name."""
+    """It never changes. SKUs match in any letter case, since the catalog may have changed a name's."""
 
     def __init__(self, catalog: Catalog) -> None:
         self.catalog, items = catalog, catalog.items
-        self.keys = [item.sku or item.name for item in items]
-        self.by_key: dict[str, list[int]] = {}
-        for index, key in enumerate(self.keys):
-            self.by_key.setdefault(key, []).append(index)
-        self._products = np.array(
-            [self.by_key[item.sku][0] if item.sku else i for i, item in enumerate(items)]
-        )
+        first: dict[str, int] = {}
+        self._listings = np.array([first.setdefault(key_of(item), i) for i, item in enumerate(items)])
+        self._first = {fold(key): row for key, row in first.items()} | first
+        self._products = np.where([bool(item.sku) for item in items], self._listings, np.arange(len(items)))
         self.columns = np.ascontiguousarray(catalog.combinations[catalog.combination_of].T, dtype=np.int16)
         self.popularity = np.array([item.popularity for item in items]) + 1e-100
-        self._listed_stock = [item.in_stock for item in items]
+        self._listed_stock = np.array([item.in_stock for item in items])
         rank = np.argsort(catalog.by_popularity)[catalog.combination_of]
         self._by_rules, self._by_sales = np.argsort(rank, kind="stable"), np.lexsort((-self.popularity, rank))
         exact = [dict(item.amounts) for item in items]
@@ -51,36 +49,43 @@ class Inventory:
     def in_stock(self, stock: Stock | None) -> Bools:
         """From all the SKUs in stock, or from the quantities of those that changed."""
         if stock is None:
-            return np.array(self._listed_stock)
+            return self._listed_stock
         if isinstance(stock, str | bytes) or not isinstance(stock, Collection):
-            raise InputError(
-                f"stock must list the SKUs in stock, or map SKUs to quantities, not {stock!r:.80}"
-            )
-        # A few unknown SKUs are new products. A whole list of them is written in another way.
-        suspect = 2 * len(stock) > len(self.keys) or not isinstance(next(iter(stock), ""), str)
-        if suspect and self.by_key.keys().isdisjoint(stock):
-            raise InputError(f"stock names no SKU of this catalog, such as {self.keys[0]!r}")
-        if not isinstance(stock, Mapping):
-            known = stock if isinstance(stock, set | frozenset) else set(stock)
-            return np.fromiter(map(known.__contains__, self.keys), np.bool_, len(self.keys))
+            raise InputError(f"stock must list the SKUs in stock, or map SKUs to counts, not {stock!r:.80}")
+        skus, counted = list(stock), isinstance(stock, Mapping)
         try:
-            return ~(
-                np.fromiter(map(stock.get, self.keys, self._listed_stock), np.float64, len(self.keys)) <= 0
-            )
+            rows = np.fromiter(map(self._first.get, skus, repeat(-1)), np.int64, len(skus))
+            counts = np.fromiter(stock.values(), np.float64, len(skus)) if isinstance(stock, Mapping) else 1
         except (TypeError, ValueError) as error:
-            raise InputError(f"a quantity in stock must be a number, true or false ({error})") from error
+            raise InputError(
+                f"in stock, a SKU must be text and a count must be a number ({error})"
+            ) from error
+        rows[rows < 0] = [self._row(skus[at]) for at in np.flatnonzero(rows < 0)]
+        # A few unknown SKUs are new products. A whole list of them is written in another way.
+        if (rows < 0).all() and 2 * len(skus) > counted * len(self.catalog):
+            raise InputError(f"stock names no SKU of this catalog, such as {key_of(self.catalog.items[0])!r}")
+        today = np.full(len(self.catalog) + 1, np.nan if counted else 0)
+        today[rows] = counts
+        return np.where(np.isnan(today := today[self._listings]), self._listed_stock, today > 0)
 
-    def named(self, item: str | int) -> list[int]:
-        """The rows of an item, given its SKU, its name or an index."""
-        if isinstance(item, str) and item in self.by_key:
-            return self.by_key[item]
-        index = self.catalog.item_index(item) if isinstance(item, str) else item
-        index = check_count("an item's index", index, 0, len(self.keys) - 1)
-        return self.by_key.get(self.catalog.items[index].sku or "", [index])
+    def rows(self, sku: object) -> list[int]:
+        """Those of a SKU: none if it is unknown, and several if the item comes in several values."""
+        return list(map(int, np.flatnonzero(self._listings == self._row(sku))))
 
-    def misses(self, wishes: Mapping[int, Bools]) -> Ints:
+    def named(self, item: str | int | Item) -> list[int]:
+        """The rows of an item, which may be given by its SKU, its name or an index."""
+        if isinstance(item, str | Item):
+            return self.rows(item) or self.named(self.catalog.item_index(key_of(item)))
+        index = check_count("an item's index", item, 0, len(self.catalog) - 1)
+        return self.rows(self.catalog.items[index]) if self.catalog.items[index].sku else [index]
+
+    def misses(self, wishes: Iterable[Bools]) -> Ints:
         """How many of the wishes each item misses."""
-        return cast(Ints, sum((~met for met in wishes.values()), np.zeros(len(self.keys), np.int8)))
+        return cast(Ints, sum((~met for met in wishes), np.zeros(len(self.catalog), np.int8)))
+
+    def unmet(self, wishes: Mapping[int, Bools], item: int) -> tuple[str, ...]:
+        """The attributes on which the item misses a wish."""
+        return tuple(self.catalog.attributes[a] for a in sorted(wishes) if not wishes[a][item])
 
     def nearest(self, misses: Ints, allowed: Bools, *, by_rules: bool = False) -> Ints:
         """In the shelf's order. Among equal items the best seller leads, or by the rules the first."""
@@ -118,16 +123,18 @@ class Inventory:
     def relaxations(self, wishes: Mapping[int, Bools], nearest: Ints) -> tuple[Relaxation, ...]:
         """The sets of wishes that the `nearest` items miss, the most popular first."""
         missed = sum((~met[nearest] * (1 << attribute) for attribute, met in wishes.items()), 0 * nearest)
-        ways, way = np.unique(missed, return_inverse=True)
+        _, first, way = np.unique(missed, return_index=True, return_inverse=True)
         return tuple(
             Relaxation(
-                attributes=tuple(name for a, name in enumerate(self.catalog.attributes) if ways[at] >> a & 1),
+                attributes=self.unmet(wishes, nearest[first[at]]),
                 count=len(np.unique(self._products[nearest[way == at]])),
                 items=self.offered(islice(self.distinct(nearest[way == at]), ITEMS_LISTED)),
             )
             for at in np.argsort(-np.bincount(way, self.popularity[nearest]), kind="stable")
-            if ways[at]
         )
+
+    def _row(self, sku: object) -> int:
+        return self._first.get(key_of(sku), self._first.get(fold(key_of(sku)), -1))
 
     def _amounts(self, attribute: int, exact: Sequence[Mapping[str, float]]) -> Floats | None:
         catalog, name = self.catalog, self.catalog.attributes[attribute]

@@ -56,15 +56,19 @@ def dialogue_of(
         elif kind == "tell":
             turn = Turn(actions.tell, corrected=added, **signs)
         else:
-            items = [inventory.by_key[sku][0] for sku in move["items"] if sku in inventory.by_key]
+            # Of an item that comes in several values, the row that was shown is the nearest one.
+            words = {*(answered | stated).values()}
+            listed = filter(None, map(inventory.rows, move["items"]))
+            items = [max(rows, key=lambda row: len(words & {*inventory.columns[:, row]})) for rows in listed]
             if not items:  # They have left the catalog since.
                 break
             went_on = "refused" in reply or at + 1 < len(conversation._turns)
-            refused, shelf = v1 and went_on and "chose" not in reply, items * (v1 and kind == "hand_over")
+            right = "chose" in reply and not {*items}.isdisjoint(inventory.rows(reply["chose"]))
+            refused, shelf = v1 and went_on and not right, items * (v1 and kind == "hand_over")
             action = actions.hand_over if shelf else actions.recommendations[items[0]]
             turn = Turn(action, corrected=added, refused=refused, shelf=shelf)
             if not refused:
-                details |= {"right": "chose" in reply} | {key: reply[key] for key in reply.keys() & {"chose"}}
+                details |= {"right": right} | {key: reply[key] for key in reply.keys() & {"chose"}}
         turns.append(turn if v1 else Turn(*turn))
         if "right" in details:
             break

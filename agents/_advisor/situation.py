@@ -32,10 +32,11 @@ class Situation:
         allowed[refused] = False
         if not allowed.any():
             raise InputError("there is nothing to offer: every item is out of stock or was refused")
-        for value in (*view.answer_ids, *view.stated_ids):
+        # Where a question was asked again, the commonest answer counts.
+        for value in (*sorted(view.answer_ids, key=view.answer_ids.count), *view.stated_ids):
             attribute = view.catalog.about(value)
             self._wishes[attribute] = (inventory.columns[attribute] == value) & bounds.get(attribute, True)
-        self._misses, outside = inventory.misses(self._wishes), inventory.misses(bounds)
+        self._misses, outside = inventory.misses(self._wishes.values()), inventory.misses(bounds.values())
         within, fits = outside == outside.min(), self._misses == 0
         by_rules = not bounds and len(set(owners[refused])) <= (view.rules != "v0")
         self._plain = by_rules and bool(in_stock.all())
@@ -80,8 +81,11 @@ class Situation:
 
         shelf = self._shelf[: self._solver.population.shelf * (view.rules != "v0")]
         shown = [self._item(chosen)] if best.action == "recommend" else shelf * (best.action == "hand_over")
-        fitting = ranked[self._misses[ranked] == self._misses[ranked[0]]]
-        if relax := inventory.relaxations(self._wishes, fitting) if self._misses[ranked[0]] else ():
+        next_best = list(islice(inventory.distinct(ranked, shown=shown), ITEMS_LISTED))
+        # An earlier answer to the same question must not narrow its options.
+        misses = self._misses - ~self._wishes[chosen] if chosen in self._wishes else self._misses
+        fitting, nearest = (ranked[count[ranked] == count[ranked].min()] for count in (misses, self._misses))
+        if relax := inventory.relaxations(self._wishes, nearest) if self._misses[ranked[0]] else ():
             lacking = "No item" if self._misses.min() else "Nothing that is left"
             reason = f"{lacking} has all that was stated, so the nearest ones count: {relax[0]}. {reason}"
         return Advice(
@@ -94,7 +98,8 @@ class Situation:
             shelf=tuple(view.catalog.items[item].name for item in shelf),
             options=inventory.options(chosen, fitting) if best.action == "ask" else (),
             items=inventory.offered(shown),
-            next_best=inventory.offered(islice(inventory.distinct(ranked, shown=shown), ITEMS_LISTED)),
+            next_best=inventory.offered(next_best),
+            unmet=tuple(inventory.unmet(self._wishes, item) for item in shown + next_best),
             relax=relax,
         )
 

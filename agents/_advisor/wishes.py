@@ -5,8 +5,8 @@ from __future__ import annotations
 import math
 import re
 import unicodedata
-from contextlib import suppress
 from dataclasses import replace
+from functools import lru_cache
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -14,26 +14,28 @@ import numpy as np
 from garden_gym import InputError, Solver, Turn, View
 from garden_gym._io.shops import find_value, is_indifferent, is_no_answer, number_in
 from garden_gym._io.tables import fold
-from garden_gym._support import Bools, check_count
+from garden_gym._support import Bools, Floats, check_count
 
 from .conversation import Talk
 from .inventory import Inventory
 
-_OR = re.compile(r",? or |[,/|]")
-_THOUSANDS = re.compile(r"(?<=\d),(?=\d{3}(?!\d))")
-_BOUNDS = [
-    re.compile(pattern)
-    for pattern in (
-        r"(under|below|(less|cheaper|smaller) than|<) ?(?P<under>[^=]+)",
-        r"(up to|at most|no more than|max(imum|\.)?|<=|≤) ?(?P<most>.+)",
-        r"(?P<most>.+) or (less|under|below)",
-        r"(over|above|(more|larger|bigger) than|>) ?(?P<over>[^=]+)",
-        r"(at least|no less than|from|min(imum|\.)?|>=|≥) ?(?P<least>.+)",
-        r"(?P<least>.+?)( (or|and) (more|over|above|up)| ?\+)",
-        r"(?P<least>.+) to under (?P<under>.+)",
-        r"(from |between )?(?P<least>.+?)( to | and | ?[-–] ?)(?P<most>.+)",
-    )
-]
+_OR = re.compile(r",? or |[/|]|(?<!\d),|,(?!\d{3}\b)")
+_THOUSANDS = re.compile(r"(?<=\d)(?<!\b0)[.,](?=\d{3}(?!\d))")
+_BELOW = "under|below|(less|lower|cheaper|smaller) than"
+_ABOVE = "over|above|(more|higher|greater|bigger|larger) than"
+_OVER, _LEAST, _UNDER, _MOST = (rf"(\. |:)? ?(?P<{e}>.{{1,20}}?)" for e in ("over", "least", "under", "most"))
+_LOW = rf"(({_ABOVE}|>(?!=)){_OVER}|(at least|not? ({_BELOW})|from|min(imum)?|>=|≥){_LEAST})"
+_HIGH = rf"(({_BELOW}|<(?!=)){_UNDER}|(at most|not? ({_ABOVE})|up ?to|max(imum)?|<=|≤){_MOST})"
+_BOUNDS = (
+    _LOW,
+    _HIGH,
+    rf"{_LOW},? (and |but |to )?{_HIGH}",
+    rf"{_HIGH},? (and|but) {_LOW}",
+    rf"{_MOST} ?(or |and )?(less|under|below|lower|cheaper|max(imum)?|tops|at most)",
+    rf"{_LEAST} ?(or |and )?(more|over|above|higher|up|minimum|plus|at least|\+)",  # "90 min" is minutes.
+    rf"{_LEAST} to under{_UNDER}",
+    rf"(from |between )?{_LEAST}( to | and | ?[-–—] ?){_MOST}",
+)
 
 
 class Wish(NamedTuple):
@@ -52,10 +54,7 @@ def view_of(
     unanswered, loose = list[int](), set[int]()
 
     def value(name: str, word: object) -> str | None:
-        wish, attribute = (
-            read_wish(inventory, name, word, strict=strict),
-            catalog.attribute_index(name),
-        )
+        wish, attribute = read_wish(inventory, name, word, strict=strict), catalog.attribute_index(name)
         if wish.value is None:
             loose.add(attribute)
         if wish.within is not None or (wish.value is None and rules == "v0"):
@@ -65,7 +64,8 @@ def view_of(
 
     replaced = set(map(catalog.attribute_index, talk.corrected))
     # A view keeps no trace of a corrected answer or of a second tell, but each used up patience.
-    spent = len(replaced) + (0 if rules == "v0" else max(0, check_count("told", int(talk.told or 0)) - 1))
+    retold = rules != "v0" and talk.told not in (None, 0, 1)
+    spent = len(replaced) + (check_count("told", talk.told) - 1 if retold else 0)
     for name, replies in talk.answers.items():
         listed = replies if isinstance(replies, list | tuple) else [replies]
         if catalog.attribute_index(name) in replaced:
@@ -98,7 +98,8 @@ def view_of(
     view = replace(
         view,
         questions=view.questions + spent,
-        turns=view.turns + spent + bool(refused),
+        # A refusal of the last offer that the rules allow still gets another.
+        turns=min(view.turns + spent + 1, view.max_turns - 1) if refused else view.turns + spent,
         indifferent_ids=tuple(sorted(loose - answered - set(map(catalog.attribute_index, stated)))),
         refused_index=refused[0] if refused else None,
         warned=bool(talk.warned) and rules != "v0",
@@ -110,63 +111,63 @@ def view_of(
 
 def read_wish(inventory: Inventory, attribute: str, said: object, *, strict: bool) -> Wish:
     """A value, "any", several values or a bound. Anything else is an error, or else met by no item."""
-    catalog, several = inventory.catalog, isinstance(said, set | frozenset | list | tuple)
-    position = catalog.attribute_index(attribute)
-    if not several:
-        said = re.sub(r"(?i)(?<=\d) ?max\.?$", " or less", str(said))  # Else "max" would pass for a unit.
-        if is_indifferent(catalog, attribute, said):
-            return Wish()
-        with suppress(InputError):
-            return Wish(_value(inventory, attribute, said))
+    catalog, position = inventory.catalog, inventory.catalog.attribute_index(attribute)
+    within, unknown = inventory.having(position, []), list[InputError]()
     parts = list(said) if isinstance(said, set | frozenset | list | tuple) else [said]
-    within, unknown = inventory.having(position, []), []
+    if strict and not parts:
+        raise InputError(f"no value is given for {attribute}")
     for part in parts:
-        whole = several or _bounded(inventory, position, str(part)) is not None
-        for piece in [part] if whole else filter(str.strip, _OR.split(fold(str(part)))):
-            try:
-                within |= inventory.having(position, [_value(inventory, attribute, piece)])
-            except InputError as error:
-                if (bounded := _bounded(inventory, position, str(piece))) is None:
-                    unknown.append(error)
-                else:
-                    within |= bounded
-    if strict and (unknown or not parts or not str(said).strip(",/| ")):
-        raise unknown[0] if unknown else InputError(f"no value is given for {attribute}")
+        try:
+            if is_indifferent(catalog, attribute, part):
+                return Wish()
+            within |= _meeting(inventory, position, part)
+        except InputError as error:
+            pieces = [piece.strip() for piece in _OR.split(fold(str(part))) if piece.strip()]
+            parts += pieces if len(pieces) > 1 else []
+            unknown += [error] * (len(pieces) < 2)
+    if strict and unknown:
+        raise unknown[0]
     # "Under 50" may be just one of the ranges.
     value = catalog.items[int(within.argmax())].values[position]
     alone = not unknown and (within == inventory.having(position, [value])).all()
     return Wish(value) if alone else Wish(within=within)
 
 
-def _value(inventory: Inventory, attribute: str, said: object) -> str:
+def _meeting(inventory: Inventory, attribute: int, said: object) -> Bools:
+    """A value's name goes before a bound, and a bound before a number, whose unit may be any word."""
+    catalog, amounts, text = inventory.catalog, inventory.amounts[attribute], fold(str(said)).rstrip(".!")
+    spelled = [value for value in catalog.values[attribute] if _spellings(value) & _spellings(text)]
+    if amounts is not None and isinstance(said, str) and not spelled:
+        for match in filter(None, (re.fullmatch(pattern, text) for pattern in _BOUNDS)):
+            edges = {name: _amount(edge, amounts) for name, edge in match.groupdict().items() if edge}
+            if not any(map(math.isnan, edges.values())):
+                low, high = sorted([edges.get("least", -math.inf), edges.get("most", math.inf)])
+                inside = (amounts > edges.get("over", -math.inf)) & (amounts < edges.get("under", math.inf))
+                return inside & (amounts >= low) & (amounts <= high)
+        # On its own, 1.125 is a decimal, unless it has a unit and is below every amount.
+        decimal = _THOUSANDS.search(text) and number_in(text) >= np.nanmin(amounts) * (not text[-1].isdigit())
+        said = said if decimal or math.isnan(amount := _amount(text, amounts)) else amount
     try:
-        return find_value(inventory.catalog, attribute, said)
+        return inventory.having(attribute, [find_value(catalog, catalog.attributes[attribute], said)])
     except InputError:
-        values = inventory.catalog.values[inventory.catalog.attribute_index(attribute)]
-        matches = [value for value in values if _spellings(value) & _spellings(str(said))]
-        if len(matches) != 1:
+        if len(spelled) != 1:
             raise
-        return matches[0]
+        return inventory.having(attribute, spelled)
 
 
+@lru_cache(maxsize=4096)
 def _spellings(text: str) -> set[str]:
     """Without accents, spaces and punctuation, singular or plural. Marks beside a digit mean something."""
     bare = re.sub(r"(?<!\d)[\s_.!'’\u0300-\u036f-](?!\d)|\s", "", unicodedata.normalize("NFD", fold(text)))
     return {
         bare,
-        re.sub(r"(?<=...)s$", "", bare),
-        re.sub(r"(?<=[sxh])es$", "", bare),
         re.sub("ies$", "y", bare),
+        *(re.sub(end, "", bare) for end in ("(?<=...)s$", "(?<=[sxh])es$")),
     }
 
 
-def _bounded(inventory: Inventory, attribute: int, text: str) -> Bools | None:
-    """The items whose exact amount is within the bound, if the text is one and the attribute has numbers."""
-    text = _THOUSANDS.sub("", fold(text).rstrip(".!"))
-    for match in filter(None, (pattern.fullmatch(text) for pattern in _BOUNDS)):
-        edges = {name: number_in(edge.strip().upper()) for name, edge in match.groupdict().items()}
-        if not any(map(math.isnan, edges.values())) and (amounts := inventory.amounts[attribute]) is not None:
-            low, high = sorted([edges.get("least", -math.inf), edges.get("most", math.inf)])
-            inside = (amounts > edges.get("over", -math.inf)) & (amounts < edges.get("under", math.inf))
-            return inside & (amounts >= low) & (amounts <= high)
-    return None
+def _amount(text: str, amounts: Floats) -> float:
+    """1,500, 1.500 and 1.5k are 1500, unless that is far beyond these amounts and 1.5 is among them."""
+    small = number_in(_THOUSANDS.sub(".", text).upper())
+    large = number_in(_THOUSANDS.sub("", text).upper()) * (1000 if re.search(r"\d ?k\b", text) else 1)
+    return small if small >= np.nanmin(amounts) and large > 10 * np.nanmax(amounts) else large

@@ -6,6 +6,7 @@ import math
 import random
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
+from pathlib import Path
 
 import pytest
 from command_line import refusal, run_json, run_text
@@ -71,6 +72,17 @@ def fitting(advisor=ADVISOR, **said):
         ({"price": "between 75 and 48"}, "CDH"),
         ({"price": "45-60 EUR"}, "BCD"),
         ({"price": "under 25 or over 500"}, "AG"),
+        *(({"price": f"60 {word}"}, "ABCD") for word in ("maximum", "tops", "and under", "or lower", "less")),
+        *(({"price": text}, "EFGH") for text in ("75 plus", "75€+", "75 minimum", "not under 75", ">= 75")),
+        *(({"price": f"over {text}"}, "G") for text in ("1.000 €", "1k", "$0.5k", "1,000.50", "1.000,50")),
+        *(({"price": f"over 45{word} under 100"}, "CDEH") for word in (",", " and", " but", "")),
+        ({"price": "min 45, max: 60"}, "BCD"),
+        ({"price": "not more than 99,99"}, "ABCDEH"),
+        ({"price": "under 99.99"}, "ABCDH"),
+        ({"price": "1,500"}, "DEFGH"),
+        ({"price": "1.500 €"}, "DEFGH"),
+        ({"price": "1.5k"}, "DEFGH"),
+        ({"color": "red or whatever"}, "ABCDEFGH"),
         ({"color": "Red or GREEN"}, "ADEFH"),
         ({"color": "blue, green"}, "BCDH"),
         ({"color": {"blue", "cafe"}}, "BCG"),
@@ -80,6 +92,16 @@ def fitting(advisor=ADVISOR, **said):
 )
 def test_wishes_as_people_type_them(said, expected):
     assert fitting(**said) == expected
+
+
+def test_what_only_looks_like_a_bound_or_a_thousand():
+    rows = [("14 Max", "0.5", "2700K"), ("14", "1.25", "3000K"), ("13", "2", "4000K")]
+    items = [Item(sku, row, sku=sku) for sku, row in zip("ABC", rows, strict=True)]
+    advisor = Advisor(Catalog(["model", "kg", "light"], items), rules="v1")
+    assert fitting(advisor, model="14 max") == "A" and fitting(advisor, kg="1.250") == "B"
+    assert fitting(advisor, kg="under 1,500") == "AB" and fitting(advisor, kg="over 0.750") == "BC"
+    assert ADVISOR.advise({"price": "1.125"}) == ADVISOR.advise({"price": 1.125})
+    assert fitting(advisor, light="up to 3000K") == "AB" and fitting(advisor, model="13,14") == "BC"
 
 
 @pytest.mark.parametrize("word", ["purple", "red or purple", "under 5", set(), ","])
@@ -174,11 +196,55 @@ def test_when_nothing_fits_it_says_what_to_relax():
 
 @pytest.mark.parametrize(
     ("stock", "cause"),
-    [([], "nothing to offer"), ("A", "must list"), ({7: 0}, "no SKU"), ({"A": "few"}, "must be a number")],
+    [
+        ([], "nothing to offer"),
+        ("A", "must list"),
+        (["Z"], "no SKU"),
+        ({"A": "few"}, "a number"),
+        ([{}], "text"),
+    ],
 )
 def test_bad_stock(stock, cause):
     with pytest.raises(InputError, match=cause):
         ADVISOR.advise(stock=stock)
+
+
+def test_skus_match_as_the_shop_writes_them(tmp_path, capsys):
+    (table := tmp_path / "shop.csv").write_text("name,color\nRidge,red\nFjord,red\n17,blue\n")
+    advisor, red = Advisor(table), {"said": {"color": "red"}, "told": True}
+    for stock in ({"Ridge": 0}, {" RIDGE ": "0"}, ["Fjord", "new"], {"Fjord", 17}):
+        assert advisor.advise(**red, stock=stock).target.lower() == "fjord"
+    assert advisor.advise({"color": "blue"}, stock={17: 0}).relax
+    flags = "advise", "--catalog", table, "--said", "color=red", "--told", "--out-of-stock", "RIDGE"
+    assert run_json(capsys, *flags)["target"].lower() == "fjord"
+    assert ADVISOR.advise(refused="a") == ADVISOR.advise(refused="A") == ADVISOR.advise(refused=SHOP.items[0])
+    for unknown in (None, math.nan):
+        assert Advisor(shop(sold_out="H")).advise({"type": "Dress"}, stock={"H": unknown}).relax
+
+
+def test_a_shelf_says_which_wishes_its_items_miss():
+    advice = ADVISOR.advise({"type": "T-shirt", "price": "under 100"}, warned=True, stock=list("ABDG"))
+    assert (skus(advice.items), advice.unmet, advice.relax) == ("BADG", ((), (), (), ("type", "price")), ())
+
+
+def test_a_question_that_is_asked_again_has_all_its_options():
+    advisor = Advisor(SHOP, Population.independent(noise=0.3, question_cost=0, patience=[9]))
+    advice = advisor.advise({"type": "T-shirt", "price": "under 50"}, answers={"color": "red"}, told=True)
+    assert (str(advice), advice.options) == ("ask color", ("blue", "red"))
+    for often, once in itertools.permutations(["red", "blue"]):
+        advice = advisor.advise({"type": "T-shirt"}, answers={"color": [often, once, often]})
+        assert advice.next_best[0].values[1] == often
+
+
+def test_a_refusal_counts_on_the_last_turn_and_when_the_item_is_gone():
+    advice = Advisor(SHOP, rules="v1", max_turns=2).advise(answers={"color": "red"}, refused="A")
+    assert advice.items and "A" not in skus(advice.items)
+    talk = Conversation()
+    talk.take(move("recommend", items="A"))
+    talk.hear(refused=True)
+    assert Advisor(shop(ROWS[1:]), "ideal", rules="v1").advise(talk).items
+    with pytest.raises(InputError, match="told"):
+        ADVISOR.advise(told="yes")
 
 
 def test_calls_in_threads_leave_no_trace():
@@ -265,6 +331,21 @@ def test_an_answer_that_was_widened_is_not_logged_as_having_stood(tmp_path):
     assert dialogue.details["changed_mind"] == 1 and dialogue.turns[1].corrected == ()
 
 
+def test_the_log_has_the_row_that_was_shown_and_only_that_can_be_right(tmp_path):
+    advisor, path = (
+        Advisor(shop([*ROWS, ("A", "T-shirt", "green", 20, 9)]), rules="v1"),
+        tmp_path / "log.jsonl",
+    )
+    for chose in ("a", SHOP.items[0], "D"):
+        talk = Conversation({"Color": "red"})
+        talk.hear(said={"color": "green"})
+        talk.take(move("recommend", items="A"))
+        talk.hear(chose=chose)
+        advisor.log(talk, path)
+    logged = [(one.opening, one.recommended, one.right) for one in read_log(path).dialogues]
+    assert logged == [({"color": "green"}, 8, right) for right in (True, True, False)]
+
+
 def test_writers_share_a_log_whose_catalog_stands_once(tmp_path):
     path, talk = tmp_path / "new/log.jsonl", sample_conversation()
     with ThreadPoolExecutor(8) as pool:
@@ -275,6 +356,20 @@ def test_writers_share_a_log_whose_catalog_stands_once(tmp_path):
     assert beside != path and len(read_log(beside).catalog) == 7 and list(path.parent.glob("tmp*")) == []
     with pytest.raises(InputError, match="not a log under the v0 rules"):
         Advisor(SHOP).log(talk, path)
+
+
+def test_the_logs_of_several_days_are_fitted_together(tmp_path, capsys):
+    for variants in (40, 60, 90):
+        sales, export = write_export(tmp_path / "shop.csv", variants), tmp_path / "shop.csv"
+        advisor = Advisor(load_catalog(export, attributes="type,price", sales=sales), rules="v1")
+        for price in advisor.catalog.values[1][:2]:
+            talk = Conversation({"price": price})
+            talk.take(advisor.advise(talk, stock=[advisor.catalog.items[0].sku]))
+            advisor.log(talk, tmp_path / "talks.jsonl")
+    logs = sorted(tmp_path.glob("talks*.jsonl"))
+    (tmp_path / "all.jsonl").write_bytes(b"".join(map(Path.read_bytes, logs)))
+    flags = "--catalog", export, "--sales", sales, "--attributes", "type,price", "--strict"
+    assert len(logs) == 3 and "6 dialogues" in run_text(capsys, "fit", tmp_path / "all.jsonl", *flags)
 
 
 @pytest.mark.parametrize("rules", ["v0", "v1"])
@@ -309,22 +404,64 @@ def test_any_conversation_gets_advice_in_stock_and_a_log_that_fit_reads(rules, t
     assert run_json(capsys, "fit", path)["estimates"]
 
 
+@pytest.mark.parametrize("rules", ["v0", "v1"])
+@pytest.mark.parametrize("seed", range(4))
+def test_nothing_is_shown_against_stock_refusals_or_wishes_unless_the_advice_says_so(rules, seed):
+    rng, kinds, colors = random.Random(seed), ["hat", "cap", "bag"], ["red", "blue", "tan", "pink"]
+    rows = [
+        (f"S{n}", kind, color, price, rng.randint(1, 9))
+        for n, kind, price in ((n, rng.choice(kinds), rng.randrange(100)) for n in range(rng.randint(6, 25)))
+        for color in rng.sample(colors, rng.choice([1, 1, 2]))
+    ]
+    catalog, everything = shop(rows), sorted({row[0] for row in rows})
+    advisor = Advisor(
+        catalog, rng.choice([None, "ideal", "llm-like"]), rules=rules, max_turns=rng.choice([2, 3, 9])
+    )
+
+    def unmet(item):
+        own = dict(zip(catalog.attributes, item.values, strict=True))
+        return tuple(name for name in own if not meets.get(name, lambda *_: True)(own[name], item))
+
+    def among(values):
+        return lambda value, _: value in values
+
+    for _ in range(8):
+        some, most, refused = rng.sample(colors, 2), rng.randrange(100), set()
+        said = dict(rng.sample([("color", " or ".join(some)), ("price", f"under {most}")], rng.randint(0, 2)))
+        meets = {"color": among(some), "price": lambda _, item, most=most: item.amounts[0][1] < most}
+        meets, talk = {name: meets[name] for name in said}, Conversation(said)
+        stock = set(rng.sample(everything, rng.choice([3, len(everything) - 2, len(everything)])))
+        while stock - refused:
+            advice = advisor.advise(talk := Conversation.from_json(talk.to_json()), stock=stock)
+            left = [item for item in catalog.items if item.sku in stock - refused]
+            shown = advice.items + advice.next_best
+            for items in (shown, *(way.items for way in advice.relax)):
+                assert len({item.sku for item in items} & (stock - refused)) == len(items)
+            assert set(advice.shelf) <= {item.name for item in left} and math.isfinite(advice.value)
+            assert len(set(advice.shelf)) == len(advice.shelf) and advice.unmet == tuple(map(unmet, shown))
+            assert all(unmet(item) == way.attributes for way in advice.relax for item in way.items)
+            assert refused or bool(advice.relax) == all(map(unmet, left))
+            if advice.action == "recommend" and not advice.relax:
+                assert not set(advice.unmet[0]) & set(said)
+            talk.take(advice)
+            if advice.action == "ask":
+                again, at = meets.pop(advice.target, None), catalog.attribute_index(advice.target)
+                fewest = min(len(unmet(item)) for item in left)
+                assert set(advice.options) == {item.values[at] for item in left if len(unmet(item)) == fewest}
+                if again:
+                    break
+                meets[advice.target] = among([answer := rng.choice(advice.options)])
+            talk.hear(answer if advice.options else None, refused=bool(advice.items))
+            refused |= {item.sku for item in advice.items}
+
+
 def test_the_command_takes_the_same(tmp_path, capsys):
     table, stock = tmp_path / "shop.csv", tmp_path / "stock.csv"
     table.write_text("sku,type,color,price,popularity\n" + "\n".join(",".join(map(str, row)) for row in ROWS))
-    stock.write_text("SKU;Quantity\nA;0\nB;4\n")
-    flags = (
-        "advise",
-        "--rules",
-        "v1",
-        "--catalog",
-        table,
-        "--attributes",
-        "type,color,price",
-        "--stock",
-        stock,
-    )
+    stock.write_text("SKU;Quantity\nA;0\nB;4\nE;2\nE;0\n")
+    flags = "advise", "--rules=v1", "--catalog", table, "--attributes=type,color,price", "--stock", stock
     wishes = "--said", "color=red or blue", "--said", "price=under 100", "--refused", "B", "--refused", "C"
     assert [item["sku"] for item in run_json(capsys, *flags, *wishes)["items"]] == ["E"]
     assert "relaxing price gives 1 item" in run_text(capsys, *flags, *wishes, "--out-of-stock", "E")
+    assert "(another price)" in run_text(capsys, *flags, *wishes)
     assert "unknown SKU" in refusal(capsys, *flags, "--out-of-stock", "Z")

@@ -10,7 +10,7 @@ from pathlib import Path
 BLOCK = re.compile(
     r"(<!-- not run: [^\n]*-->\n+)?^```(\w*)\n(.*?)^```$(?:\n\n```text\n(.*?)^```$)?", re.S | re.M
 )
-COMMAND = re.compile(r"^cat >[^\n]*<<'EOF'\n.*?^EOF$|^garden-gym (?:[^\n]*\\\n)*[^\n]*", re.S | re.M)
+COMMAND = re.compile(r"^cat >[^\n]*<<'EOF'\n.*?^EOF$|^(?:garden-gym|cat) (?:[^\n]*\\\n)*[^\n]*", re.S | re.M)
 
 
 def run(page):

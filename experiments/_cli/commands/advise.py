@@ -16,7 +16,7 @@ from typing import Any
 
 from garden_gym import InputError
 from garden_gym._io.logs import read_said, said_record
-from garden_gym._io.tables import listed, read_table
+from garden_gym._io.tables import fold, listed, read_table
 from garden_gym._solver import shared_solver
 from garden_gym._support import unknown_name
 from garden_gym.agents import Advice, Advisor, policy_tree
@@ -30,11 +30,8 @@ from ..terminal import say, show_table, warn, with_progress
 
 def add_arguments(parser: Parser) -> None:
     pair: dict[str, Any] = {"action": "append", "default": [], "type": _pair, "metavar": "ATTRIBUTE=VALUE"}
-    parser.add_argument(
-        "--said",
-        help='what they said unprompted: a value, "any", "a or b" or "under 100"; repeatable',
-        **pair,
-    )
+    text = 'what they said unprompted: a value, "any", "a or b" or "under 100"; repeatable'
+    parser.add_argument("--said", help=text, **pair)
     parser.add_argument("--answer", help="a reply to a question, or ? for don't know; repeatable", **pair)
     text = "the customer has heard the plan; under v1, repeat it for each tell"
     parser.add_argument("--told", action="count", default=False, help=text)
@@ -42,9 +39,7 @@ def add_arguments(parser: Parser) -> None:
     parser.add_argument("--refused", action="append", default=[], metavar="ITEM", help=text)
     text = "an item that has sold out since the catalog was written; repeatable"
     parser.add_argument("--out-of-stock", action="append", default=[], metavar="SKU", help=text)
-    parser.add_argument(
-        "--stock", metavar="FILE", help="today's stock: a table with the columns sku and quantity"
-    )
+    parser.add_argument("--stock", metavar="FILE", help="today's stock: a table of sku and quantity")
     group = parser.add_argument_group("under the v1 rules")
     text = "an answer that was read back and stood; repeatable"
     group.add_argument("--read-back", action="append", default=[], metavar="ATTRIBUTE", help=text)
@@ -63,15 +58,8 @@ def run(args: argparse.Namespace) -> dict[str, Any]:
     shop = load_shop(args)
     data, exporting = shop.stamp(None), args.export or args.picture
     signs = flags(args, "told", "read_back", "warned", "refused")
-    if (
-        args.said
-        or args.answer
-        or args.corrected
-        or args.stock
-        or args.out_of_stock
-        or any(signs.values())
-        or not exporting
-    ):
+    words = flags(args, "said", "answer", "corrected", "stock", "out_of_stock")
+    if any((words | signs).values()) or not exporting:
         for flag, pairs in flags(args, "said", "corrected").items():
             if len(dict(pairs)) < len(pairs):
                 raise InputError(f"--{flag} names an attribute twice: give each once")
@@ -83,10 +71,7 @@ def run(args: argparse.Namespace) -> dict[str, Any]:
         )
         _show(advice)
         if advice.action == "tell" and args.answer and shop.population.rules == "v1":
-            say(
-                "Afterwards, add --read-back for each answer that stood, and --corrected for any other.",
-                "dim",
-            )
+            say("Afterwards, add --read-back for each answer that stood, and --corrected for others.", "dim")
         data |= advice.to_dict()
     if exporting:
         data["policy"] = _export(shop, args)
@@ -102,13 +87,14 @@ def _pair(text: str) -> tuple[str, str]:
 
 def _stock(shop: Shop, path: str | None, sold_out: list[str]) -> dict[str, float]:
     known = {item.sku or item.name for item in shop.catalog.items}
-    for sku in set(sold_out) - known:
+    for sku in set(map(fold, sold_out)) - set(map(fold, known)):
         raise unknown_name("SKU", sku, known)
-    quantities = {}
+    quantities: dict[str, float] = {}
     if path is not None:
         table = read_table(path, expect=("sku", "quantity"))
-        rows = zip(*(table.cells(table.index(name)) for name in ("sku", "quantity")), strict=True)
-        quantities = {sku: count for sku, cell in rows if (count := table.number(cell)) is not None}
+        for sku, cell in zip(*(table.cells(table.index(name)) for name in ("sku", "quantity")), strict=True):
+            if (count := table.number(cell)) is not None:  # A SKU may have a row for each warehouse.
+                quantities[sku] = quantities.get(sku, 0) + count
     return quantities | dict.fromkeys(sold_out, 0.0)
 
 
@@ -120,10 +106,11 @@ def _show(advice: Advice) -> None:
     if advice.action == "hand_over":
         say(f"The shelf: {', '.join(advice.shelf)}.")
     say()
-    groups = {"show": advice.items} | {str(way): way.items for way in advice.relax[:3]}
-    groups |= {"next best": advice.next_best} if advice.items and not advice.relax else {}
-    items = [(role, item) for role, group in groups.items() for item in group]
-    if advice.relax or any(item.sku for _, item in items):
+    roles = ["show"] * len(advice.items) + ["next best"] * 3 * bool(advice.items and not advice.relax)
+    notes = [f" (another {' and '.join(unmet)})" if unmet else "" for unmet in advice.unmet]
+    items = list(zip(map(str.__add__, roles, notes), advice.items + advice.next_best, strict=False))
+    items += [(str(way), item) for way in advice.relax[:3] for item in way.items]
+    if advice.relax or any(advice.unmet[: len(advice.items)]) or any(item.sku for _, item in items):
         columns = [key for key in ("name", "sku", "link") if any(getattr(item, key) for _, item in items)]
         cells = [[role, *(getattr(item, key) or "" for key in columns)] for role, item in items]
         show_table("", ["", *columns], cells, text_columns=4)

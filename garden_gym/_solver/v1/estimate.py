@@ -80,11 +80,9 @@ class Estimate(AppraisalV1):
         self._flexible = flexibility(self._word, self._talk.flexible)
         self._columns, self._salts = _tables(catalog)
         if limits is None:
-            refused, everything = [refused_in(view)] * self._refused, np.arange(len(catalog.prior))
-            shelf = shelves(catalog, self._word[None], population.shelf + 1, np.array([refused_in(view)]))
-            limits = Limits(
-                np.ones(len(everything)), everything != refused_in(view), refused, shelf[0].tolist()
-            )
+            refused, everything = refused_in(view), np.arange(len(catalog.prior))
+            shelf = shelves(catalog, self._word[None], population.shelf + 1, np.array([refused]))[0].tolist()
+            limits = Limits(np.ones(len(everything)), everything != refused, [refused] * self._refused, shelf)
         untold = self._listening and not view.told
         self._being_told = untold * UNTOLD_COST * self._share.care / self._share.weight
         self._telling_free, self._offerable = untold and view.rules == "v0", limits.offerable
@@ -99,13 +97,11 @@ class Estimate(AppraisalV1):
 
     @property
     def expected_confidence(self) -> Floats:
-        confidence: Floats = self._one_step[0, :-1] + self.right.max()
-        return confidence
+        return self._one_step[0, :-1] + float(self.right.max())
 
     @property
     def information(self) -> Floats:
-        gains: Floats = self._one_step[1]
-        return gains
+        return self._one_step[1, :]
 
     def _believe(self, share: Floats) -> None:
         """The goals that are left. Those that differ only where any value will do count as one."""
@@ -209,10 +205,8 @@ class Estimate(AppraisalV1):
                 part.reshape(max(1, len(firsts)), -1) / self._share.weight
                 for part in play(view, self._population, self._stayers, layers, self._depth, stands, tells)
             )
-            values[self._open[firsts]], values[-1] = (
-                asking.sum(axis=1)[: len(firsts)],
-                telling.max(axis=0).sum(),
-            )
+            values[self._open[firsts]] = asking.sum(axis=1)[: len(firsts)]
+            values[-1] = telling.max(axis=0).sum()
         return values
 
     @cached_property
@@ -222,9 +216,7 @@ class Estimate(AppraisalV1):
 
         def ending(wins: NDArray[Any], mass: NDArray[Any] | float) -> Floats:
             best = -np.sort(-np.atleast_2d(wins))[:, :shelf]
-            return np.array(
-                [best[:, 0].sum(), np.maximum(best[:, 0], best.sum(axis=1) - browse * mass).sum()]
-            )
+            return np.array([best[:, 0].sum(), np.maximum(best[:, 0], best.sum(1) - browse * mass).sum()])
 
         after, read = np.full((2, len(catalog.actions.demands)), -np.inf), self._read
         after[:, -1] = ending(leaders(read.group, read.win, shelf), np.bincount(read.group, read.mass))

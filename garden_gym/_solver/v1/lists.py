@@ -145,10 +145,8 @@ def play(
             onward = best + ending(layer, stayers.share(Standing(made, warned=True)), trust, made, told)
         return asking, onward
 
-    asking = backwards(False)[0]
-    return asking, backwards(True)[1] + leaving(
-        layers[0], view.demands, view.told
-    ) if tells else asking - np.inf
+    asking, left = backwards(False)[0], leaving(layers[0], view.demands, view.told)
+    return asking, backwards(True)[1] + left if tells else asking - np.inf
 
 
 def leaders(groups: Ints, wins: Floats, count: int, rows: int = 0) -> Floats:
