@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
-from itertools import islice, repeat
+from itertools import filterfalse, islice, repeat
 from typing import cast
 
 import numpy as np
@@ -19,6 +19,7 @@ from .advice import Relaxation, key_of
 Stock = Mapping[str, float] | Collection[str]
 
 ITEMS_LISTED = 3
+_UNNAMED = -np.inf
 
 
 class Inventory:
@@ -26,10 +27,10 @@ class Inventory:
 
     def __init__(self, catalog: Catalog) -> None:
         self.catalog, items = catalog, catalog.items
-        first: dict[str, int] = {}
-        self._listings = np.array([first.setdefault(key_of(item), i) for i, item in enumerate(items)])
-        self._first = {fold(key): row for key, row in first.items()} | first
-        self._products = np.where([bool(item.sku) for item in items], self._listings, np.arange(len(items)))
+        self._skus: dict[str, int] = {}
+        self._listings = np.array([self._skus.setdefault(key_of(item), len(self._skus)) for item in items])
+        self._folded = {fold(sku): number for sku, number in self._skus.items()}
+        self._products = np.where([bool(item.sku) for item in items], self._listings, ~np.arange(len(items)))
         self.columns = np.ascontiguousarray(catalog.combinations[catalog.combination_of].T, dtype=np.int16)
         self.popularity = np.array([item.popularity for item in items]) + 1e-100
         self._listed_stock = np.array([item.in_stock for item in items])
@@ -52,25 +53,24 @@ class Inventory:
             return self._listed_stock
         if isinstance(stock, str | bytes) or not isinstance(stock, Collection):
             raise InputError(f"stock must list the SKUs in stock, or map SKUs to counts, not {stock!r:.80}")
-        skus, counted = list(stock), isinstance(stock, Mapping)
         try:
-            rows = np.fromiter(map(self._first.get, skus, repeat(-1)), np.int64, len(skus))
-            counts = np.fromiter(stock.values(), np.float64, len(skus)) if isinstance(stock, Mapping) else 1
+            counts = stock if isinstance(stock, Mapping) else dict.fromkeys(stock, 1)
+            today = np.fromiter(map(counts.get, self._skus, repeat(_UNNAMED)), np.float64, len(self._skus))
+            if np.count_nonzero(today != _UNNAMED) < len(counts):
+                for sku in filterfalse(self._skus.__contains__, counts):
+                    if (number := self._number(sku)) >= 0 and today[number] == _UNNAMED:
+                        today[number] = counts[sku]
         except (TypeError, ValueError) as error:
-            raise InputError(
-                f"in stock, a SKU must be text and a count must be a number ({error})"
-            ) from error
-        rows[rows < 0] = [self._row(skus[at]) for at in np.flatnonzero(rows < 0)]
+            raise InputError(f"in stock, a SKU must be text and a count a number ({error})") from error
         # A few unknown SKUs are new products. A whole list of them is written in another way.
-        if (rows < 0).all() and 2 * len(skus) > counted * len(self.catalog):
-            raise InputError(f"stock names no SKU of this catalog, such as {key_of(self.catalog.items[0])!r}")
-        today = np.full(len(self.catalog) + 1, np.nan if counted else 0)
-        today[rows] = counts
-        return np.where(np.isnan(today := today[self._listings]), self._listed_stock, today > 0)
+        if (today == _UNNAMED).all() and 2 * len(counts) > (counts is stock) * len(today):
+            raise InputError(f"stock names no SKU of this catalog, such as {next(iter(self._skus))!r}")
+        today, as_exported = today[self._listings], self._listed_stock & (counts is stock)
+        return cast(Bools, np.where(today > _UNNAMED, today > 0, as_exported))
 
     def rows(self, sku: object) -> list[int]:
         """Those of a SKU: none if it is unknown, and several if the item comes in several values."""
-        return list(map(int, np.flatnonzero(self._listings == self._row(sku))))
+        return list(map(int, np.flatnonzero(self._listings == self._number(sku))))
 
     def named(self, item: str | int | Item) -> list[int]:
         """The rows of an item, which may be given by its SKU, its name or an index."""
@@ -133,8 +133,8 @@ class Inventory:
             for at in np.argsort(-np.bincount(way, self.popularity[nearest]), kind="stable")
         )
 
-    def _row(self, sku: object) -> int:
-        return self._first.get(key_of(sku), self._first.get(fold(key_of(sku)), -1))
+    def _number(self, sku: object) -> int:
+        return self._skus.get(key_of(sku), self._folded.get(fold(key_of(sku)), -1))
 
     def _amounts(self, attribute: int, exact: Sequence[Mapping[str, float]]) -> Floats | None:
         catalog, name = self.catalog, self.catalog.attributes[attribute]
