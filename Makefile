@@ -19,7 +19,8 @@ test: $(VENV)/dev-installed browser
 # For the study page's tests: the system's Chromium, else Debian's, else Playwright's own.
 browser: $(VENV)/dev-installed
 	command -v chromium || \
-		{ [ "$$(id -u)" = 0 ] && apt-get update -qq && apt-get install -qqy chromium && command -v chromium; } || \
+		{ [ "$$(id -u)" = 0 ] && apt-get update -qq && \
+		DEBIAN_FRONTEND=noninteractive apt-get install -qqy --no-install-recommends chromium && command -v chromium; } || \
 		$(BIN)/playwright install chromium
 
 # TRL's trainers and Inspect, on the real libraries. It downloads SmolLM2-135M-Instruct.
