@@ -64,6 +64,7 @@ def fit_population(
     population = replace(
         talk.population, types=list(types), weights=list(types.values()), name="fitted", browse=browse
     )
+    notes = patience.note, *ratings.notes, *_cautions(talk, shop, repeats), *log_cautions(log)
     return Fit(
         population=population,
         catalog=shop,
@@ -74,12 +75,7 @@ def fit_population(
         untested_patience=patience.tested if patience.note else None,
         ratings=ratings.kind,
         seed=seed,
-        notes=(
-            *filter(None, [patience.note]),
-            *ratings.notes,
-            *_cautions(talk, shop, repeats),
-            *log_cautions(log),
-        ),
+        notes=tuple(filter(None, notes)),
         problems=log.problems,
     )
 

@@ -37,9 +37,8 @@ class Likelihood:
 
     def __init__(self, names: Sequence[str], seen: Iterable[tuple[Stories, int]]) -> None:
         """`seen` has each sum, with how often it occurred."""
-        self.names, numbers = list(names), dict[Story, int]()
+        self.names, numbers = list(names), dict[Story, int]({(): 0})  # So an empty log is no special case.
         stories, weights, times = [np.zeros(1, np.int64)], [np.ones(1)], [0]
-        numbers[()] = 0  # So that an empty log needs no special case.
         for ways, count in seen:
             if count:
                 stories.append(np.array([numbers.setdefault(story, len(numbers)) for story in ways]))
@@ -66,12 +65,8 @@ class Likelihood:
         """The observed information, by Louis's formula: that of the stories, less what hiding them loses."""
         tangent, (hits, misses) = np.tan(point.angles), point.counts
         slopes = 2 * (self._powers[0] / tangent - self._powers[1] * tangent)
-        means = np.array(
-            [
-                np.add.reduceat(point.shares * column[self._stories], self._starts)
-                for column in slopes.T.copy()
-            ]
-        )
+        weighted = (point.shares * column[self._stories] for column in slopes.T.copy())
+        means = np.array([np.add.reduceat(terms, self._starts) for terms in weighted])
         lost = (slopes.T * self._expected(point.shares)) @ slopes - (means * self._times) @ means.T
         whole = 2 * (hits / np.sin(point.angles) ** 2 + misses / np.cos(point.angles) ** 2)
         information: Floats = np.diag(whole) - lost

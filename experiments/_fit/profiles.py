@@ -70,16 +70,16 @@ class _Profiles:
         self._margin = (np.abs(self._curvature.diagonal()) + 100) ** -0.5
 
     def judge(self, at: int, wanted: Wanted) -> TraitEstimate:
-        hits, cases = self.peak.counts[0, at], round(self.peak.counts[:, at].sum())
-        if not cases:
+        counts = self.peak.counts[:, at]
+        if not (cases := round(counts.sum())):
             return not_identified(wanted.base, f"no {wanted.noun} bears on it")
         low, high = interval = self.interval(at)
         halfway = (np.arcsin(np.sqrt(interval)) + self.peak.angles[at]) / 2
         farther = halfway[np.abs(halfway - self.peak.angles[at]).argmax()]
         if low <= wanted.base <= high and self._fall(at, farther) < 0.1:  # A parabola falls by 0.98 there.
             return not_identified(wanted.base, f"the log allows anything from {low:.2f} to {high:.2f}")
-        hidden = not np.allclose(self._likelihood.at(self.peak.angles + 0.1).counts[0, at], hits, atol=0.01)
-        words = f"{'about ' * hidden}{hits:,.0f} of {counted(cases, wanted.noun)} {wanted.verb}"
+        hidden = not np.allclose(self._likelihood.at(self.peak.angles + 0.1).counts[:, at], counts, atol=0.01)
+        words = f"{'about ' * hidden}{counts[0]:,.0f} of {counted(cases, wanted.noun)} {wanted.verb}"
         return weighed(_chance(self.peak.angles[at]), interval, cases, words, base=wanted.base, widest=_VAGUE)
 
     def interval(self, at: int) -> Interval:

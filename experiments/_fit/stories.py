@@ -160,9 +160,8 @@ class TalkStories:
             unsaid = [story + self._silent(a, minded=minds) for minds in (True, False) for story in unsaid]
         retry: Story = (("retry", bool(refused)),) * (may_retry and bool(refused or shown))
         endings, stories = (retry, retry if refused else ()), dict[Story, float]()
-        for (verdict, at, pattern), weight in zip(
-            np.argwhere(table).tolist(), table[table > 0].tolist(), strict=True
-        ):
+        cells = zip(np.argwhere(table).tolist(), table[table > 0].tolist(), strict=True)
+        for (verdict, at, pattern), weight in cells:
             story = said[at] + unsaid[pattern] + endings[verdict]
             stories[story] = stories.get(story, 0.0) + weight
         return stories
@@ -172,9 +171,8 @@ class TalkStories:
         catalog = self._catalog
         known = [a for a, value in enumerate(truth) if value is not None and not catalog.is_any(value)]
         values = np.array([truth[a] for a in known], dtype=np.int64)
-        misses = (catalog.combinations[:, known] != values).sum(axis=1) + len(truth) * 2 * (
-            catalog.prior == 0
-        )
+        misses = (catalog.combinations[:, known] != values).sum(axis=1)
+        misses += 2 * len(truth) * (catalog.prior == 0)
         nearest = np.flatnonzero(misses == misses.min())
         goals = catalog.combinations[nearest]
         goals[:, known] = values

@@ -64,26 +64,19 @@ def _overall(noises: Sequence[TraitEstimate]) -> TraitEstimate:
     down, up = (
         math.hypot(*(n * (ends[side] - value) for n, value, ends in parts)) / cases for side in (0, 1)
     )
-    return weighed(
-        mean, (mean - down, mean + up), cases, f"the mean over {counted(cases, 'answer')}", base=base
-    )
+    words = f"the mean over {counted(cases, 'answer')}"
+    return weighed(mean, (mean - down, mean + up), cases, words, base=base)
 
 
 def _shelf(dialogues: Sequence[Dialogue], base: int) -> TraitEstimate:
     """The shop chooses the size, so one shelf shows it, unless a refusal left too few items to fill it."""
-    shelves = [
-        (len(one.turns[-1].shelf), one.refused) for one in dialogues if one.turns and one.turns[-1].shelf
-    ]
+    shelves = [(len(turn.shelf), one.refused) for one in dialogues for turn in one.turns[-1:] if turn.shelf]
     if not shelves:
         return not_identified(base, "the log lists the items of no shelf")
     rest = len(dialogues[0].catalog.prior) - 1
     sizes = [size for size, refused in shelves if not (refused and size == rest)] or [rest]
-    size, words = statistics.median_high(sizes), f"the usual size in {counted(len(shelves), 'hand-over')}"
+    size, cases = statistics.median_high(sizes), len(shelves)
+    words = f"the usual size in {counted(cases, 'hand-over')}"
     return TraitEstimate(
-        status="estimated",
-        estimate=size,
-        interval=(size, size),
-        used=size,
-        cases=len(shelves),
-        evidence=words,
+        status="estimated", estimate=size, interval=(size, size), used=size, cases=cases, evidence=words
     )

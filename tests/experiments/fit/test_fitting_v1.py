@@ -200,6 +200,14 @@ def test_one_demand_cannot_tell_warning_from_patience():
     assert fit.untested_patience == 2
 
 
+def test_a_count_of_cases_that_is_partly_inferred_is_marked():
+    warning, leaving = said(Turn(TELL, warned=True), Turn(ALLEY)), said(Turn(TELL), Turn(TELL, left=True))
+    log = [warning] * 60 + [leaving] * 20 + [said(Turn(TELL), Turn(TELL), Turn(TELL, left=True))] * 20
+    assert fit_population(log).traits["warn"].evidence.startswith("60 of 100 ")
+    silent = [said(Turn(TELL), Turn(ALLEY))] * 40  # Their patience may or may not have run out.
+    assert fit_population(log + silent).traits["warn"].evidence.startswith("about 60 of 1")
+
+
 def test_costs_that_always_come_together_are_not_told_apart():
     log = [
         said(*[Turn(KIND, CITY)] * (n % 3), Turn(HAND_OVER, shelf=(0,)), goal=0, rating=0.6 - n % 3 / 10)
