@@ -19,7 +19,7 @@ Form = Mapping[str, str]
 
 
 class CustomerRole:
-    """The rules do not bind a person: they may talk on after a warning, or turn down any offer."""
+    """The rules do not bind a person: they may talk on after a warning or a refusal."""
 
     max_comment = 2_000
     ratings = "Very bad", "Bad", "All right", "Good", "Very good"
@@ -65,7 +65,7 @@ class CustomerRole:
         )
         if action in actions.demands and view.turns_left == 1:
             return _after(visit, Turn(action, left=True))
-        shelf = self._shelf(visit) if action == actions.hand_over else ()
+        shelf = shelf_items(view, self.study.shop.population.shelf) if action == actions.hand_over else ()
         return replace(visit, move=Turn(action, shelf=shelf))
 
     def adjustable(self, visit: Visit, move: Turn) -> dict[int, int | None]:
@@ -81,8 +81,9 @@ class CustomerRole:
         return move.shelf if item is None else (item,)
 
     def may_refuse(self, visit: Visit, move: Turn) -> bool:
-        """Whether the move is an offer, and a turn is left for another."""
-        return self.catalog.offered(move.action) is not None and visit.dialogue.views()[-1].turns_left > 1
+        """Whether the move is the first offer, with a turn left. A view has room for one refusal only."""
+        offer = move.action in self.catalog.actions.recommendations
+        return offer and not visit.dialogue.refused and visit.dialogue.views()[-1].turns_left > 1
 
     def values(self, attribute: int) -> dict[int, str]:
         """An attribute's values by id, in the order of the alphabet, and numbers by size."""
@@ -93,13 +94,6 @@ class CustomerRole:
         if text not in {str(value) for value in (*self.values(attribute), self.catalog.any_id(attribute))}:
             raise InputError(f"Choose an answer about the {self.catalog.attributes[attribute]}.")
         return int(str(text))
-
-    def _shelf(self, visit: Visit) -> list[int]:
-        """A view knows of one refusal, and a person can make more."""
-        catalog, size, dialogue = self.catalog, self.study.shop.population.shelf, visit.dialogue
-        refused = {catalog.offered(turn.action) for turn in dialogue.turns if turn.refused}
-        nearest = shelf_items(dialogue.views()[-1], size + len(refused))
-        return [item for item in nearest if catalog.combination_of[item] not in refused][:size]
 
     def _own_wish(self, visit: Visit, form: Form) -> Visit:
         catalog = self.catalog

@@ -31,7 +31,7 @@ class Measure(NamedTuple):
 _ENDINGS = Measure("right", "Right item"), Measure("left", "Left while talking")
 MEASURES = {
     "customer": (
-        Measure("rating", "Rating, from 1 to 5", (1, 5)),
+        Measure("rating", "Rating", (1, 5)),
         *_ENDINGS,
         Measure("took", "Took an item"),
         Measure("handed_over", "Was shown the shelf"),
@@ -64,12 +64,14 @@ def outcome(rows: Sequence[Row], measure: Measure) -> Estimate | None:
 
 
 def export(store: Store, role: str, path: StrPath) -> int:
-    """Write the table to a `.csv` file, or else the log, and return the number of dialogues."""
+    """Write the table to a `.csv` file or the log to a `.jsonl`, and return the number of dialogues."""
     if not (visits := _begun(store, role)):
         raise InputError(f"nobody has begun a dialogue as the {role} yet, so there is nothing to export")
-    if Path(path).suffix.lower() == ".csv":
+    if (suffix := Path(path).suffix.lower()) == ".csv":
         write_csv(path, rows := table(store, role))
         return len(rows)
+    if suffix != ".jsonl":
+        raise InputError(f"cannot write {path}: end the name in .jsonl for the log, or .csv for a table")
     catalog, population, _ = store.study.shop
     simulated = population if role == "assistant" else None
     settings = {"role": role, "study": store.study.title}

@@ -60,8 +60,13 @@ class Staff:
         self._workers: set[_Worker] = set()
         self._pending: set[tuple[int, int]] = set()
         self._lock, self._closed = threading.Lock(), False
+        usual = signal.signal(signal.SIGINT, signal.SIG_IGN)  # They inherit it, so Ctrl-C is quiet at once.
         try:
-            for agent, worker in [(agent, self._start(agent)) for agent in agents]:
+            started = [(agent, self._start(agent)) for agent in agents]
+        finally:
+            signal.signal(signal.SIGINT, usual)
+        try:
+            for agent, worker in started:
                 worker.hear(_SECONDS_TO_START)
                 self._idle[agent].put(worker)
         except BaseException:

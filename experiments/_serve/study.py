@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import re
 import sys
 from collections.abc import Mapping, Sequence
@@ -32,13 +33,14 @@ Your choices, ratings and comments are stored, with their times. Your name and y
 A cookie keeps your place.
 
 You may stop at any time. To have your data deleted, give your participant number to whoever invited you."""
-_TEXTS = "title", "wish", "consent", "id_parameter", "completion_code", "catalog", "population", "sales"
+_TEXTS = "title", "wish", "id_parameter", "completion_code", "host", "public_url"
+_FILES = "catalog", "population", "sales", "consent"
+_READING = "name_column", "popularity_column", "sheet", "encoding"
+_NUMBERS = "rounds", "max_turns", "max_participants", "agent_timeout", "port"
 _KINDS: dict[str, tuple[tuple[type, ...], str]] = {
-    **dict.fromkeys(
-        (*_TEXTS, "name_column", "popularity_column", "sheet", "encoding"), ((str,), "in quotes")
-    ),
     **dict.fromkeys(("agents", "roles", "attributes", "several"), ((list, str), 'a list such as ["a", "b"]')),
-    **dict.fromkeys(("rounds", "max_turns", "max_participants", "agent_timeout"), ((int, float), "a number")),
+    **dict.fromkeys(_NUMBERS, ((int, float), "a number")),
+    **dict.fromkeys((*_TEXTS, *_FILES, *_READING), ((str,), "in quotes")),
     "merge": ((bool,), "true or false"),
 }
 
@@ -61,9 +63,7 @@ class Study:
         check_count("rounds", self.rounds, 1, MAX_ROUNDS)
         talk_of(self.shop.catalog, self.shop.population)
         if len(self.shop.catalog) > MAX_ITEMS:
-            raise InputError(
-                f"a study's catalog holds at most {MAX_ITEMS:,} items: use --merge, or fewer rows"
-            )
+            raise InputError(f"a study holds at most {MAX_ITEMS:,} items: use --merge, or fewer rows")
         for role in set(self.roles) - set(ROLES):
             raise unknown_name("role", role, ROLES)
         if self.wish not in WISHES:
@@ -105,19 +105,20 @@ class Study:
 def read_study_file(path: str) -> dict[str, Any]:
     """The settings in a TOML file, checked by name and type. It may name files that lie beside it."""
     try:
-        given = tomllib.loads(read_text(path))
+        given = tomllib.loads(read_text(path).replace("\xa0", " "))  # As in text copied from a web page.
     except (tomllib.TOMLDecodeError, RecursionError) as error:
-        raise InputError(f'{path} is not valid TOML ({error}); write lines such as title = "Shop"') from error
+        lines = "title = \"Shop\", merge = true or catalog = 'data\\shop.csv'"
+        raise InputError(f"{path} is not valid TOML ({error}); write lines such as {lines}") from error
     check_version(given.pop("version", None), _FILE_VERSION, path, required=False)
     settings = {}
     for written, value in given.items():
-        key = written.lower().replace("-", "_")
+        key = written.lower().replace("-", "_") + "s" * (written.lower() in ("agent", "role"))
         if key not in _KINDS:
             raise InputError(f"{path}: {unknown_name('setting', written, _KINDS)}")
         kinds, wanted = _KINDS[key]
         if type(value) not in kinds or (type(value) is list and set(map(type, value)) - {str}):
             raise InputError(f"{path}: {written} must be {wanted}, not {value!r:.80}")
-        if key in ("catalog", "population", "sales") and (beside := Path(path).parent / value).is_file():
+        if key in _FILES and os.path.isfile(beside := Path(path).parent / value):
             value = str(beside)
         settings[key] = [value] if key in ("agents", "roles", "several") and isinstance(value, str) else value
     return settings

@@ -11,6 +11,7 @@ from __future__ import annotations
 
 import argparse
 import ipaddress
+import os
 import socket
 from contextlib import closing
 from dataclasses import fields
@@ -20,14 +21,14 @@ from urllib.parse import SplitResult, urlsplit
 
 from garden_gym import InputError
 from garden_gym._io.tables import counted
-from garden_gym._support import check_count, check_number, require
+from garden_gym._support import check_count, check_number, read_text, require
 
 from ..._output import check_output
 from ..._serve import ROLES, WISHES, Staff, Store, Study, export, read_study_file
 from ..arguments import AGENT_HELP, Parser, load_shop
 from ..terminal import err, out, say, warn
 
-_MOST, _SECONDS = 1_000, 30
+_SERVER = {"host": "127.0.0.1", "port": 8000, "max_participants": 1_000, "agent_timeout": 30}
 
 
 def add_arguments(parser: Parser) -> None:
@@ -40,17 +41,17 @@ def add_arguments(parser: Parser) -> None:
     parser.add_count("--rounds", f"dialogues for each customer (default: {Study.rounds})")
     add("--wish", choices=WISHES, help="a goal card, their own wish, or either (default)")
     add("--title", metavar="TEXT", help="the name on every page")
-    add("--consent", metavar="TEXT", help="what customers agree to")
+    add("--consent", metavar="TEXT", help="what customers agree to, or a text file that holds it")
     add("--id-parameter", metavar="NAME", help="take a participant's id from ?NAME= in the link")
     add("--completion-code", metavar="TEXT", help="shown after the last round")
     parser.add_shop(seed=False, v1_only=True)
     parser.set_defaults(catalog=None, merge=None)  # None leaves a setting to the file.
     add = parser.add_argument_group("the server").add_argument
-    add("--host", default="127.0.0.1", metavar="ADDRESS", help="default: 127.0.0.1, for this machine only")
-    add("--port", type=int, default=8000, metavar="N", help="default: 8000; 0 picks a free one")
+    add("--host", metavar="ADDRESS", help="default: 127.0.0.1, for this machine only")
+    add("--port", type=int, metavar="N", help="default: 8000; 0 picks a free one")
     add("--public-url", metavar="URL", help="the address that participants use, behind a proxy")
-    add("--max-participants", type=int, metavar="N", help=f"in each role (default: {_MOST})")
-    add("--agent-timeout", type=float, metavar="SECONDS", help=f"for each move (default: {_SECONDS})")
+    add("--max-participants", type=int, metavar="N", help="in each role (default: 1000)")
+    add("--agent-timeout", type=float, metavar="SECONDS", help="for each move (default: 30)")
     add = parser.add_argument_group("instead of serving").add_mutually_exclusive_group().add_argument
     add("--export", metavar="FILE", help="write the customers' log, or that of --role; .csv gives a table")
     add("--delete", type=int, metavar="N", help="delete the participant with this number")
@@ -60,6 +61,8 @@ def add_arguments(parser: Parser) -> None:
 
 
 def run(args: argparse.Namespace) -> dict[str, Any]:
+    if args.study and ".toml" not in Path(args.study).name.lower():
+        raise InputError(f"{args.study} is no .toml file: a catalog needs --catalog, and a database --db")
     path = args.db or Path(args.study or "study").with_suffix(".db")
     if args.show_secret or (args.export, args.delete, args.delete_id) != (None, None, None):
         with closing(Store(path)) as store:
@@ -97,11 +100,12 @@ def run(args: argparse.Namespace) -> dict[str, Any]:
 
 
 def _study(args: argparse.Namespace) -> Study:
-    limits = {"max_participants": _MOST, "agent_timeout": _SECONDS}
-    for name, value in (limits | (read_study_file(args.study) if args.study else {})).items():
+    for name, value in (_SERVER | (read_study_file(args.study) if args.study else {})).items():
         if getattr(args, name) is None:
             setattr(args, name, value)
     args.merge = bool(args.merge)
+    if args.consent and os.path.isfile(args.consent):
+        args.consent = read_text(args.consent)
     given = {field.name: getattr(args, field.name, None) for field in fields(Study)}
     return Study(shop=load_shop(args), **{name: value for name, value in given.items() if value is not None})
 
@@ -122,9 +126,7 @@ def _listen(host: str, port: int) -> socket.socket:
         return socket.create_server((host, check_count("--port", port, 0, 65_535)), family=family)
     except OSError as error:
         cause = str(error.strerror).partition(" (while")[0]
-        raise InputError(
-            f"cannot listen on {host}, port {port}: {cause}; try another --port or --host"
-        ) from error
+        raise InputError(f"cannot listen on {host}:{port}: {cause}; try another --port or --host") from error
 
 
 def _announce(store: Store, url: str) -> None:
@@ -143,9 +145,7 @@ def _manage(args: argparse.Namespace, store: Store) -> dict[str, Any]:
     if args.export is not None:
         role, *others = args.roles or [role for role in ROLES if role in store.study.roles][:1]
         if others:
-            raise InputError(
-                "an export holds one role, to keep people and simulated customers apart: give one --role"
-            )
+            raise InputError("give one --role: an export keeps people and simulated customers apart")
         check_output(args.export, str(store.path), args.study, overwrite=args.overwrite)
         count = export(store, role, args.export)
         say(f"Wrote {counted(count, 'dialogue')} with a person as the {role} to {args.export}.")

@@ -55,7 +55,7 @@ def guard(app: Flask, key: str, hosts: Collection[str], *, https: bool) -> None:
         limits.append((_BY_ADDRESS, str(request.remote_addr)))
         if request.endpoint == "participant.join":
             limits.append((_JOINS_BY_ADDRESS, str(request.remote_addr)))
-        with counting:  # The storage restarts its timer with no lock of its own.
+        with counting:  # Two threads in the storage at once can start the same timer, which raises.
             if not all(limiter.hit(*limit) for limit in limits):
                 abort(429, "That was too much at once. Wait a minute, and carry on.", retry_after=60)
         if request.method == "POST":

@@ -93,13 +93,7 @@ def participant_pages(store: Store, staff: Staff, most: int, report: Callable[[s
 
     def page(person: Participant, visit: Visit, problem: str = "") -> str:
         rounds = store.visits_of(person.number) if visit.review else []
-        facts = {
-            "person": person,
-            "visit": visit,
-            "problem": problem,
-            "rounds": rounds,
-            "role": roles[person.role],
-        }
-        return render_template(f"{person.role}.html", **facts)
+        facts = {"person": person, "visit": visit, "problem": problem, "rounds": rounds}
+        return render_template(f"{person.role}.html", role=roles[person.role], **facts)
 
     return pages

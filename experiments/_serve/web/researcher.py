@@ -14,7 +14,7 @@ from flask.typing import ResponseReturnValue
 
 from garden_gym import InputError
 
-from .. import MEASURES, PERSON, ROLES, Store, export, outcome, table
+from .. import MEASURES, ROLES, Store, export, outcome, table
 from .guards import matches
 
 _SECONDS_SIGNED_IN = 12 * 3600
@@ -71,15 +71,12 @@ def researcher_pages(store: Store) -> Blueprint:
 
 def _facts(store: Store, role: str) -> dict[str, Any]:
     rows = table(store, role)
-    agents = store.study.agents if role == "customer" else [PERSON]
-    by_agent = {agent: [row for row in rows if row["agent"] == agent] for agent in agents}
+    by_agent = {agent: [row for row in rows if row["agent"] == agent] for agent in store.study.agents}
+    groups = by_agent if role == "customer" else {"everybody": rows}
     return {
         "people": store.participants(role),
         "rounds_done": Counter(row["participant"] for row in rows if row["rating"] is not None),
         "rows": rows,
         "by_agent": by_agent,
-        "outcomes": {
-            measure: {agent: outcome(own, measure) for agent, own in by_agent.items()}
-            for measure in MEASURES[role]
-        },
+        "outcomes": {m: {name: outcome(own, m) for name, own in groups.items()} for m in MEASURES[role]},
     }

@@ -51,6 +51,25 @@ def test_a_file_sets_a_study_up_and_flags_overrule_it(capsys, tmp_path, apps):
     assert "differs in rounds (it was 5)" in refusal(capsys, "serve", "pilot/one.toml", "--port", 0)
 
 
+def test_the_file_takes_the_names_of_flags_and_a_file_of_consent(capsys, tmp_path):
+    with socket.create_server(("127.0.0.1", 0)) as free:
+        port = free.getsockname()[1]
+    (folder := tmp_path / "pilot").mkdir()
+    (folder / "consent.txt").write_text("We keep your clicks.")
+    lines = ["role\xa0= 'assistant'", "agent = 'voi'", "consent = 'consent.txt'", "host = 'localhost'"]
+    (folder / "one.toml").write_text("\n".join([*lines, f"port = {port}"]), encoding="utf-8")
+    assert f"http://127.0.0.1:{port}/" in run_text(capsys, "serve", "pilot/one.toml")
+    study = Store(folder / "one.db").study
+    assert (study.roles, study.agents, study.consent) == (["assistant"], ["voi"], "We keep your clicks.")
+    (folder / "two.toml").write_text(f"role = 'assistant'\nconsent = '{'Long. ' * 999}'")
+    assert "https://a.example/" in serve(capsys, "pilot/two.toml", "--public-url", "https://a.example")
+
+
+@pytest.mark.parametrize("name", ["shop.csv", "study.db", "."])
+def test_what_is_no_file_of_settings_is_pointed_to_its_flag(capsys, name):
+    assert "needs --catalog, and a database --db" in refusal(capsys, "serve", name)
+
+
 @pytest.mark.parametrize(
     ("text", "cause"),
     [
@@ -66,6 +85,7 @@ def test_a_file_sets_a_study_up_and_flags_overrule_it(capsys, tmp_path, apps):
         ('id_parameter = "?id="', "is a name such as"),
         ("max_participants = -1", "max_participants must be"),
         ("title = “Shop”", "line 1"),
+        ('catalog = "C:\\Users\\shop.csv"', "catalog = 'data\\shop.csv'"),
         ("version = 2", "upgrade garden-gym"),
     ],
 )
@@ -136,6 +156,7 @@ def test_export_and_delete_need_no_server(capsys, tmp_path):
     assert "Wrote 1 dialogue" in run_text(capsys, "serve", "--export", "people.csv")
     assert ",b,checklist," in (tmp_path / "people.csv").read_text()
     assert "already exists" in refusal(capsys, "serve", "--export", "people.csv")
+    assert "end the name in .jsonl" in refusal(capsys, "serve", "--export", "people.xlsx")
     assert "is an input" in refusal(capsys, "serve", "--export", "study.db", "--overwrite")
     assert "nothing to export" in refusal(capsys, "serve", "--export", "a.jsonl", "--role", "assistant")
     assert "one --role" in refusal(

@@ -13,7 +13,7 @@ CHERRY = GARDEN.catalog.item_index("cherry")
 
 
 def test_every_kind_of_reply_reaches_the_log(tmp_path):
-    moves = "color", "tell", "size", "size", "apple", "melon", "shelf"
+    moves = "color", "tell", "size", "size", "apple", "size", "shelf"
     site = Site(tmp_path, scripted(*moves), rounds=1, completion_code="FERN-7")
     visitor = wishing(site.visitor().join())
     visitor.send(answer=value("red"), value_3=any_of("price"))
@@ -21,7 +21,7 @@ def test_every_kind_of_reply_reaches_the_log(tmp_path):
     visitor.send(answer="unsure")
     visitor.send(answer=any_of("size"))
     visitor.send(do="refuse")
-    shelf = visitor.send(do="refuse")
+    shelf = visitor.send(answer=any_of("size"))
     assert "Take it : cherry" in shelf.text and "Take it : apple" not in shelf.text
     assert "You took: cherry" in visitor.send(do=f"take-{CHERRY}").text and "FERN" not in visitor.page.html
     assert "FERN-7" in visitor.send(rating="4", comment=" Slow.\r\nBut kind. ").text
@@ -36,7 +36,7 @@ def test_every_kind_of_reply_reaches_the_log(tmp_path):
         "I don't know.",
         "I don't mind the size.",
         "No, that is not it. Do you have anything else?",
-        "No, that is not it. Do you have anything else?",
+        "As I said, I don't mind the size.",
         "",
     ]
     assert dialogue.wanted == {"category": "fruit", "color": "green", "size": "big", "price": "any"}
@@ -68,6 +68,20 @@ def test_the_last_turn_ends_the_dialogue(tmp_path):
     assert "ran out of time" in asked.page.text and "Goodbye" not in asked.page.text
     offered = wishing(Site(tmp_path / "offer", scripted("apple"), shop=short).visitor().join())
     assert {"do": "refuse"} not in offered.page.forms[0].buttons and offered.send(do="refuse").status == 400
+
+
+@pytest.mark.parametrize("name", ["optimal", "best-script", "voi", "direct"])
+def test_the_second_offer_is_the_last_so_no_refused_item_comes_back(tmp_path, name):
+    site = Site(tmp_path, {name: name})
+    visitor = wishing(site.visitor().join(), price="dear", say=range(4))
+    while "Take it" not in visitor.page.text:
+        visitor.send()
+    assert "leave without it" in visitor.send(do="refuse").text or "None of these" in visitor.page.text
+    assert "something else" not in visitor.page.text and visitor.send(do="refuse").status == 400
+    assert "You left with nothing" in visitor.send(do="leave").text
+    [dialogue] = site.dialogues()
+    *_, first, second = dialogue.turns
+    assert first.refused and first.action != second.action and dialogue.finished
 
 
 def test_a_wish_that_no_item_grants_is_kept(tmp_path):

@@ -1,5 +1,8 @@
 import csv
 import io
+import threading
+import time
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 from study_page import Page, Site, scripted, value, wishing
@@ -102,6 +105,17 @@ def test_sizes_and_rates_have_limits(tmp_path):
     statuses = [hasty.client.get("/").status_code for _ in range(310)]
     assert set(statuses[:280]) == {303} and statuses[-1] == 429
     assert hasty.client.get("/").headers["Retry-After"] == "60" and calm.send().status == 200
+
+
+def test_requests_at_once_do_not_trip_the_rate_limiter(tmp_path, monkeypatch):
+    class SlowToGo(threading.Timer):
+        def __del__(self):  # It holds a thread between storing the next timer and starting it.
+            time.sleep(0.005)
+
+    monkeypatch.setattr(threading, "Timer", SlowToGo)
+    app = Site(tmp_path).app
+    with ThreadPoolExecutor(8) as threads:
+        assert set(threads.map(lambda _: app.test_client().get("/").status_code, range(200))) == {303}
 
 
 def test_a_write_that_fails_is_not_acknowledged(tmp_path):

@@ -1,4 +1,6 @@
 import multiprocessing
+import os
+import signal
 import time
 from contextlib import closing
 
@@ -7,6 +9,7 @@ from study_page import GARDEN, Site, value, wishing
 
 from garden_gym import InputError, read_log
 from garden_gym.experiments._serve import Staff, export
+from garden_gym.experiments._serve.staff import _Worker
 
 MOODY = """
 import os, pathlib
@@ -74,6 +77,18 @@ def test_a_hanging_move_holds_up_nobody_else_and_outlives_a_restart(tmp_path, mo
     with moody(600) as staff:
         waiting.client.application = Site(tmp_path, {"moody.py:moody": None}, staff=staff).app
         assert "I recommend" in settled(waiting).page.text and site.reported == []
+
+
+def test_ctrl_c_does_not_reach_an_agent_that_is_still_starting(monkeypatch, capfd):
+    def interrupted(worker, *arguments):
+        time.sleep(0.2)
+        os.kill(worker._process.pid, signal.SIGINT)
+        return hear(worker, *arguments)
+
+    hear, before = _Worker.hear, signal.getsignal(signal.SIGINT)
+    monkeypatch.setattr(_Worker, "hear", interrupted)
+    Staff(GARDEN, ["checklist"], 1).close()
+    assert "Traceback" not in capfd.readouterr().err and signal.getsignal(signal.SIGINT) is before
 
 
 def test_an_agent_that_cannot_be_built_is_named():
