@@ -65,7 +65,8 @@ class RuleOfThumb:
         sure, runner_up = right.max(axis=1), np.sort(right)[:, -2:][:, 0]
         fallback = np.maximum(runner_up, shelf - sure - traits.browse * (1 - sure)) - cost * (1 - sure)
         offering, handing_over = sure + traits.retry * fallback * (refused < 0), shelf - traits.browse
-        offers = offer_actions(catalog, first_bests(right))
+        turned_down = np.arange(right.shape[1]) == refused[:, None]  # A person may refuse a right item.
+        offers = offer_actions(catalog, first_bests(np.where(turned_down, -1, right)))
         actions = np.where(handing_over > offering, catalog.actions.hand_over, offers)
         ending = np.maximum(offering, handing_over)
 

@@ -43,3 +43,11 @@ def test_reference_figure_it_has_the_skills_that_no_checklist_has_together():
 def test_it_says_that_it_needs_the_v1_rules():
     with pytest.raises(AgentError, match="--rules v1"):
         evaluate("rule-of-thumb", population=load_population("ideal"))
+
+
+def test_it_never_repeats_an_offer_that_a_person_refused_though_it_fits():
+    catalog = START.catalog
+    for index, item in enumerate(catalog.items):
+        wish = dict(zip(catalog.attributes, item.values, strict=True))
+        view = View.from_names(catalog, rules="v1", opening=wish, told=True, refused=index)
+        assert catalog.offered(RuleOfThumb().act(view)) != catalog.combination_of[index]

@@ -228,7 +228,7 @@ def test_one_dialogue_is_singular(capsys):
 @pytest.mark.parametrize(
     ("arguments", "cause"),
     [
-        ([], "one of the arguments --model --chat --agent"),
+        ([], "one of the arguments --model --local --chat --agent"),
         (["--model", "m"], "needs --base-url"),
         (["--agent", "voi", "--tools"], "--tools applies to a server"),
         (["--agent", "voi", "--no-system-role"], "--no-system-role applies to a server"),
