@@ -36,6 +36,7 @@ benchmark: $(VENV)/core-installed
 	$(BIN)/garden-gym benchmark --rules v1
 	$(BIN)/garden-gym benchmark
 	$(BIN)/python tests/benchmarks/exactness.py
+	$(BIN)/python tests/benchmarks/export_loading.py
 	$(BIN)/python tests/benchmarks/export_variety.py
 	$(BIN)/python tests/benchmarks/generated_training.py
 	$(BIN)/python tests/benchmarks/leaderboard_cost.py

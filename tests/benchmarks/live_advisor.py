@@ -1,6 +1,6 @@
 """The advisor on a generated Shopify export: its time, its rivals, and its regret where the optimum is known.
 
-Name the parts to run: time, rivals, regret. All take about eight minutes.
+Name the parts to run: time, rivals, regret. All take about five minutes.
 """
 
 import functools
