@@ -117,7 +117,8 @@ def _show(advice: Advice) -> None:
     rows = [[str(step), figure(step.value)] for step in (advice, *advice.alternatives)]
     show_table("", ["step", "satisfaction" if advice.exact else "satisfaction, about"], rows)
     if not advice.exact:
-        say(f"These values are not exact. No step is worth more than {figure(advice.upper)}.")
+        bound = f" No step is worth more than {figure(advice.upper)}." * (advice.upper < 1)
+        say(f"These values are not exact.{bound}")
 
 
 def _export(shop: Shop, args: argparse.Namespace) -> dict[str, Any]:
