@@ -83,9 +83,8 @@ def load_model(args: argparse.Namespace, shop: dict[str, object] | None = None) 
     options = {key: value for key in _ENDPOINT_OPTIONS if (value := getattr(args, key, None)) is not None}
     if args.device and args.local is None:
         raise InputError("--device applies to a model that runs here: add --local")
-    local = (
-        {"system_role"} if "tools" in args else {"system_role", "max_tokens"}
-    )  # An assistant only chooses.
+    # As the assistant it only chooses among moves, so it has no length to limit.
+    local = {"system_role"} if "tools" in args else {"system_role", "max_tokens"}
     if args.local is not None and options.keys() <= local:
         os.environ.setdefault("TRANSFORMERS_VERBOSITY", "error")
         if not err.is_terminal:  # A download's bar is for a person to watch.
