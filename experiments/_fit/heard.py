@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import NamedTuple
 
 from garden_gym import Catalog, Dialogue, InputError, Turn
-from garden_gym._core import said_id
+from garden_gym._core import card_of, said_id
 
 UNSOLD = -1
 """A wanted value that no item has. A log cannot hold it as a word, so no word on its attribute counts."""
@@ -103,8 +103,7 @@ def marks_any(dialogue: Dialogue) -> bool:
 def _wish(dialogue: Dialogue) -> dict[int, int]:
     catalog = dialogue.catalog
     if dialogue.goal is not None:
-        ids = (*catalog.combinations[dialogue.goal].tolist(), *map(catalog.any_id, dialogue.indifferent_ids))
-        return {catalog.about(value): value for value in ids}
+        return dict(enumerate(card_of(dialogue)))
     named = dialogue.wanted or {}
     return {catalog.attribute_index(name): _id(catalog, name, named[name]) for name in named}
 

@@ -6,9 +6,9 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 
-from garden_gym._core import open_indices
+from garden_gym._core import card_of, open_indices
 
-from .moves import TALKING, Move, Prompt, card_of
+from .moves import TALKING, Move, Prompt
 
 _MOST_VALUES = 6
 

@@ -104,10 +104,3 @@ class Prompt:
     def with_turn(self, turn: Turn) -> Dialogue:
         """The dialogue, one turn on."""
         return replace(self.dialogue, turns=(*self.dialogue.turns, turn))
-
-
-def card_of(dialogue: Dialogue) -> list[int]:
-    """The goal's value id, or that of "any", for each attribute."""
-    assert dialogue.goal is not None
-    catalog, values = dialogue.catalog, dialogue.catalog.combinations[dialogue.goal].tolist()
-    return [catalog.any_id(a) if a in dialogue.indifferent_ids else value for a, value in enumerate(values)]

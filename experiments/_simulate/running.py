@@ -10,7 +10,7 @@ from pathlib import Path
 import numpy as np
 
 from garden_gym import Dialogue, InputError, Log, Turn, read_log
-from garden_gym._core import Caller, shelf_items, wish_words
+from garden_gym._core import Caller, card_of, shelf_items, wish_words
 from garden_gym._io.logs import open_log
 from garden_gym._io.shops import CatalogSource, PopulationSource
 from garden_gym._io.tables import counted
@@ -25,7 +25,7 @@ from .._shop import Shop, next_visit
 from .choosing import choose_move, phrase_book
 from .form import form_rules, read_move
 from .interviewer import Interviewer
-from .moves import Move, Prompt, card_of
+from .moves import Move, Prompt
 
 DEFAULT_VISITS = 100
 PERSONA = "You are a customer in a shop, talking to its agent. Behave as a real shopper would."

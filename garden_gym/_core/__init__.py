@@ -5,7 +5,7 @@ from .belief import Evidence, Posterior, answer_chances, posterior
 from .beyond_rules import departures
 from .calling import AgentError, Caller, Policy
 from .catalog import ANY, MAX_ATTRIBUTES, MAX_ITEMS, MAX_VALUES, Catalog, ValueIds
-from .dialogue import Dialogue
+from .dialogue import Dialogue, card_of
 from .encoding import BeliefEncoder, belief_assumptions, belief_encoder
 from .goals import Goal, lookalikes, read_goal, said_id
 from .item import Amounts, Item
@@ -73,7 +73,7 @@ __all__ = [
     "BeliefEncoder", "Branch", "Caller", "Catalog", "Customer", "Dialogue", "Evidence", "Goal", "Item",
     "Kind", "Offers", "Outcome", "PerAttribute", "Policy", "Population", "Posterior", "Rules", "RulesName",
     "RulesV0", "RulesV1", "Share", "Standing", "Stayers", "Turn", "ValueIds", "View", "about_to_leave",
-    "answer_chances", "attribute_words", "belief_assumptions", "belief_encoder", "case_cells",
+    "answer_chances", "attribute_words", "belief_assumptions", "belief_encoder", "card_of", "case_cells",
     "chance_of_success", "check_rules", "departures", "first_view", "flexibility", "item_phrase",
     "label_of", "labelled", "labelled_generated", "layout_of", "likeliest_offer", "lookalikes", "mask_v0",
     "most_doubts", "name_action", "observation_space", "offer_actions", "offer_chances", "offer_words",

@@ -70,10 +70,7 @@ class Dialogue(Growing):
         if self.goal is None:
             wish = self.details.get("wanted")
             return dict(wish) if self.rules != "v0" and isinstance(wish, Mapping) else None
-        catalog = self.catalog
-        return catalog.named(
-            [*catalog.combinations[self.goal].tolist(), *map(catalog.any_id, self.indifferent_ids)]
-        )
+        return self.catalog.named(card_of(self))
 
     @property
     def right(self) -> bool | None:
@@ -235,3 +232,10 @@ class Dialogue(Growing):
         earlier = word_on(view, action)
         repeated = earlier is not None if self.rules == "v0" else earlier == turn.answer
         return wording.reply_words(catalog, turn.answer, turn.volunteered, repeated=repeated)
+
+
+def card_of(dialogue: Dialogue) -> list[int]:
+    """The goal's value id, or that of "any", for each attribute."""
+    assert dialogue.goal is not None
+    catalog, values = dialogue.catalog, dialogue.catalog.combinations[dialogue.goal].tolist()
+    return [catalog.any_id(a) if a in dialogue.indifferent_ids else value for a, value in enumerate(values)]

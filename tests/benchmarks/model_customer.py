@@ -7,8 +7,7 @@ import sys
 from collections import defaultdict
 
 from garden_gym import read_log
-from garden_gym._core import Goal, open_indices
-from garden_gym.experiments._simulate.moves import card_of
+from garden_gym._core import Goal, card_of, open_indices
 from garden_gym.experiments._statistics import share_interval
 
 
